@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from simstudy.core.data import Bools, Floats, Ints
-from simstudy.kernels.boosting import LANES, Blocks
+from simstudy.kernels.boosting_state import LANES, Blocks
 
 BLOCKS_PER_ROOT_N = 1.75
 """Long blocks have loose bounds and short ones are many; about 2√n a column costs least."""

@@ -5,24 +5,39 @@ winning. So each sorted column is cut into blocks of rows, and a leaf keeps sums
 give the gain of the split at a block's start, and an upper bound for the splits inside it. Only
 the blocks whose bound reaches the best known gain are read row by row.
 
+Under a small shrinkage the residuals creep, and the same few leaves recur from tree to tree. So the
+sums are those of a snapshot, and are kept for each leaf until the next one. The root of a gain is
+the length of a projection of the residuals, so it has moved no further than they have: the *lag*.
+Bounds are widened by that, and blocks are read with the present residuals.
+
 Residuals are held as whole numbers of a tiny unit. Their sums are then exact: the order of the
 rows cannot matter, and one child's sums can be had by subtracting the other's. They and the counts
 are floats all the same, since most processors cannot convert a vector of 64-bit integers.
 """
 
 import math
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
-from numpy.typing import NDArray
 
-from simstudy.core.data import Bools, Floats
+from simstudy.core.data import Floats
+from simstudy.kernels.boosting_state import (
+    CONTROLS,
+    COUNT,
+    COUNT_BEFORE,
+    LANES,
+    RESIDUAL_BEFORE,
+    TREATED,
+    Blocks,
+    Labels,
+    Leaves,
+    Rows,
+    Sums,
+    Survey,
+    Tallies,
+    Trees,
+)
 from simstudy.kernels.jit import kernel
-
-Sums = Floats  # of whole numbers below 2^53
-Counts = NDArray[np.int64]
-Labels = NDArray[np.uint8]
-Indices = NDArray[np.uint32]  # unsigned, which spares numba a test for negative indices
 
 MOST_LOGIT = 30.0
 """Keeps probabilities off 0 and 1 under separation."""
@@ -31,13 +46,12 @@ TIE = 1e-11
 """Gains within this fraction of each other are equal."""
 LEAST_GAIN = 1e-20
 """A smaller gain is a zero with rounding error."""
-LANES = 4
-"""The cells that a row is added to in one unrolled step. Affects only speed."""
 MOST_DRIFT = 0.008
 """How far a residual may move before the blocks are surveyed again. Affects only speed."""
-
-COUNT, TREATED, CONTROLS, COUNT_BEFORE, RESIDUAL_BEFORE = range(5)
-"""A leaf's sums for a block: its rows, each arm's residuals, and all before it in its column."""
+MOST_LAG = 0.03
+"""The lag, as a share of the root of the best gain, that ends a snapshot. Affects only speed."""
+MOST_SHRINKAGE = 0.002
+"""With more, a snapshot would end before it paid off, so each tree takes one. Likewise."""
 
 ROOT = cast(int, np.int64(0))  # a literal 0 would make numba compile each step a second time
 ONE = np.uint64(1)  # keeps an unsigned index unsigned
@@ -49,129 +63,12 @@ step = kernel(**INLINED, fastmath={"nnan", "nsz"})
 reordering_step = kernel(**INLINED, fastmath={"nnan", "nsz", "reassoc"})  # so that sums vectorise
 
 
-class Blocks(NamedTuple):
-    """The sorted columns laid end to end, and cut into blocks between distinct values.
-
-    Rows are summed in cells. Of B blocks, block b has cell b, and also cell B + b for its treated
-    rows if it holds several values. Further cells stand for combinations of blocks in several
-    few-valued columns, which are thus all summed by one addition a row.
-    """
-
-    values: Floats  # by position
-    rows: Indices  # by position
-    is_new: Bools  # by position: whether the value differs from the one before
-    first_block: Indices  # by column, and once more for the end
-    start: Indices  # by block: its first position
-    last: Indices  # by block: the position at which its highest value starts
-    size: Floats  # by block: its number of rows
-    inner: Floats  # by block: the rows below its highest value
-    cells: Indices  # (any, n, LANES): the cells that each row is added to
-    shares: Indices  # (any, 2): a combination's cell, and one of the cells that it stands for
-    n_cells: int
-
-
-class Trees(NamedTuple):
-    """Split s of a tree moves the rows on one side of a threshold from a leaf to leaf s + 1."""
-
-    size: Counts  # by tree: the number of splits
-    parent: Labels  # by tree and split
-    column: Indices  # by tree and split
-    threshold: Floats  # by tree and split
-    moves_left: Bools  # by tree and split
-    factor: Floats  # by tree and leaf: what the odds are multiplied by
-
-    @classmethod
-    def empty(cls, trees: int, splits: int) -> "Trees":
-        return cls(
-            size=np.zeros(trees, np.int64),
-            parent=np.zeros((trees, splits), np.uint8),
-            column=np.zeros((trees, splits), np.uint32),
-            threshold=np.zeros((trees, splits)),
-            moves_left=np.zeros((trees, splits), np.bool_),
-            factor=np.zeros((trees, splits + 1)),
-        )
-
-
-class Rows(NamedTuple):
-    """The state of each row while a tree grows."""
-
-    treated: Bools
-    odds: Floats
-    residual: Sums  # a - p
-    leaf: Labels
-    moved: Indices  # starts with the rows of the newest leaf
-    scale: float  # the units in a residual of 1
-
-    @classmethod
-    def starting(cls, treated: Bools, odds: float) -> "Rows":
-        n = len(treated)
-        return cls(
-            treated=treated,
-            odds=np.full(n, odds),
-            residual=np.zeros(n),
-            leaf=np.zeros(n, np.uint8),
-            moved=np.zeros(n, np.uint32),
-            scale=2.0 ** (53 - n.bit_length()),  # so that no sum is rounded
-        )
-
-
-class Leaves(NamedTuple):
-    """The state of each leaf while a tree grows."""
-
-    size: Counts
-    residual: Sums
-    curvature: Sums
-    known_gain: Floats  # the best among the splits at the start of a block
-    ranking: Labels  # the leaves in the order that settles equal gains
-    identity: Floats  # by leaf and leaf
-    sums: Sums  # by leaf, kind of sum and block
-    bound: Floats  # by leaf and block: no split in the block gains more
-    histogram: Sums  # working space: a sum of residuals, then a count, for each cell
-    shortlist: Indices  # working space: the blocks to read
-
-    @classmethod
-    def empty(cls, splits: int, blocks: Blocks) -> "Leaves":
-        leaves, n_blocks = splits + 1, len(blocks.start)
-        return cls(
-            size=np.zeros(leaves, np.int64),
-            residual=np.zeros(leaves),
-            curvature=np.zeros(leaves),
-            known_gain=np.zeros(leaves),
-            ranking=np.zeros(leaves, np.uint8),
-            identity=np.eye(leaves),
-            sums=np.zeros((leaves, 5, n_blocks)),
-            bound=np.zeros((leaves, n_blocks)),
-            histogram=np.zeros(2 * blocks.n_cells),
-            shortlist=np.zeros(n_blocks, np.uint32),
-        )
-
-
-class Survey(NamedTuple):
-    """How far the sum of all rows' residuals rises and falls on the way through each block."""
-
-    drift: Floats  # one number: no residual has moved further since the last survey
-    peak: Sums  # when last surveyed
-    trough: Sums  # likewise
-    headroom: Floats  # at least the present peak, plus the size of the controls' sum
-    legroom: Floats  # at least the present trough's depth, plus the treated rows' sum
-
-    @classmethod
-    def empty(cls, blocks: Blocks) -> "Survey":
-        n_blocks = len(blocks.start)
-        return cls(
-            drift=np.ones(1),
-            peak=np.zeros(n_blocks),
-            trough=np.zeros(n_blocks),
-            headroom=np.zeros(n_blocks),
-            legroom=np.zeros(n_blocks),
-        )
-
-
 @entry
 def grow(
     blocks: Blocks,
     rows: Rows,
     leaves: Leaves,
+    tallies: Tallies,
     survey: Survey,
     trees: Trees,
     first: int,
@@ -183,20 +80,23 @@ def grow(
     splits = trees.parent.shape[1]
     for tree in range(first, stop):
         _start_tree(rows, leaves)
-        _tally(blocks, rows, leaves, ROOT)
-        _update_survey(blocks, rows, leaves, survey)
-        _bound_gains(blocks, leaves, survey, ROOT, min_leaf)
+        if shrinkage > MOST_SHRINKAGE or not _snapshot_serves(rows, tallies, splits):
+            _take_snapshot(rows, tallies)
+            _tally(blocks, rows, leaves, tallies, ROOT)
+            _update_survey(blocks, rows, tallies, survey)
+            _bound_gains(blocks, leaves, tallies, survey, ROOT, min_leaf)
         for new in range(1, splits + 1):
-            parent, position = _best_split(blocks, rows, leaves, new, min_leaf)
+            parent, position = _best_split(blocks, rows, leaves, tallies, new, min_leaf)
             if position < 0:
                 break
             moves_left = _record_split(blocks, rows, trees, tree, parent, position)
             _move_rows(blocks, rows, leaves, parent, new, position, moves_left)
-            if new < splits:
-                _tally(blocks, rows, leaves, new)
-                _subtract(leaves, parent, new)
+            whole = leaves.slot[parent]
+            if new < splits and not _find_slots(blocks, leaves, tallies, parent, new, position):
+                _tally(blocks, rows, leaves, tallies, new)
+                _subtract(tallies, whole, leaves.slot[new], leaves.slot[parent])
                 for leaf in (parent, new):
-                    _bound_gains(blocks, leaves, survey, leaf, min_leaf)
+                    _bound_gains(blocks, leaves, tallies, survey, leaf, min_leaf)
         factor, largest = trees.factor[tree, : trees.size[tree] + 1], 0.0
         for leaf in range(len(factor)):
             change = shrinkage * leaves.residual[leaf] / max(leaves.curvature[leaf], 1.0)
@@ -264,7 +164,7 @@ def _start_tree(rows: Rows, leaves: Leaves) -> None:
     leaves.size[ROOT] = len(rows.odds)
     leaves.residual[ROOT] = total_residual
     leaves.curvature[ROOT] = total_curvature
-    leaves.ranking[0] = ROOT
+    leaves.slot[ROOT] = leaves.ranking[0] = ROOT
 
 
 @step
@@ -273,17 +173,49 @@ def _curvature(residual: float, scale: float) -> float:
     return np.rint(abs(residual) * (1 - abs(residual) * (1 / scale)))  # type: ignore[no-any-return]
 
 
+@reordering_step
+def _snapshot_serves(rows: Rows, tallies: Tallies, splits: int) -> bool:
+    """Measure the lag, and say whether it is small and there are slots for one more tree."""
+    squares = 0.0
+    for row in range(len(rows.residual)):
+        squares += (rows.residual[row] - tallies.residual[row]) ** 2
+    tallies.lag[0] = math.sqrt(squares) * (1 + 1e-6)  # a shade more, for rounding
+    has_room = tallies.used[0] + 2 * splits <= len(tallies.split)
+    return bool(has_room and squares <= MOST_LAG**2 * tallies.known_gain[ROOT])
+
+
 @step
-def _tally(blocks: Blocks, rows: Rows, leaves: Leaves, leaf: int) -> None:
-    """Sum the newest leaf's residuals by cell and then along the blocks, and count its rows."""
+def _take_snapshot(rows: Rows, tallies: Tallies) -> None:
+    for row in range(len(rows.residual)):
+        tallies.residual[row] = rows.residual[row]
+    tallies.used[0], tallies.lag[0] = 1, 0.0
+
+
+@step
+def _find_slots(
+    blocks: Blocks, leaves: Leaves, tallies: Tallies, parent: int, new: int, position: int
+) -> bool:
+    """Give a split's two leaves their slots, and say whether those already hold their tallies."""
+    split, slot = leaves.slot[parent] * len(blocks.rows) + position, 1
+    while slot < tallies.used[0] and tallies.split[slot] != split:
+        slot += 2
+    found = slot < tallies.used[0]
+    tallies.split[slot], tallies.used[0] = split, max(tallies.used[0], slot + 2)
+    leaves.slot[parent], leaves.slot[new] = slot, slot + 1
+    return bool(found)
+
+
+@step
+def _tally(blocks: Blocks, rows: Rows, leaves: Leaves, tallies: Tallies, leaf: int) -> None:
+    """Sum the snapshot in the newest leaf by cell and then along the blocks, and count its rows."""
     counting = leaf != ROOT  # whose counts are those of the blocks themselves
-    histogram = leaves.histogram
+    histogram = tallies.histogram
     for slot in range(len(histogram)):
         histogram[slot] = 0
     for group in range(len(blocks.cells)):
         for member in range(np.uint64(leaves.size[leaf])):
             row = np.uint64(rows.moved[member]) if counting else member
-            residual = rows.residual[row]
+            residual = tallies.residual[row]
             for lane in range(LANES):
                 _add(histogram, blocks.cells[group, row, lane], residual, 1.0, counting)
     for share in range(len(blocks.shares)):
@@ -291,7 +223,7 @@ def _tally(blocks: Blocks, rows: Rows, leaves: Leaves, leaf: int) -> None:
         cell = blocks.shares[share, 1]
         _add(histogram, cell, histogram[source], histogram[source + ONE], counting)
 
-    sums, treated = leaves.sums[leaf], histogram[2 * len(blocks.start) :]
+    sums, treated = tallies.sums[leaves.slot[leaf]], histogram[2 * len(blocks.start) :]
     for column in range(len(blocks.first_block) - 1):
         residual = count = 0.0
         for block in range(blocks.first_block[column], blocks.first_block[column + 1]):
@@ -302,6 +234,7 @@ def _tally(blocks: Blocks, rows: Rows, leaves: Leaves, leaf: int) -> None:
             sums[RESIDUAL_BEFORE, block] = residual
             residual += histogram[at] + treated[at]
             count += size
+        tallies.total[leaves.slot[leaf]] = residual
 
 
 @step
@@ -314,16 +247,17 @@ def _add(histogram: Sums, cell: int, residual: float, count: float, counting: bo
 
 
 @step
-def _subtract(leaves: Leaves, parent: int, new: int) -> None:
-    """Leave the parent with the sums of its remaining rows, which tend to be the majority."""
-    for kind in range(leaves.sums.shape[1]):
-        whole, part = leaves.sums[parent, kind], leaves.sums[new, kind]
-        for block in range(len(whole)):
-            whole[block] -= part[block]
+def _subtract(tallies: Tallies, whole: int, part: int, rest: int) -> None:
+    """Fill the slot of the rows that did not move, which tend to be the majority."""
+    sums = tallies.sums
+    for kind in range(sums.shape[1]):
+        for block in range(sums.shape[2]):
+            sums[rest, kind, block] = sums[whole, kind, block] - sums[part, kind, block]
+    tallies.total[rest] = tallies.total[whole] - tallies.total[part]
 
 
 @step
-def _update_survey(blocks: Blocks, rows: Rows, leaves: Leaves, survey: Survey) -> None:
+def _update_survey(blocks: Blocks, rows: Rows, tallies: Tallies, survey: Survey) -> None:
     """Residuals move little from tree to tree, so an old survey plus a margin serves for many."""
     if survey.drift[0] > MOST_DRIFT:
         survey.drift[0] = 0.0
@@ -333,7 +267,7 @@ def _update_survey(blocks: Blocks, rows: Rows, leaves: Leaves, survey: Survey) -
                 total += rows.residual[blocks.rows[position]]
                 peak, trough = max(peak, total), min(trough, total)
             survey.peak[block], survey.trough[block] = peak, trough
-    sums, drift = leaves.sums[ROOT], survey.drift[0] * rows.scale + 2  # 2 for rounding
+    sums, drift = tallies.sums[ROOT], survey.drift[0] * rows.scale + 2  # 2 for rounding
     for block in range(len(blocks.start)):
         margin = blocks.inner[block] * drift
         survey.headroom[block] = margin + survey.peak[block] - sums[CONTROLS, block]
@@ -341,7 +275,9 @@ def _update_survey(blocks: Blocks, rows: Rows, leaves: Leaves, survey: Survey) -
 
 
 @step
-def _bound_gains(blocks: Blocks, leaves: Leaves, survey: Survey, leaf: int, min_leaf: int) -> None:
+def _bound_gains(
+    blocks: Blocks, leaves: Leaves, tallies: Tallies, survey: Survey, leaf: int, min_leaf: int
+) -> None:
     """Find the gain at the start of each block, and a bound on the gains within it.
 
     With k of the leaf's n rows on the left, whose residuals exceed the leaf's mean by d in all,
@@ -349,12 +285,12 @@ def _bound_gains(blocks: Blocks, leaves: Leaves, survey: Survey, leaf: int, min_
     the leaf's sum rises at most by the sum over its treated rows, and at most by the peak for all
     rows plus what the controls outside the leaf took off that peak. A fall mirrors a rise.
     """
-    count, residual = leaves.size[leaf], leaves.residual[leaf]
-    leaves.known_gain[leaf] = 0.0
+    count, slot = leaves.size[leaf], leaves.slot[leaf]
+    tallies.known_gain[slot] = 0.0
     if count < 2 * min_leaf:
         return
-    n, mean = float(count), residual / count
-    sums, bounds, known = leaves.sums[leaf], leaves.bound[leaf], 0.0
+    n, mean = float(count), tallies.total[slot] / count
+    sums, bounds, known = tallies.sums[slot], tallies.bound[slot], 0.0
     for block in range(len(blocks.start)):
         k = sums[COUNT_BEFORE, block]
         d = sums[RESIDUAL_BEFORE, block] - k * mean
@@ -370,22 +306,29 @@ def _bound_gains(blocks: Blocks, leaves: Leaves, survey: Survey, leaf: int, min_
         inner = n * extreme * extreme / max(min(fewest * (n - fewest), most * (n - most)), 1.0)
         has_inner_splits = (blocks.inner[block] > 0) & (fewest <= most)
         bounds[block] = max(gain, inner if has_inner_splits else 0.0)
-    leaves.known_gain[leaf] = known
+    tallies.known_gain[slot] = known
+
+
+@step
+def _shifted(gain: float, lag: float) -> float:
+    """A gain whose root has moved by `lag`."""
+    return max(math.sqrt(gain) + lag, 0.0) ** 2
 
 
 @step
 def _best_split(
-    blocks: Blocks, rows: Rows, leaves: Leaves, n_leaves: int, min_leaf: int
+    blocks: Blocks, rows: Rows, leaves: Leaves, tallies: Tallies, n_leaves: int, min_leaf: int
 ) -> tuple[int, int]:
     """The leaf to split and the first position on the right, which is -1 if nothing gains."""
     to_beat = LEAST_GAIN * rows.scale * rows.scale
     for leaf in range(n_leaves):
-        to_beat = max(to_beat, leaves.known_gain[leaf] * (1 - TIE))
+        known = _shifted(tallies.known_gain[leaves.slot[leaf]], -tallies.lag[0])
+        to_beat = max(to_beat, known * (1 - TIE))
     best_leaf, best_position = 0, -1
     for rank in range(n_leaves):
         leaf = int(leaves.ranking[rank])
         if leaves.size[leaf] >= 2 * min_leaf:
-            to_beat, position = _search_leaf(blocks, rows, leaves, leaf, to_beat, min_leaf)
+            to_beat, position = _search_leaf(blocks, rows, leaves, tallies, leaf, to_beat, min_leaf)
             if position >= 0:
                 best_leaf, best_position = leaf, position
     return best_leaf, best_position
@@ -393,32 +336,97 @@ def _best_split(
 
 @step
 def _search_leaf(
-    blocks: Blocks, rows: Rows, leaves: Leaves, leaf: int, to_beat: float, min_leaf: int
+    blocks: Blocks,
+    rows: Rows,
+    leaves: Leaves,
+    tallies: Tallies,
+    leaf: int,
+    to_beat: float,
+    min_leaf: int,
 ) -> tuple[float, int]:
     """The gain to beat from here on, and the position of the leaf's best split if it beat it."""
-    bounds, listed = leaves.bound[leaf], np.uint64(0)
+    slot, lag = leaves.slot[leaf], tallies.lag[0]
+    bounds, least, listed = tallies.bound[slot], _shifted(to_beat, -lag), np.uint64(0)
     for block in range(len(bounds)):  # always writing avoids an unpredictable branch
-        leaves.shortlist[listed] = block
-        listed += np.uint64(bounds[block] > to_beat)
+        tallies.shortlist[listed] = block
+        listed += np.uint64(bounds[block] > least)
 
-    count, residual = leaves.size[leaf], leaves.residual[leaf]
-    n, mean = float(count), residual / count
-    is_leaf = leaves.identity[leaf]  # a look-up, as a comparison would become a branch
-    bar, best = to_beat / n, -1
+    best, reached, before = -1, 0, 0.0
     for index in range(listed):
-        block = leaves.shortlist[index]
-        k = leaves.sums[leaf, COUNT_BEFORE, block]
-        d = leaves.sums[leaf, RESIDUAL_BEFORE, block] - k * mean
-        position = np.uint64(blocks.start[block])
-        while position <= blocks.last[block]:
-            beats = d * d > bar * (k * (n - k))
-            if beats and blocks.is_new[position] and min_leaf <= k <= n - min_leaf:
-                bar, best = d * d / (k * (n - k)) * (1 + TIE), int(np.int64(position))
-            row = blocks.rows[position]
-            k += is_leaf[rows.leaf[row]]
-            d += is_leaf[rows.leaf[row]] * (rows.residual[row] - mean)
-            position += ONE
-    return bar * n, best
+        block = tallies.shortlist[index]
+        if bounds[block] <= least:  # the gain to beat has risen since
+            continue
+        if lag == 0:
+            before = tallies.sums[slot, RESIDUAL_BEFORE, block]
+        else:
+            start = int(np.int64(blocks.start[block]))
+            before, reached = _sum_before(blocks, rows, leaves, leaf, start, reached, before), start
+        k = tallies.sums[slot, COUNT_BEFORE, block]
+        floor = to_beat * (1 - 4 * MOST_LAG) if lag > 0 else to_beat  # a lower gain is no rival
+        to_beat, position, most = _read_block(
+            blocks, rows, leaves, leaf, block, k, before, floor, to_beat, min_leaf
+        )
+        # A bound that has been read is tight, and spares later trees most of their reading.
+        bounds[block] = min(bounds[block], _shifted(most, lag) * (1 + TIE))
+        if position >= 0:
+            best, least = position, _shifted(to_beat, -lag)
+    return to_beat, best
+
+
+@reordering_step
+def _sum_before(
+    blocks: Blocks, rows: Rows, leaves: Leaves, leaf: int, position: int, reached: int, known: float
+) -> float:
+    """The leaf's present residuals before a position in its column, summed from the nearer side.
+
+    `known` is that sum for the earlier position `reached`, which may be in another column.
+    """
+    n = len(rows.leaf)
+    start = position - position % n
+    if reached < start:
+        reached, known = start, 0.0
+    onward = position - reached <= start + n - position
+    side = blocks.rows[reached:position] if onward else blocks.rows[position : start + n]
+    is_leaf, has_all, total = leaves.identity[leaf], leaves.size[leaf] == n, 0.0
+    for index in range(len(side)):
+        row = side[index]
+        total += rows.residual[row] if has_all else rows.residual[row] * is_leaf[rows.leaf[row]]
+    return known + total if onward else float(leaves.residual[leaf] - total)
+
+
+@step
+def _read_block(
+    blocks: Blocks,
+    rows: Rows,
+    leaves: Leaves,
+    leaf: int,
+    block: int,
+    k: float,
+    before: float,
+    floor: float,
+    to_beat: float,
+    min_leaf: int,
+) -> tuple[float, int, float]:
+    """Try each split in a block that has `k` of the leaf's rows before it, summing to `before`.
+
+    Returns the gain to beat from here on, the position that beat it or -1, and the largest gain
+    or `floor` if that is more.
+    """
+    n, mean = float(leaves.size[leaf]), leaves.residual[leaf] / leaves.size[leaf]
+    is_leaf = leaves.identity[leaf]  # a look-up, as a comparison would become a branch
+    d, best, most, bar = before - k * mean, -1, floor, floor / n
+    position = np.uint64(blocks.start[block])
+    while position <= blocks.last[block]:
+        if d * d > bar * (k * (n - k)):  # which spares most rows a division
+            gain = n * d * d / max(k * (n - k), 1.0)
+            most = max(most, gain)
+            if gain > to_beat and blocks.is_new[position] and min_leaf <= k <= n - min_leaf:
+                to_beat, best = gain * (1 + TIE), int(np.int64(position))
+        row = blocks.rows[position]
+        k += is_leaf[rows.leaf[row]]
+        d += is_leaf[rows.leaf[row]] * (rows.residual[row] - mean)
+        position += ONE
+    return to_beat, best, most
 
 
 @step

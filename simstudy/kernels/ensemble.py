@@ -7,7 +7,8 @@ import numpy as np
 from simstudy.core.data import Bools, Floats
 from simstudy.kernels.balance import ks_means
 from simstudy.kernels.blocks import cut_into_blocks
-from simstudy.kernels.boosting import Leaves, Rows, Survey, Trees, grow, replay, trace
+from simstudy.kernels.boosting import grow, replay, trace
+from simstudy.kernels.boosting_state import Leaves, Rows, Survey, Tallies, Trees
 
 WORK_PER_CALL = 50_000_000
 """Rows x columns x splits x trees in one call. Ctrl-C is noticed only between calls."""
@@ -24,13 +25,14 @@ class Ensemble:
         self.blocks = cut_into_blocks(self.columns, treated)
         self.rows = Rows.starting(treated, self.first_odds)
         self.survey = Survey.empty(self.blocks)
-        self.leaves = Leaves.empty(splits, self.blocks)
+        self.leaves = Leaves.empty(splits)
+        self.tallies = Tallies.empty(len(treated), splits, self.blocks)
         self.trees = Trees.empty(trees, splits)
         self.grown = 0
 
     def grow(self, count: int, shrinkage: float, min_leaf: int) -> Floats:
         """Add trees until there are `count`, and return the fitted odds."""
-        state = self.blocks, self.rows, self.leaves, self.survey, self.trees
+        state = self.blocks, self.rows, self.leaves, self.tallies, self.survey, self.trees
         for first, stop in self._calls(self.grown, count, self.columns):
             grow(*state, first, stop, shrinkage, min_leaf)
         self.grown = count

@@ -170,6 +170,25 @@ def test_many_rows_match_the_naive_twin():
     np.testing.assert_allclose(fitted(x, a, stop="none", **options), expected, rtol=1e-9)
 
 
+@settings(max_examples=60)
+@given(
+    seed=st.integers(0, 2**32),
+    n=st.integers(2, 400),
+    levels=st.lists(st.sampled_from([0, 0, 1, 2, 3, 40]), min_size=1, max_size=5),
+    splits=st.sampled_from([1, 2, 3, 6, 40]),
+    min_leaf=st.sampled_from([1, 10]),
+)
+def test_kept_tallies_give_the_trees_that_fresh_ones_do(seed, n, levels, splits, min_leaf):
+    x, a = draw(seed, n, levels)
+    kept, fresh = (ensemble.Ensemble(x, a == 1, 600, splits) for _ in range(2))
+    kept.grow(600, boosting.MOST_SHRINKAGE, min_leaf)
+    for count in range(1, 601):
+        fresh.tallies.used[0] = len(fresh.tallies.split)  # no room, so a new snapshot
+        fresh.grow(count, boosting.MOST_SHRINKAGE, min_leaf)
+    for ours, expected in zip(kept.trees, fresh.trees, strict=True):
+        np.testing.assert_array_equal(ours, expected)
+
+
 @settings(max_examples=20)
 @given(seed=st.integers(0, 2**32), trees=st.sampled_from([1, 2, 24, 26, 70, 130]))
 def test_search_matches_the_naive_twin(seed, trees):
