@@ -18,7 +18,7 @@ from simstudy.formula.design import MOST_LEVELS
 from simstudy.sources.cohort import Cohort, column_names, load
 from simstudy.sources.data_file import DataFile
 from simstudy.sources.prescriptions import read_episodes
-from simstudy.sources.remedies import as_options
+from simstudy.sources.remedies import Remedies
 from simstudy.sources.sheet import key
 from simstudy.sources.synthetic import LABEL, StandIn, stand_in
 from simstudy.sources.treatment import code_treatment
@@ -58,8 +58,9 @@ def read_records(question: Question, resolved: Resolved) -> Records:
         outcomes = [
             name for each in (config.outcome, *config.negative_controls) for name in each.columns
         ]
+        remedies = Remedies(as_options=question.in_shell and question.config is None)
         with _under_data(question):
-            cohort = load(spec, read, question.frame, numeric=outcomes)
+            cohort = load(spec, read, question.frame, numeric=outcomes, remedies=remedies)
         episodes, notes = _episodes(config, cohort.table, made)
         cohort = replace(cohort, notes=(*[LABEL] * bool(made), *cohort.notes, *notes))
         table = _with_treatment_coded(cohort.table, config, question)
@@ -94,10 +95,6 @@ def _under_data(question: Question) -> Iterator[None]:
         if error.location == ("file",) and question.config is None:
             raise InputError(str(error)) from None
         raise SettingError(str(error), "data", *error.location) from None
-    except InputError as error:
-        if question.in_shell and question.config is None:
-            raise InputError(as_options(str(error))) from None
-        raise
 
 
 def _episodes(

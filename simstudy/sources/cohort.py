@@ -16,6 +16,7 @@ from simstudy.sources import derived, files, labels
 from simstudy.sources.data_file import DataFile
 from simstudy.sources.labels import TRUTH, Column, label_key
 from simstudy.sources.missing_codes import check_codes
+from simstudy.sources.remedies import IN_CONFIG, Remedies
 from simstudy.sources.sheet import Choose, Header, Sheet, key
 
 if TYPE_CHECKING:
@@ -54,13 +55,14 @@ def load(
     frame: "pd.DataFrame | None" = None,
     *,
     numeric: Collection[str] = (),
+    remedies: Remedies = IN_CONFIG,
 ) -> Cohort:
     """The columns called `names` (None: all), of which those in `numeric` must be numbers."""
     sheet = _read(spec, frame, lambda header: _needed(spec, names, header))
     rows = len(sheet.lines)
     if not rows:
         raise InputError(f"{sheet.header.source} has column names but no rows of data.")
-    columns = dict(_converted(spec, sheet, set(map(key, numeric))))
+    columns = dict(_converted(spec, sheet, set(map(key, numeric)), remedies))
     notes = [*sheet.notes, *(note for column in columns.values() for note in column.notes)]
     undefined = _derive(spec, columns, rows, set(map(key, numeric)))
     kept = _filter(spec, columns, rows, notes)
@@ -82,7 +84,7 @@ def load(
     lines, made = sheet.lines[kept], set(map(key, spec.derive))
     for name, column in wanted.items():
         if key(name) not in made:
-            notes += check_codes(name, column, spec.codes_of(name), sheet.header, lines)
+            notes += check_codes(name, column, spec.codes_of(name), sheet.header, lines, remedies)
     table = Table(
         {name: column.values for name, column in wanted.items()},
         np.arange(kept.sum()),
@@ -133,7 +135,9 @@ def _needed(spec: DataFile, names: Collection[str] | None, header: Header) -> li
     return sorted({header.position(name) for name in needed or header.named[:1]})
 
 
-def _converted(spec: DataFile, sheet: Sheet, numeric: set[str]) -> Iterator[tuple[str, Column]]:
+def _converted(
+    spec: DataFile, sheet: Sheet, numeric: set[str], remedies: Remedies
+) -> Iterator[tuple[str, Column]]:
     from simstudy.sources.columns import Request, convert
 
     formats = {key(name): pattern for name, pattern in spec.dates.items()}
@@ -153,6 +157,7 @@ def _converted(spec: DataFile, sheet: Sheet, numeric: set[str]) -> Iterator[tupl
             numeric=word in numeric,
             categorical=word in categorical,
             date_format=formats.get(word),
+            remedies=remedies,
         )
         yield word, convert(cells, request)
 

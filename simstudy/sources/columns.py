@@ -16,7 +16,7 @@ from simstudy.core.errors import InputError
 from simstudy.sources import dates
 from simstudy.sources.labels import TRUTH, Column, categories, label_key, number_label
 from simstudy.sources.numerals import OTHER_MARK, Notation, Numeral, evident_mark, numeral
-from simstudy.sources.remedies import in_expression, suggest
+from simstudy.sources.remedies import IN_CONFIG, Remedies, in_expression
 from simstudy.sources.sheet import Cells, Header, tidy
 
 MOST_LEVELS = 2_000_000
@@ -40,7 +40,7 @@ class Request:
     categorical: bool = False
     date_format: str | None = None
     infinite: bool = False
-    configurable: bool = True  # whether a `data:` block exists for messages to point to
+    remedies: Remedies | None = IN_CONFIG  # none where the file has no settings
 
     def refuse(self, row: int, problem: str) -> NoReturn:
         raise InputError(f"{self.header.place(self.lines[row])}, column '{self.name}': {problem}")
@@ -212,11 +212,16 @@ def _numbers(words: _Words, numerals: list[Numeral | None], request: Request) ->
     doubts = [not evident and any(sign in text for sign in notation.doubtful) for text in digits]
     if any(doubts):
         row, text = words.first(doubts)
-        remedy = "Add `data: {decimal: point}` or `data: {decimal: comma}`." * request.configurable
+        remedy = "Save the file with decimal points and no thousands separators."
+        if request.remedies:
+            point, comma = (
+                request.remedies.setting("decimal", name) for name in ("point", "comma")
+            )
+            remedy = f"Add {point} or {comma}."
         request.refuse(
             row,
             f"'{text}' is ambiguous: its mark may be a decimal mark or a thousands separator. "
-            + (remedy or "Save the file with decimal points and no thousands separators."),
+            + remedy,
         )
     notes = _unit_notes(words, [item.unit if item else "" for item in numerals], request)
     if any(OTHER_MARK[mark] in text for text in digits):
@@ -228,25 +233,25 @@ def _numbers(words: _Words, numerals: list[Numeral | None], request: Request) ->
 
 def _refuse_stray(words: _Words, stray: list[bool], mark: str, request: Request) -> NoReturn:
     row, text = words.first(stray)
+    remedies = request.remedies
     if numeral(text):
-        remedy = ", or set `decimal`" * request.configurable
+        remedy = ", or set `decimal`" if remedies else ""
         request.refuse(row, f"'{text}' does not fit the decimal mark '{mark}'. Correct it{remedy}.")
-    if request.configurable and (remedy := _how_to_code(words, request.name)):
+    if remedies and (remedy := _how_to_code(words, request.name, remedies)):
         request.refuse(row, f"'{text}' is not a number. {remedy}")
     remedy = "Write a bare number, or leave the cell empty."
-    if request.configurable:
-        codes = suggest("missing_codes", request.name, *request.codes, text)
+    if remedies:
+        codes = remedies.for_column("missing_codes", request.name, *request.codes, text)
         remedy += f" If it marks a gap, add {codes}."
         if not request.numeric:
-            remedy += (
-                f" If the column holds categories, add {suggest('categorical', request.name)}."
-            )
+            listed = remedies.for_column("categorical", request.name)
+            remedy += f" If the column holds categories, add {listed}."
     if row == 0 and request.header.line:
         remedy += " If this row holds units or more headings, delete it."
     request.refuse(row, f"'{text}' is not a number. {remedy}")
 
 
-def _how_to_code(words: _Words, name: str) -> str:
+def _how_to_code(words: _Words, name: str, remedies: Remedies) -> str:
     """Advice for a column that holds labels and no numbers at all, such as dead and alive."""
     labels = categories(words.texts, words.rows)
     if len(labels.levels) < 2 or any(re.search(r"\d", level) for level in labels.levels):
@@ -257,7 +262,7 @@ def _how_to_code(words: _Words, name: str) -> str:
             "`missing_codes`, and give the others numbers with `derive`."
         )
     rarer = labels.levels[int(np.nanmean(labels.values) <= 0.5)]
-    remedy = suggest("derive", name, f"{in_expression(name)} == {rarer!r}")
+    remedy = remedies.for_column("derive", name, f"{in_expression(name)} == {rarer!r}")
     return (
         f"The column holds two labels, '{labels.levels[0]}' and '{labels.levels[1]}'. Say which "
         f"counts as 1, as in {remedy}."
@@ -291,7 +296,10 @@ def _dates(words: _Words, request: Request) -> Column:
     if others or (used != pattern and "%y" in used):
         row, text = words.first(list(values != (others[0][1] if others else np.nan)))
         cause = "the day or the month may come first" if others else "it has no century"
-        choices = " or ".join(suggest("dates", request.name, each) for each in readings)
-        request.refuse(row, f"the date '{text}' is ambiguous: {cause}. Add {choices}.")
+        remedy = "Write dates as 2020-12-31."
+        if remedies := request.remedies:
+            choices = (remedies.for_column("dates", request.name, each) for each in readings)
+            remedy = f"Add {' or '.join(choices)}."
+        request.refuse(row, f"the date '{text}' is ambiguous: {cause}. {remedy}")
     note = f"Took {request.name} as dates ({used}), in days since 1970."
     return Column(words.spread(values), dated=True, notes=(note,) * (used != pattern))

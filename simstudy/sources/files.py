@@ -74,7 +74,7 @@ def numbers(frame: "pd.DataFrame", column: str, *, infinite: bool = False) -> Fl
         frame.attrs.get("notation", Notation()),
         numeric=True,
         infinite=infinite,
-        configurable=False,
+        remedies=None,
     )
     return columns.convert(next(sheet.columns)[1], request).values
 

@@ -7,7 +7,7 @@ import numpy as np
 from simstudy.core.data import Floats, Ints
 from simstudy.core.errors import InputError
 from simstudy.sources.labels import Column, label_key
-from simstudy.sources.remedies import in_expression, suggest
+from simstudy.sources.remedies import Remedies, in_expression
 from simstudy.sources.sheet import Header
 
 _USUAL = {
@@ -23,14 +23,19 @@ FAR = 2
 
 
 def check_codes(
-    name: str, column: Column, listed: Sequence[str], header: Header, lines: Ints
+    name: str,
+    column: Column,
+    listed: Sequence[str],
+    header: Header,
+    lines: Ints,
+    remedies: Remedies,
 ) -> list[str]:
     """Refuse an age of 999. A label such as `?` is a category in plain sight, and is only noted."""
     rows = NO_ROWS if column.levels or column.dated else _coded_rows(column.values)
     if len(rows):
         codes = [f"{code:.0f}" for code in dict.fromkeys(column.values[rows])]
-        as_gap = suggest("missing_codes", name, *listed, *codes)
-        as_value = suggest("derive", name, in_expression(name))
+        as_gap = remedies.for_column("missing_codes", name, *listed, *codes)
+        as_value = remedies.for_column("derive", name, in_expression(name))
         raise InputError(
             f"{header.place(lines[rows[0]])}, column '{name}': {codes[0]} is far from the other "
             f"values, and looks like a code for a gap. If it is, add {as_gap}. If it is a true "

@@ -6,13 +6,13 @@ import numpy as np
 from pydantic import model_validator
 
 from simstudy.core.data import Episodes, Table
-from simstudy.core.errors import InputError, SettingError
+from simstudy.core.errors import SettingError
 from simstudy.core.settings import Positive, Text
 from simstudy.sources.cohort import load
 from simstudy.sources.data_file import DataFile
 from simstudy.sources.episodes import build_episodes
 from simstudy.sources.labels import label_key
-from simstudy.sources.remedies import under
+from simstudy.sources.remedies import Remedies
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -55,12 +55,7 @@ def read_episodes(
     """The episodes of the cohort's patients, and notes on what was read."""
     import pandas as pd
 
-    try:
-        read = load(spec, [spec.patient, spec.date], frame)
-    except SettingError:
-        raise
-    except InputError as error:
-        raise InputError(under("prescriptions", str(error))) from None
+    read = load(spec, [spec.patient, spec.date], frame, remedies=Remedies("prescriptions"))
     table = read.table
     _check_complete(table, (spec.patient, spec.date), "prescriptions")
     _check_complete(cohort, spec.cohort_columns, "patients")
