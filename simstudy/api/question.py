@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from simstudy.api.options import Choices, Overrides
-from simstudy.config.document import Node, parse
-from simstudy.config.load import CellConfig, Change, ConfigSource, as_yaml, load, read
+from simstudy.config.document import Node
+from simstudy.config.load import CellConfig, Change, ConfigSource, as_written, as_yaml, checked
 from simstudy.config.requests import Listed, listed, select
-from simstudy.config.shipped import find
 from simstudy.core.errors import InputError
 from simstudy.estimators.registry import ESTIMATORS
 from simstudy.report.layout import ONLY_SCENARIO
@@ -83,7 +82,7 @@ class Resolved:
 
 
 def resolve(question: Question) -> Resolved:
-    written = _as_written(question.config)
+    name, written = as_written(question.config or {})  # the options may supply what it lacks
     changes = list(_changes(question, written))
     given = {key.partition(".")[0].casefold() for key, _, _ in changes}
     given |= set(written.plain() or ())
@@ -97,7 +96,7 @@ def resolve(question: Question) -> Resolved:
                 )
 
     def loaded(*first: Change) -> CellConfig:
-        return load(question.config or {}, [*first, *changes]).cells[0]
+        return checked(name, written, [*first, *changes]).cells[0]
 
     names, notes = question.estimators, list[str]()
     if written.child("scenarios") or "scenarios" in question.settings:
@@ -123,18 +122,6 @@ def _one_scenario(estimators: Sequence[str], place: str) -> Change:
 
 def columns_listed(spec: DataFile, question: Question) -> str:
     return f"The columns are: {', '.join(column_names(spec, question.frame))}."
-
-
-def _as_written(config: ConfigSource | None) -> Node:
-    """Unvalidated, since the options may supply what it lacks."""
-    if config is not None and not isinstance(config, Mapping):
-        return read(find(Path(config)), (), [])
-    document = parse(as_yaml(config or {}), "config", lines=False)
-    bases = (document.child("extends") or Node([], "")).plain() or []
-    entries: dict[str, Node] = {}
-    for layer in (*map(_as_written, [bases] if isinstance(bases, str) else bases), document):
-        entries |= layer.value if isinstance(layer.value, dict) else {}
-    return Node(entries, document.place)
 
 
 def _changes(question: Question, written: Node) -> Iterator[Change]:

@@ -59,14 +59,18 @@ class Loaded:
 
 
 def load(source: ConfigSource, changes: Sequence[Change] = ()) -> Loaded:
+    return checked(*as_written(source), changes)
+
+
+def as_written(source: ConfigSource) -> tuple[str, Node]:
+    """A config's name, and its document laid over those that it extends. Nothing is validated."""
     if isinstance(source, Mapping):
-        name, document = (
-            "study",
-            _extended(parse(as_yaml(source), "config", lines=False), Path(), (), []),
-        )
-    else:
-        path = find(Path(source))
-        name, document = path.stem, read(path, (), [])
+        return "study", _extended(parse(as_yaml(source), "config", lines=False), Path(), (), [])
+    path = find(Path(source))
+    return path.stem, read(path, (), [])
+
+
+def checked(name: str, document: Node, changes: Sequence[Change]) -> Loaded:
     for change in changes:
         document = _changed(document, *change)
     cells = tuple(_validated(*cell) for cell in grid.cells(document))
@@ -86,13 +90,9 @@ def as_yaml(value: Any) -> str:
     def plain(other: Any) -> Any:
         if isinstance(other, Mapping):
             return dict(other)
-        return (
-            other.tolist()
-            if hasattr(other, "tolist")
-            else list(other)
-            if isinstance(other, range)
-            else str(other)
-        )
+        if isinstance(other, range):
+            return list(other)
+        return other.tolist() if hasattr(other, "tolist") else str(other)
 
     return json.dumps(value, ensure_ascii=False, default=plain)
 
