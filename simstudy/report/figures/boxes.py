@@ -23,6 +23,7 @@ from simstudy.report.figures.style import (
     Sheet,
     house_style,
     title_lines,
+    wrapped,
 )
 from simstudy.report.figures.ticks import number_ticks
 from simstudy.report.layout import cell_title, joined, scenario_title
@@ -73,15 +74,25 @@ def box_plots(studies: Sequence[Performance]) -> Figure:
     rows = [group[k : k + 2] for group in groups for k in range(0, len(group), 2)]
     width = WIDTH / max(map(len, rows))
     lines = [title_lines((panel.heading for panel in row), width - 0.15) for row in rows]
+    title_extras = [
+        TITLE_LINE * max(wrapped(panel.title, width - 0.15, 2).count("\n") for panel in row)
+        for row in rows
+    ]
     plots = [ROW * max(len(panel.boxes) for panel in row) for row in rows]
-    extras = TITLE_LINE * (np.array(lines) - 1)
+    extras = TITLE_LINE * (np.array(lines) - 1) + title_extras
     bottoms = np.cumsum(extras + plots + ABOVE + BELOW)
     sheet = Sheet.of_height(bottoms[-1])
-    for row, count, height, bottom in zip(rows, lines, plots, bottoms, strict=True):
+    for row, count, extra, height, bottom in zip(
+        rows, lines, title_extras, plots, bottoms, strict=True
+    ):
         top = bottom - BELOW - height - ABOVE
         heading: Looks = {"room": width - 0.15, "lines": count, "weight": "bold", "va": "bottom"}
         for column, panel in enumerate(row):
-            sheet.text(column * width + 0.05, top + 0.2, panel.heading, **heading)
+            left = column * width + 0.05
+            sheet.text(left, top + 0.2 - extra, panel.heading, **heading)
+            sheet.text(
+                left, top + 0.3 - extra / 2, panel.title, room=width - 0.15, lines=2, style="italic"
+            )
             _draw_panel(sheet, panel, column * width, top, width, height)
     return sheet.figure
 
@@ -118,7 +129,6 @@ def _draw_panel(
     sheet: Sheet, panel: Panel, left: float, top: float, width: float, height: float
 ) -> None:
     count, room = len(panel.boxes), width - 0.15
-    sheet.text(left + 0.05, top + 0.3, panel.title, room=room, style="italic")
     axes = sheet.axes(left + LABELS + 0.1, top + ABOVE, room - LABELS - 0.1, height)
     axes.set(xlim=panel.span, ylim=(count - 0.5, -0.5), yticks=[])
     axes.spines["left"].set_visible(False)

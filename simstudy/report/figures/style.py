@@ -108,7 +108,7 @@ class Sheet:
         if style.get("weight") == "bold":
             text = _fitted_bold(text, room, lines, size)
         else:
-            text = fitted(text, int(room * CHARACTERS_PER_INCH * 7.5 / size), lines)
+            text = wrapped(text, room, lines, size)
         placed: Looks = {"va": "center", "linespacing": 1.15, **style}
         self.figure.text(*self.at(left, top), text, **placed)
 
@@ -139,28 +139,32 @@ def title_lines(titles: Iterable[str], room: float, size: float = 7.5) -> int:
     return 1 + max(_fitted_bold(t, room, MOST_TITLE_LINES, size).count("\n") for t in titles)
 
 
+def wrapped(text: str, room: float, lines: int, size: float = 7.5) -> str:
+    return fitted(text, int(room * CHARACTERS_PER_INCH * 7.5 / size), lines)
+
+
 def _fitted_bold(text: str, room: float, lines: int, size: float) -> str:
     """Measured, because a count of characters is far out for a title of wide letters."""
     font = FontProperties(weight="bold", size=size)
     measure = text_to_path.get_text_width_height_descent
     characters = int(room * CHARACTERS_PER_INCH / 1.15 * 7.5 / size)
     while True:
-        wrapped = fitted(text, characters, lines)
-        inches = max(measure(line, font, ismath=False)[0] for line in wrapped.split("\n")) / 72
+        trial = fitted(text, characters, lines)
+        inches = max(measure(line, font, ismath=False)[0] for line in trial.split("\n")) / 72
         if inches <= room or characters <= 4:
-            return wrapped
+            return trial
         characters -= 2
 
 
 def fitted(text: str, characters: int, lines: int = 1) -> str:
     text, characters = one_line(text), max(characters, 4)
-    wrapped = textwrap.wrap(text, characters)
+    parts = textwrap.wrap(text, characters)
     name, bracket, rest = text.partition(" (")
-    if bracket and 1 < len(wrapped) <= lines and max(len(name), len(rest)) <= characters:
+    if bracket and 1 < len(parts) <= lines and max(len(name), len(rest)) <= characters:
         return f"{name}\n({rest}"
-    if len(wrapped) > lines:
-        wrapped[lines - 1 :] = [shortened(" ".join(wrapped[lines - 1 :]), characters)]
-    return "\n".join(wrapped)
+    if len(parts) > lines:
+        parts[lines - 1 :] = [shortened(" ".join(parts[lines - 1 :]), characters)]
+    return "\n".join(parts)
 
 
 def series_styles(count: int) -> list[Looks]:
