@@ -12,7 +12,15 @@ from typing import NamedTuple
 from threadpoolctl import threadpool_limits
 
 HERE = Path(__file__).parent
+LEAST_SECONDS = 2
 ONE_THREAD = {**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+"""
+"""A small process in between, since a child's peak memory starts at its parent's."""
 
 
 class Cost(NamedTuple):
@@ -22,27 +30,25 @@ class Cost(NamedTuple):
 
 
 def cpu_seconds(work: Callable[[], object], times: int = 5) -> float:
-    """The mean on one thread, after a first call that loads and compiles."""
+    """The mean on one thread, after a first call that loads and compiles.
+
+    Brief work is repeated more often, since a shared machine's speed varies from second to second.
+    """
     work()
     with threadpool_limits(1):
-        started = time.process_time()
-        for _ in range(times):
+        started, calls = time.process_time(), 0
+        while calls < times or time.process_time() - started < LEAST_SECONDS:
             work()
-        return (time.process_time() - started) / times
+            calls += 1
+        return (time.process_time() - started) / calls
 
 
 def command(*arguments: object) -> Cost:
     """Run simstudy as a user does. Memory is the peak of its largest process."""
     started = time.perf_counter()
     words = [sys.executable, "-m", "simstudy", *map(str, arguments), "--quiet"]
-    process = subprocess.Popen(words, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, words)
-    return Cost(
-        usage.ru_utime + usage.ru_stime, time.perf_counter() - started, megabytes(usage.ru_maxrss)
-    )
+    cpu, max_rss = subprocess.check_output([sys.executable, "-S", "-c", LAUNCHER, *words]).split()
+    return Cost(float(cpu), time.perf_counter() - started, megabytes(int(max_rss)))
 
 
 def megabytes(max_rss: int) -> float:
