@@ -53,7 +53,7 @@ MOST_LAG = 0.03
 MOST_SHRINKAGE = 0.002
 """With more, a snapshot would end before it paid off, so each tree takes one. Likewise."""
 
-ROOT = cast(int, np.int64(0))  # a literal 0 would make numba compile each step a second time
+ROOT = ZERO = cast(int, np.int64(0))  # a literal 0 would make numba compile a step a second time
 ONE = np.uint64(1)  # keeps an unsigned index unsigned
 
 # No kernel here allocates, and counting references to its arrays would cost more than its loops.
@@ -349,12 +349,12 @@ def _search_leaf(
     bounds, least, listed = tallies.bound[slot], _shifted(to_beat, -lag), np.uint64(0)
     for block in range(len(bounds)):  # always writing avoids an unpredictable branch
         tallies.shortlist[listed] = block
-        listed += np.uint64(bounds[block] > least)
+        listed += np.uint64(bounds[block] >= least)  # even a bound of 0, if the lag allows
 
-    best, reached, before = -1, 0, 0.0
+    best, reached, before = -1, ZERO, 0.0
     for index in range(listed):
         block = tallies.shortlist[index]
-        if bounds[block] <= least:  # the gain to beat has risen since
+        if bounds[block] < least:  # the gain to beat has risen since
             continue
         if lag == 0:
             before = tallies.sums[slot, RESIDUAL_BEFORE, block]

@@ -179,7 +179,18 @@ def test_many_rows_match_the_naive_twin():
     min_leaf=st.sampled_from([1, 10]),
 )
 def test_kept_tallies_give_the_trees_that_fresh_ones_do(seed, n, levels, splits, min_leaf):
-    x, a = draw(seed, n, levels)
+    assert_kept_tallies_change_nothing(*draw(seed, n, levels), splits, min_leaf)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_leaf_with_no_gain_in_the_snapshot_may_gain_later(seed):
+    """Near separation leaves hold one arm only, and their residuals start out equal."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(150, 2)).round(1)
+    assert_kept_tallies_change_nothing(x, rng.random(150) < expit(8 * x[:, 0]), 6, 10)
+
+
+def assert_kept_tallies_change_nothing(x, a, splits, min_leaf):
     kept, fresh = (ensemble.Ensemble(x, a == 1, 600, splits) for _ in range(2))
     kept.grow(600, boosting.MOST_SHRINKAGE, min_leaf)
     for count in range(1, 601):
