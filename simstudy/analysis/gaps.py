@@ -4,6 +4,7 @@ import numpy as np
 
 from simstudy.config.model import Missing
 from simstudy.core.data import Bools, Data
+from simstudy.core.errors import InputError
 from simstudy.core.seeds import Seed
 from simstudy.core.threads import Mapper
 
@@ -35,6 +36,11 @@ def complete(
         return [data]
     if missing.imputations is None:
         return [data.take(np.flatnonzero(~np.any(list(holes.values()), axis=0)))]
+    if treated_outcomes_only and data.treatment in holes:
+        raise InputError(
+            f"{data.treatment} has gaps, and for `mean_treated` it says whose outcome is seen, so "
+            "cannot be imputed. Remove those rows with `filter`, or use `missing: drop`."
+        )
 
     from simstudy.analysis.imputation import impute
 

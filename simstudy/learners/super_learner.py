@@ -11,11 +11,12 @@ from pydantic import Field, model_validator
 from simstudy.core.data import Floats, Table, is_binary
 from simstudy.core.errors import FitError, Location, SettingError, reason_for
 from simstudy.core.settings import Several
-from simstudy.learners.base import AnyLearner, Fit, Learner, Task, finite
-from simstudy.learners.folds import Folds, splits
+from simstudy.learners.base import AnyLearner, Fit, Fitter, Learner, Task, finite
+from simstudy.learners.folds import Folds
 from simstudy.learners.glm import Glm, GlmInteractions
 from simstudy.learners.per_arm import fitter_of
 from simstudy.learners.polymars import Polymars
+from simstudy.learners.tuning import folds_of
 
 Library = Mapping[str, Learner]
 
@@ -59,7 +60,7 @@ class SuperLearner(Learner):
                 continue
             risks = {name: float(np.mean((task.target - z) ** 2)) for name, z in held_out.items()}
             details = {"weights": weights, "cv_risk": risks}
-            return replace(fit, flags=tuple(failures.values()), details=details)
+            return replace(fit, flags=(*failures.values(), *fit.flags), details=details)
         raise FitError("every learner failed: " + "; ".join(failures.values()))
 
     def cross_validate(
@@ -68,9 +69,7 @@ class SuperLearner(Learner):
         """Each working member's out-of-fold predictions, and why each of the others failed."""
         binary = is_binary(task.target)
         held_out, failures = {name: np.empty(task.table.n) for name in library}, {}
-        for train, test in splits(
-            self.folds, task.table, task.seed, task.target if binary else None
-        ):
+        for train, test in folds_of(task, self.folds):
             training, testing = task.take(train), task.table.take(test)
             for name in list(held_out):
                 try:
@@ -107,13 +106,20 @@ def _weights(held_out: Mapping[str, Floats], target: Floats) -> list[float]:
     return [float(weight) for weight in weights / weights.sum()]
 
 
-def _fit_average(library: Library, weights: Mapping[str, float], binary: bool, task: Task) -> Fit:
-    fits = {}
+def _fit_average(
+    library: Library,
+    weights: Mapping[str, float],
+    binary: bool,
+    task: Task,
+    kept: Mapping[str, Fitter] | None = None,
+) -> Fit:
+    """`kept` refits the members that have made choices of their own, such as tuned settings."""
+    fits, kept = {}, kept or {}
     for name, weight in weights.items():
         if weight > 0:
             seeded = replace(task, seed=task.seed.child(name))
             try:
-                fits[name] = fitter_of(library[name])(seeded)
+                fits[name] = (kept.get(name) or fitter_of(library[name]))(seeded)
             except Exception as error:
                 raise _MemberError(name, reason_for(error)) from error
     margin = 0.5 / task.table.n  # half an event: a probability of 0 would be an infinite weight
@@ -130,16 +136,24 @@ def _fit_average(library: Library, weights: Mapping[str, float], binary: bool, t
             total += weights[name] * predictions
         return total
 
-    return Fit(predict, refit=partial(_refit_average, library, weights, binary))
+    flags = tuple(f"{name}: {flag}" for name, fit in fits.items() for flag in fit.flags)
+    refits = {name: fit.refit for name, fit in fits.items() if fit.refit}
+    return Fit(predict, flags, refit=partial(_refit_average, library, weights, binary, refits))
 
 
-def _refit_average(library: Library, weights: Mapping[str, float], binary: bool, task: Task) -> Fit:
+def _refit_average(
+    library: Library,
+    weights: Mapping[str, float],
+    binary: bool,
+    kept: Mapping[str, Fitter],
+    task: Task,
+) -> Fit:
     """The members fitted to new rows, at the same weights.
 
     No cross-validation is left to catch a member that goes wild on these rows, and one such
     resample would swamp a bootstrap. So predictions stay within a range's width of the targets.
     """
-    fit = _fit_average(library, weights, binary, task)
+    fit = _fit_average(library, weights, binary, task, kept)
     low, high = task.target.min(), task.target.max()
     return replace(
         fit, predict=lambda table: fit.predict(table).clip(2 * low - high, 2 * high - low)

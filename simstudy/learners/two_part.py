@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import ValidationInfo, model_validator
 
 from simstudy.core.data import Floats, Table
 from simstudy.core.errors import FitError, Location
 from simstudy.core.settings import Number
-from simstudy.learners.base import AnyLearner, Fit, Learner, Task
+from simstudy.learners.base import AnyLearner, Fit, Fitter, Learner, Task
 from simstudy.learners.per_arm import fitter_of
 
 
@@ -27,11 +28,11 @@ class TwoPart(Learner):
 
     @model_validator(mode="before")
     @classmethod
-    def _default_parts(cls, given: Any) -> Any:
-        parts = {"off_mass": "logistic", "distance": "gamma"}
-        for key, default in parts.items():
-            part = given.get(key, default)
-            if given.get("formula") and part in ("logistic", "gamma", "ols"):
+    def _default_parts(cls, given: Any, info: ValidationInfo) -> Any:
+        models = (info.context or {}).get("models", {})  # which have formulas of their own
+        for key, default in {"off_mass": "logistic", "distance": "gamma"}.items():
+            part = given.get(key) or default
+            if given.get("formula") and isinstance(part, str) and part not in models:
                 part = {"learner": part}
             if given.get("formula") and isinstance(part, Mapping):
                 part = {"formula": given["formula"], **part}
@@ -42,6 +43,9 @@ class TwoPart(Learner):
         return {("off_mass",): self.off_mass, ("distance",): self.distance}
 
     def fit(self, task: Task) -> Fit:
+        return self._fit(fitter_of(self.off_mass), fitter_of(self.distance), task)
+
+    def _fit(self, fit_chance: Fitter, fit_distance: Fitter, task: Task) -> Fit:
         gap = task.target - self.mass
         if gap.min() < 0 < gap.max():
             raise FitError(f"values lie on both sides of the mass at {self.mass:g}; set `mass`")
@@ -49,8 +53,8 @@ class TwoPart(Learner):
         if not len(off):
             raise FitError(f"every value is at the mass, {self.mass:g}")
         sign = float(np.sign(gap[off[0]]))
-        chance = fitter_of(self.off_mass)(replace(task, target=(gap != 0).astype(float)))
-        distance = fitter_of(self.distance)(replace(task, target=np.abs(gap)).take(off))
+        chance = fit_chance(replace(task, target=(gap != 0).astype(float)))
+        distance = fit_distance(replace(task, target=np.abs(gap)).take(off))
 
         def predict(table: Table) -> Floats:
             return self.mass + sign * chance.predict(table) * distance.predict(table)
@@ -65,5 +69,8 @@ class TwoPart(Learner):
 
         parametric = chance.influence and distance.influence
         return Fit(
-            predict, chance.flags + distance.flags, influence=influence if parametric else None
+            predict,
+            chance.flags + distance.flags,
+            refit=partial(self._fit, chance.refit or fit_chance, distance.refit or fit_distance),
+            influence=influence if parametric else None,
         )

@@ -57,7 +57,9 @@ def test_a_level_in_one_row_costs_no_fold_and_no_resample(row_filter):
         {"method": "aipw", "cross_fit": 5, "g": {"learner": "logistic", "formula": "W2"}},
     )
     found = analysed(frame, covariates="W2,region", filter=row_filter, scenarios=methods).estimates
-    assert list(found["status"]) == ["ok"] * 3
+    # One row cannot show the treatment's interaction with its level, and the stack says so.
+    assert list(found["status"]) == ["ok", "ok" if row_filter else "flagged", "ok"]
+    assert not found["message"].str.contains("failed").any()
     assert found[NUMBERS].notna().all(axis=None)
     assert set(found["n"]) == {99 if row_filter else 100}
 
@@ -124,3 +126,10 @@ def test_a_misspelt_file_is_named_with_the_nearest(tmp_path):
 def test_only_a_frame_or_a_path_is_data():
     with pytest.raises(InputError, match="give a pandas DataFrame"):
         simstudy.estimate(np.zeros((3, 3)))
+
+
+def test_who_is_seen_cannot_be_imputed():
+    frame = cohort(n=100).astype(float)
+    frame.loc[:2, "A"] = np.nan
+    with pytest.raises(InputError, match=r"A has gaps.*missing: drop"):
+        analysed(frame, estimand="mean_treated", missing=2)

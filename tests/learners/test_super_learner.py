@@ -121,3 +121,29 @@ def test_folds_hold_out_each_row_once_and_keep_its_copies_together(seed, count):
     assert all(set(data.ids[train]).isdisjoint(data.ids[test]) for train, test in folds)
     treated = [len(set(data.ids[test][data.a[test] == 1])) for _, test in folds]
     assert max(treated) - min(treated) <= 1
+
+
+def test_a_members_flag_is_passed_on():
+    data = confounded(1)
+    task = Task(data, (data["W2"] > 0).astype(float), data.covariates, SEED)
+    (flag,) = learner({"learner": "super_learner", "library": ["logistic"]}).fit(task).flags
+    assert flag.startswith("logistic: separation")
+
+
+@pytest.mark.parametrize("wrapper", ["super_learner", "two_part"])
+def test_a_refit_keeps_the_settings_that_a_member_chose(wrapper, monkeypatch):
+    data = confounded(1)
+    task = Task(data, np.maximum(data.y, 0), data.covariates, SEED)
+    tuned = {"learner": "sklearn.linear_model:Ridge", "search": {"alpha": ["1", "10"]}}
+    members = (
+        {"library": [tuned], "folds": 2} if wrapper == "super_learner" else {"distance": tuned}
+    )
+    fit = learner({"learner": wrapper, **members}).fit(task)
+    monkeypatch.delattr("simstudy.learners.scikit.ScikitLearner.choose")
+    np.testing.assert_allclose(fit.refit(task).predict(data), fit.predict(data))
+
+
+@pytest.mark.parametrize("part", ["glm", {"learner": "glm"}, None])
+def test_two_part_gives_its_formula_to_its_parts(part):
+    model = learner({"learner": "two_part", "formula": "W1", "off_mass": part})
+    assert model.off_mass.formula.text == model.distance.formula.text == "W1"
