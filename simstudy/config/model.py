@@ -21,8 +21,8 @@ from simstudy.core.settings import (
 from simstudy.estimators.base import AnyEstimator
 from simstudy.formula.expression import Expression, ExpressionSetting
 from simstudy.learners.base import AnyLearner
+from simstudy.sources.data_file import DataSource
 from simstudy.sources.prescriptions import Prescriptions
-from simstudy.sources.synthetic import DataSource
 
 MOST_REPLICATIONS = 10_000_000
 

@@ -15,7 +15,7 @@ from simstudy.formula.expression import Expression
 from simstudy.sources import derived, files, labels
 from simstudy.sources.data_file import DataFile
 from simstudy.sources.labels import TRUTH, Column, label_key
-from simstudy.sources.missing_codes import check_codes
+from simstudy.sources.missing_codes import check_codes, sees_to_codes
 from simstudy.sources.remedies import IN_CONFIG, Remedies
 from simstudy.sources.sheet import Choose, Header, Sheet, key
 
@@ -82,7 +82,9 @@ def load(
         for name in (_all_names(spec, sheet.header) if names is None else names)
     }
     lines, made = sheet.lines[kept], set(map(key, spec.derive))
-    for name, column in wanted.items():
+    inputs = {name: columns[key(name)] for name in _unguarded_inputs(spec, columns)}
+    numbers = {name: column for name, column in inputs.items() if not column.levels}
+    for name, column in (numbers | wanted).items():
         if key(name) not in made:
             notes += check_codes(name, column, spec.codes_of(name), sheet.header, lines, remedies)
     table = Table(
@@ -125,7 +127,14 @@ def _needed(spec: DataFile, names: Collection[str] | None, header: Header) -> li
     in_file(spec.missing_codes, "missing_codes")
     in_file(spec.dates, "dates")
     for name, expression in spec.derive.items():
-        needed += in_file(derived.inputs(expression, header), "derive", name)
+        inputs = derived.inputs(expression, header)
+        needed += in_file(inputs, "derive", name)
+        if name in header and name not in header.names and key(name) not in map(key, inputs):
+            raise SettingError(
+                f"this would replace the column {header.names[header.position(name)]}, since "
+                "letter case is ignored. Choose another name, or spell it as the file does.",
+                *("derive", name),
+            )
         made[key(name)] = name
     in_file(spec.categorical, "categorical")
     if spec.filter:
@@ -160,6 +169,16 @@ def _converted(
             remedies=remedies,
         )
         yield word, convert(cells, request)
+
+
+def _unguarded_inputs(spec: DataFile, columns: Mapping[str, Column]) -> list[str]:
+    """The columns that `derive` and `filter` use, but for those whose gaps they see to."""
+    used, guarded = list[str](), set[str]()
+    for expression in filter(None, (*spec.derive.values(), spec.filter)):
+        used += (names := derived.inputs(expression, columns))
+        if sees_to_codes(expression):
+            guarded.update(map(key, names))
+    return [name for name in used if key(name) not in guarded]
 
 
 def _evaluate(

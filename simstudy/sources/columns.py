@@ -14,12 +14,20 @@ import pyarrow.compute as pc
 from simstudy.core.data import Floats, Ints
 from simstudy.core.errors import InputError
 from simstudy.sources import dates
-from simstudy.sources.labels import TRUTH, Column, categories, label_key, number_label
+from simstudy.sources.labels import (
+    TRUTH,
+    Column,
+    categories,
+    label_key,
+    number_label,
+    number_labels,
+)
 from simstudy.sources.numerals import OTHER_MARK, Notation, Numeral, evident_mark, numeral
 from simstudy.sources.remedies import IN_CONFIG, Remedies, in_expression
 from simstudy.sources.sheet import Cells, Header, tidy
 
 MOST_LEVELS = 2_000_000
+MOST_NOTED = 3
 GAPS = ("", "NA", "N/A", "NaN", ".", "#N/A", "NULL", "<NA>", "NaT")
 
 _GAP_KEYS = frozenset(map(label_key, GAPS))
@@ -179,8 +187,7 @@ def _interpret(words: _Words, request: Request) -> Column:
     if not words.texts:
         return Column(words.spread([]))
     if request.categorical:
-        texts = [number_label(text, request.notation.decimal) for text in words.texts]
-        return categories(texts, words.rows)
+        return _categories(number_labels(words.texts, request.notation.decimal), words, request)
     if request.date_format or words.mostly([dates.looks_like_date(text) for text in words.texts]):
         return _dates(words, request)
     keys = [label_key(text) for text in words.texts]
@@ -189,7 +196,24 @@ def _interpret(words: _Words, request: Request) -> Column:
     numerals = [numeral(text) for text in words.texts]
     if request.numeric or words.mostly([bool(item) for item in numerals]) or _measures(keys):
         return _numbers(words, numerals, request)
-    return categories(words.texts, words.rows)
+    return _categories(words.texts, words, request)
+
+
+def _categories(texts: list[str], words: _Words, request: Request) -> Column:
+    """Spellings of one label are joined, with a note, unless that would leave nothing to tell."""
+    column = categories(texts, words.rows)
+    others = sorted(set(texts) - set(column.levels))
+    if others and len(column.levels) == 1:
+        row, text = words.first([text == others[0] for text in texts])
+        request.refuse(
+            row,
+            f"'{text}' and '{column.levels[0]}' would count as the column's only label, since "
+            "letter case is ignored. Spell them alike if they are the same, or else rename one.",
+        )
+    level_of = {label_key(level): level for level in column.levels}
+    joined = ", ".join(f"'{text}' as '{level_of[label_key(text)]}'" for text in others[:MOST_NOTED])
+    more = f", and {len(others) - MOST_NOTED:,} more" * (len(others) > MOST_NOTED)
+    return replace(column, notes=(f"In {request.name}, took {joined}{more}.",) * bool(others))
 
 
 def _measures(keys: list[str]) -> bool:

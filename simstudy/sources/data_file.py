@@ -6,9 +6,11 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from simstudy.core.errors import SettingError
+from simstudy.core.names import split_names
 from simstudy.core.settings import Several
 from simstudy.sources import derived
 from simstudy.sources.sheet import Layout, key
+from simstudy.sources.synthetic import Synthetic
 
 
 def _from_home(file: Path) -> Path:
@@ -25,7 +27,7 @@ def _date_format(given: str) -> str:
 
 
 def _formats_by_column(given: Any) -> Any:
-    names = [name.strip() for name in given.split(",")] if isinstance(given, str) else given
+    names = split_names(given) if isinstance(given, str) else given
     return dict.fromkeys(map(str, names), "auto") if isinstance(names, list | tuple) else names
 
 
@@ -60,3 +62,20 @@ class DataFile(Layout):
     def codes_of(self, column: str) -> tuple[str, ...]:
         listed = self.missing_codes.items()
         return tuple(code for name, codes in listed if key(name) == key(column) for code in codes)
+
+
+class DataSource(DataFile):
+    """A file of the user's own data and how to read it, or the synthetic cohort."""
+
+    synthetic: Synthetic | None = None
+    """A made-up cohort in place of `file`."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.synthetic and self.file:
+            raise SettingError(
+                "give `file` or `synthetic`, not both. To read a file, add "
+                "`--set data.synthetic=null`.",
+                "synthetic",
+            )
+        return self

@@ -4,6 +4,7 @@ import re
 from collections.abc import Container, Mapping
 from contextlib import suppress
 from datetime import date
+from itertools import compress
 from typing import Annotated, Any
 
 import numpy as np
@@ -14,12 +15,14 @@ from simstudy.core.errors import InputError
 from simstudy.core.settings import as_number
 from simstudy.formula.expression import Expression, ExpressionSetting, parameters_in, substitute
 from simstudy.formula.functions import CONSTANTS
-from simstudy.formula.syntax import Call, Chain, Label, Name, Node, Number, parse
+from simstudy.formula.syntax import COMPARISONS, Call, Chain, Label, Name, Node, Number, parse
 from simstudy.sources.labels import TRUTH, Column, label_key, look_up
 from simstudy.sources.sheet import key
 
 _QUOTED_DATE = re.compile(r"""(['"])\d{4}-\d\d-\d\d\1""")
 _BARE_DATE = re.compile(r"(?<![\w'\"`])\d{4}-\d\d-\d\d(?![\w'\"`])")
+_KEEP_DATES = ("min", "max", "pmin", "pmax", "clip", "ifelse", "floor", "I")
+_ANY_DATES = Column(np.empty(0), dated=True)
 
 
 def _allowing_dates(given: Any, check: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
@@ -56,14 +59,30 @@ def evaluate(expression: Expression, columns: Mapping[str, Column], rows: int) -
         np.arange(rows),
         {name: column.levels for name, column in used.items() if column.levels},
     )
-    return Column(Expression.checked(_respelt(expression.tree, used, None)).column(table))
+    values = Expression.checked(_respelt(expression.tree, used, None)).column(table)
+    return Column(values, dated=_is_date(expression.tree, used))
 
 
 def _numbers_if_possible(column: Column) -> Column:
     """Numbered categories keep their values, so that `education >= 3` works."""
-    if not column.levels or any(as_number(level) is None for level in column.levels):
+    numbers = [float(number) for number in map(as_number, column.levels) if number is not None]
+    if not column.levels or len(set(numbers)) < len(column.levels):
         return column
-    return Column(look_up(column.values, [float(as_number(each) or 0) for each in column.levels]))
+    return Column(look_up(column.values, numbers))
+
+
+def _is_date(node: Node, columns: Mapping[str, Column]) -> bool:
+    """A date moved by some days is a date, as is a choice among dates; their difference is not."""
+    match node:
+        case Name(name):
+            return name in columns and columns[name].dated
+        case Call(function, arguments) if function in _KEEP_DATES:
+            return any(_is_date(item, columns) for item in arguments)
+        case Chain(operators, operands) if set(operators) <= {"+", "-"}:
+            signs = [1, *(1 if operator == "+" else -1 for operator in operators)]
+            dates = (_is_date(item, columns) for item in operands)
+            return sum(compress(signs, dates)) == 1
+    return False
 
 
 def _respelt(node: Node, columns: Mapping[str, Column], compared: Column | None) -> Node:
@@ -79,6 +98,14 @@ def _respelt(node: Node, columns: Mapping[str, Column], compared: Column | None)
         case Chain(operators, operands):
             beside = (columns.get(item.name) for item in operands if isinstance(item, Name))
             compared = next(beside, None)
+            dates = [_is_date(item, columns) for item in operands]
+            if any(dates):
+                compared = _ANY_DATES
+            if operators[0] in COMPARISONS and any(isinstance(item, Label) for item in operands):
+                operands = tuple(  # a quoted date stands for its whole day
+                    Call("floor", (item,)) if is_date else item
+                    for item, is_date in zip(operands, dates, strict=True)
+                )
             return Chain(operators, tuple(_respelt(item, columns, compared) for item in operands))
     return node
 

@@ -38,6 +38,14 @@ def number_label(text: str, decimal: str = ".") -> str:
     return f"{float(number) + 0.0:.15g}"
 
 
+def number_labels(texts: Sequence[str], decimal: str) -> list[str]:
+    """One spelling for each number, unless they are codes in which 250.1 is not 250.10."""
+    labels = [number_label(text, decimal) for text in texts]
+    pointed = [label for text, label in zip(texts, labels, strict=True) if decimal in text]
+    are_codes = len(set(pointed)) < len(pointed) and any("." in label for label in pointed)
+    return list(texts) if are_codes else labels
+
+
 def categories(texts: Sequence[str], rows: Ints) -> Column:
     """The column whose rows are positions in `texts`, or -1 for a gap."""
     keys = [label_key(text) for text in texts]

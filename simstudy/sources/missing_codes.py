@@ -6,6 +6,8 @@ import numpy as np
 
 from simstudy.core.data import Floats, Ints
 from simstudy.core.errors import InputError
+from simstudy.formula.expression import Expression
+from simstudy.formula.syntax import Number, walk
 from simstudy.sources.labels import Column, label_key
 from simstudy.sources.remedies import Remedies, in_expression
 from simstudy.sources.sheet import Header
@@ -46,6 +48,12 @@ def check_codes(
         for level in column.levels
         if label_key(level) in LABELS and "+" not in column.levels
     ]
+
+
+def sees_to_codes(expression: Expression) -> bool:
+    """Whether it makes gaps or names a code, as `ifelse(x == 9, NA, x)` and `x != 999` do."""
+    numbers = {node.value for node in walk(expression.tree) if isinstance(node, Number)}
+    return "NA" in expression.names or bool(numbers & NUMBERS)
 
 
 def _coded_rows(values: Floats) -> Ints:

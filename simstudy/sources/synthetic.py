@@ -6,17 +6,15 @@ It has that cohort's shape and none of its patients. Each column has a random st
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 from scipy.special import expit, ndtri
 
 from simstudy.core.data import Floats, Ints
-from simstudy.core.errors import SettingError
 from simstudy.core.seeds import Seed
 from simstudy.core.settings import Integer, Number, Settings
-from simstudy.sources.data_file import DataFile
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,23 +49,6 @@ class Synthetic(Settings):
     """The log odds of treatment for each SD of a confounder that no column holds; 0 for none."""
     seed: Integer = 1
     """The cohort's own, so that a study's seed does not change it."""
-
-
-class DataSource(DataFile):
-    """A file of the user's own data and how to read it, or the synthetic cohort."""
-
-    synthetic: Synthetic | None = None
-    """A made-up cohort in place of `file`."""
-
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        if self.synthetic and self.file:
-            raise SettingError(
-                "give `file` or `synthetic`, not both. To read a file, add "
-                "`--set data.synthetic=null`.",
-                "synthetic",
-            )
-        return self
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,12 +2,13 @@
 
 import inspect
 from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from simstudy.core.code import Code
-from simstudy.core.data import Table
+from simstudy.core.data import Floats, Table
 from simstudy.core.errors import InputError, reason_for
 from simstudy.core.seeds import Seed, seeding_globals
 
@@ -46,9 +47,21 @@ def rows_from(
             )
         if values.dtype.kind in "biuf":
             columns[name] = values.astype(float)
+        elif (numbers := _numbers_with_gaps(values)) is not None:
+            columns[name] = numbers
         else:
             columns[name], levels[name] = _coded(values, known.get(name, ()))
     return Table(columns, np.arange(n), levels)
+
+
+def _numbers_with_gaps(values: Any) -> Floats | None:
+    """Numbers among None or pd.NA come as objects, as labels do."""
+    import pandas as pd
+
+    gaps = pd.isna(values)
+    if all(isinstance(value, Real | np.bool_) for value in values[~gaps]) and not gaps.all():
+        return np.where(gaps, np.nan, values).astype(float)
+    return None
 
 
 def _coded(labels: Any, known: tuple[str, ...]) -> tuple[Any, tuple[str, ...]]:

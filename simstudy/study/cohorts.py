@@ -16,10 +16,11 @@ from simstudy.core.seeds import Seed, digest
 from simstudy.core.threads import one_thread
 from simstudy.formula.functions import CONSTANTS
 from simstudy.sources.cohort import column_names, load
+from simstudy.sources.data_file import DataSource
 from simstudy.sources.population import Population
 from simstudy.sources.process import Process
 from simstudy.sources.sheet import key
-from simstudy.sources.synthetic import LABEL, DataSource, stand_in
+from simstudy.sources.synthetic import LABEL, stand_in
 from simstudy.sources.treatment import code_treatment
 from simstudy.study import plasmode
 

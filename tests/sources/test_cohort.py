@@ -178,7 +178,7 @@ def test_doubtful_cells_are_named(column, cells, settings, message):
     [
         (["None", "mild", "", "NA"], {}, ("mild", "None"), [1, 0, nan, nan]),
         (["NA", "ZA", "?"], {"missing_codes": {"x": "?"}}, ("NA", "ZA"), [0, 1, nan]),
-        (["é", "e\u0301", "É."], {}, ("é",), [0, 0, 0]),
+        (["é", "e\u0301", "É.", "a"], {}, ("a", "é"), [1, 1, 1, 0]),
         (["60 to 69", "70 to 79", "80+"], {}, ("60 to 69", "70 to 79", "80+"), [0, 1, 2]),
         (["10", "2.0", "2", "3+"], {"categorical": "x"}, ("2", "10", "3+"), [1, 0, 0, 2]),
         (["007", "7"], {"categorical": "x"}, ("007", "7"), [0, 1]),
@@ -363,3 +363,61 @@ def test_stata_columns_with_a_label_for_every_code_are_categories(tmp_path):
     for spec, numeric in ({}, ["site"]), ({"derive": {"site": "site + 0"}}, []):
         table = load(DataFile(file=path, **spec), None, numeric=numeric).table
         assert_array_equal(table["site"], [1, 2, 5, 2])
+
+
+def test_joined_spellings_are_noted(read):
+    assert "In Home Region, took 'SOUTH' as 'south'." in read(PEOPLE, ["Home Region"]).notes
+
+
+def test_labels_that_differ_only_in_case_are_not_made_constant(column):
+    with pytest.raises(InputError, match="only label"):
+        column(["AA", "Aa", "aa", "Aa"])
+
+
+def test_codes_keep_their_trailing_zeros(read, column):
+    assert column(["1", "1.0", "1.00", "2.0"], categorical=["x"]).levels["x"] == ("1", "2")
+    settings = {"categorical": ["dx"], "derive": {"chosen": "dx == '250.10'"}}
+    table = read("dx\n250.1\n250.10\n250.0\n", **settings).table
+    assert table.levels["dx"] == ("250.0", "250.1", "250.10")
+    assert_array_equal(table["chosen"], [0, 1, 0])
+
+
+@pytest.mark.parametrize(
+    ("test", "lines"),
+    [
+        ("seen <= '2020-06-01'", [2, 3]),
+        ("seen == '2020-06-01'", [3]),
+        ("seen > '2020-06-01'", [4]),
+        ("due >= '2020-07-01'", [3, 4]),
+        ("seen + 30 >= '2020-07-01'", [3, 4]),
+        ("max(due, seen) < '2020-07-01'", [2]),
+    ],
+)
+def test_a_quoted_date_is_a_whole_day_also_beside_a_derived_date(read, test, lines):
+    text = "id,seen\n1,2020-05-31 23:00\n2,2020-06-01 09:00\n3,2020-06-02 00:00\n"
+    assert list(read(text, derive={"due": "seen + 30"}, filter=test).lines) == lines
+
+
+@pytest.mark.parametrize(
+    ("test", "problem"), [("due >= 2020-06-30", "subtraction"), ("wait > '2020-06-30'", "label")]
+)
+def test_a_date_is_never_compared_by_mistake(read, test, problem):
+    with pytest.raises(SettingError, match=problem):
+        read(PEOPLE, ["Age"], derive={"due": "start + 30", "wait": "due - start"}, filter=test)
+
+
+@pytest.mark.parametrize("settings", [{"derive": {"high": "score > 5"}}, {"filter": "score > 2"}])
+def test_a_code_for_a_gap_is_found_in_the_inputs_of_expressions(read, settings):
+    with pytest.raises(InputError, match="999 is far from"):
+        read(PEOPLE, ["Age"], **settings)
+
+
+@pytest.mark.parametrize("text", ["ifelse(score > 100, NA, score)", "score == 999"])
+def test_an_expression_may_see_to_a_code_itself(read, text):
+    assert read(PEOPLE, ["made"], derive={"made": text}).table.n == 6
+
+
+def test_a_derived_name_does_not_replace_its_twin_in_another_case(read):
+    with pytest.raises(SettingError, match="would replace the column T"):
+        read("T,x\n1,5\n2,6\n", derive={"t": "x*2"})
+    assert_array_equal(read("T,x\n1,5\n2,6\n", derive={"t": "t*2"}).table["T"], [2, 4])

@@ -7,7 +7,9 @@ from sklearn.linear_model import Ridge
 
 import simstudy
 from simstudy.core.errors import InputError
-from tests.support import STUDY, command, confounded, learner, outcome_task
+from simstudy.sources.generate import Generate
+from simstudy.sources.process import Process
+from tests.support import SEED, STUDY, command, confounded, learner, outcome_task
 
 MINE = """\
 import numpy as np
@@ -192,3 +194,11 @@ def test_check_lists_code_without_running_it(tmp_path):
     assert (
         "True ATE: 0.4 (exact)" in command("check", "study.yaml", "--run-code", cwd=tmp_path).stdout
     )
+
+
+def test_a_generators_numbers_stay_numbers_among_gaps(tmp_path):
+    (tmp_path / "gaps.py").write_text("def f(rng, n):\n    return {'x': [None, 0.5, 2]}")
+    generate = {"n": 3, "function": f"{tmp_path / 'gaps.py'}:f"}
+    table = Process(Generate.model_validate(generate, context={})).start(SEED, 3)
+    assert not table.levels
+    np.testing.assert_array_equal(table["x"], [np.nan, 0.5, 2])
