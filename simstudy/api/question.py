@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from simstudy.api.options import Choices, Overrides
 from simstudy.config.document import Node
+from simstudy.config.layers import SHORTHANDS
 from simstudy.config.load import CellConfig, Change, ConfigSource, as_written, as_yaml, checked
 from simstudy.config.requests import Listed, listed, select
 from simstudy.core.errors import InputError
@@ -22,8 +23,6 @@ if TYPE_CHECKING:
 
 PAPER_ESTIMATORS = ("regression", "iptw", "matching", "wls", "tmle", "bcm")
 KEY_OF_OPTION = {"treated": "treatment.treated", "filter": "data.filter", "file": "data.file"}
-SHORTHANDS = {"data": "file", "treatment": "column"}
-"""Keys whose value may be bare text, and the key within them that it then stands for."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,10 +124,6 @@ def columns_listed(spec: DataFile, question: Question) -> str:
 
 
 def _changes(question: Question, written: Node) -> Iterator[Change]:
-    """Shorthands are spelt out first, so that one key within them can be set."""
-    for key, inner in SHORTHANDS.items():
-        if (node := written.child(key)) and isinstance(node.value, str):
-            yield key, as_yaml({inner: node.value}), node.place
     if question.frame is not None and not written.child("data"):
         yield "data", "{}", "the DataFrame"
     for option in sorted(question.settings, key=lambda option: option in KEY_OF_OPTION):

@@ -95,9 +95,14 @@ def idle_axis(cells: Sequence[tuple[CellValues, Config]]) -> str | None:
         passed_on = config.generate and config.generate.function  # expressions hold their own
         return repr(config if passed_on else config.model_copy(update={"parameters": {}}))
 
-    first, its_config = cells[0]
-    for key in first:
-        along = [config for values, config in cells[1:] if {**values, key: first[key]} == first]
-        if along and all(settings(config) == settings(its_config) for config in along):
-            return key
-    return None
+    def is_idle(key: str) -> bool:
+        """In every combination of the other keys: under k = 0, b in k*b changes nothing."""
+        seen: dict[tuple[object, ...], str] = {}
+        for values, config in cells:
+            others = tuple(value for name, value in values.items() if name != key)
+            its = settings(config)
+            if seen.setdefault(others, its) != its:
+                return False
+        return len(seen) < len(cells)
+
+    return next(filter(is_idle, cells[0][0]), None)

@@ -6,6 +6,11 @@ from simstudy.config.document import NAMED_BY_USER, Node
 from simstudy.core.errors import InputError, unknown
 
 KIND_KEYS = ("distribution", "value", "learner", "method")
+SHORTHANDS = {
+    **dict.fromkeys(("data", "published", "prescriptions"), "file"),
+    **dict.fromkeys(("treatment", "outcome"), "column"),
+}
+"""Settings whose value may be bare text, and the key within them that it then stands for."""
 
 
 def merge(base: Node, over: Node) -> Node:
@@ -36,8 +41,12 @@ def merge(base: Node, over: Node) -> Node:
 
 def _changes_kind(old: dict[str, Node], new: dict[str, Node]) -> bool:
     def kind(entries: dict[str, Node]) -> list[object]:
-        named = (key for key in KIND_KEYS if key in entries and isinstance(entries[key].value, str))
-        return [key if key == "value" else entries[key].value for key in named]
+        named = {key: entries[key].value for key in KIND_KEYS if key in entries}
+        return [
+            key if key == "value" else name.casefold()
+            for key, name in named.items()
+            if isinstance(name, str)
+        ]
 
     return bool(kind(new)) and bool(kind(old)) and kind(new) != kind(old)
 
@@ -59,6 +68,8 @@ def assign(node: Node, path: Sequence[str], value: Node, parent: str = "") -> No
     """`node` with `value` at `path`; a null value removes the key."""
     if not path:
         return value
+    if isinstance(node.value, str) and parent in SHORTHANDS:
+        node = Node({SHORTHANDS[parent]: node}, node.place)
     key, rest = path[0], path[1:]
     child = node.child(key)
     if isinstance(node.value, list):

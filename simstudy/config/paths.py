@@ -4,21 +4,30 @@ import re
 from pathlib import Path
 
 from simstudy.config.document import Node
+from simstudy.config.layers import SHORTHANDS
 
-_FILE_KEYS = ("file", "data", "published", "prescriptions")
+_BLOCKS = [block for block, key in SHORTHANDS.items() if key == "file"]
+_FILE_SETTINGS = {*_BLOCKS, *(f"{block}.file" for block in _BLOCKS)}
+_PROSE = ("title", "aim", "notes")
 _CODE = re.compile(r"(.+\.py):([\w.]+)")
 
 
-def anchored(node: Node, folder: Path, key: str = "") -> Node:
-    """Done before layers are merged, since each may come from another folder."""
+def anchored(node: Node, folder: Path, setting: str = "") -> Node:
+    """Done before layers are merged, since each may come from another folder.
+
+    `setting` is the node's dotted path. A column may be called `data` or `file` too.
+    """
     value = node.value
     if isinstance(value, dict):
-        value = {name: anchored(child, folder, name) for name, child in value.items()}
+        within = "" if setting in ("", "grid") else f"{setting}."  # a grid's keys are paths
+        value = {
+            name: anchored(child, folder, within + name.casefold()) for name, child in value.items()
+        }
     elif isinstance(value, list):
-        value = [anchored(child, folder, key) for child in value]
-    elif value and key in _FILE_KEYS:
+        value = [anchored(child, folder, setting) for child in value]
+    elif value and setting in _FILE_SETTINGS:
         value = str(folder / Path(value).expanduser())
-    elif value and key not in ("title", "aim", "notes") and (code := _CODE.fullmatch(value)):
+    elif value and setting.rpartition(".")[2] not in _PROSE and (code := _CODE.fullmatch(value)):
         value = f"{folder / Path(code[1]).expanduser()}:{code[2]}"
     typed = node.value if isinstance(node.value, str) else None
     return Node(value, node.place, node.written or typed)

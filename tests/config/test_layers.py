@@ -108,3 +108,37 @@ def test_a_cells_values_do_not_depend_on_the_configs_folder(extended, tmp_path):
     (tmp_path / "mine.py").write_text("")
     cells = extended("grid: {scenarios.main.estimators: [mine.py:a, mine.py:b]}").cells
     assert [*cells[0].values.values()] == ["mine.py:a"]
+
+
+def test_a_learner_in_another_case_keeps_its_options(extended, tmp_path):
+    (tmp_path / "shared" / "base.yaml").write_text(STUDY.replace("ols}", "ols, formula: W1}"))
+    model = extended("models: {q_main: {learner: OLS, per_arm: true}}").config.models["q_main"]
+    assert (model.formula.text, model.per_arm) == ("W1", True)
+
+
+@pytest.mark.parametrize("name", ["file", "data", "published", "prescriptions"])
+def test_only_file_settings_are_paths(extended, tmp_path, name):
+    text = f"data: {{file: a.csv, missing_codes: {{{name}: [9]}}}}\nparameters: {{{name}: 2}}"
+    config = extended(text).config
+    assert config.data.file == tmp_path / "a.csv"
+    assert (config.data.missing_codes[name], config.parameters[name]) == (("9",), 2)
+
+
+@pytest.mark.parametrize("key", ["data", "data.file"])
+def test_files_in_a_grid_are_relative_to_the_config(extended, tmp_path, key):
+    cells = extended(f"data: a.csv\ngrid: {{{key}: [b.csv, c.csv]}}").cells
+    assert [cell.values[key] for cell in cells] == ["b.csv", "c.csv"]
+    assert [cell.config.data.file for cell in cells] == [tmp_path / "b.csv", tmp_path / "c.csv"]
+
+
+def test_a_key_can_be_set_within_a_shorthand(extended, tmp_path):
+    data = extended("data: a.csv", "data.sheet=2").config.data
+    assert (data.file, data.sheet) == (tmp_path / "a.csv", "2")
+
+
+def test_an_axis_may_be_idle_in_some_cells(extended):
+    text = """
+parameters: {b: 1, c: k*b}
+generate: {variables: {Y: {sd: 1 + c}}}
+grid: {k: [0, 1], b: [1, 2]}"""
+    assert [cell.config.parameters["c"] for cell in extended(text).cells] == [0, 0, 1, 2]
