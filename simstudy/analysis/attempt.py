@@ -19,7 +19,8 @@ class Failure:
 
     @classmethod
     def of(cls, error: Exception | SystemExit) -> "Failure":
-        return cls(reason_for(error), error, transient=isinstance(error, MemoryError | OSError))
+        transient = isinstance(error, MemoryError | OSError | ImportError)
+        return cls(reason_for(error), error, transient)
 
 
 def attempt(request: Request, memory: SharedFits, clock: Clock) -> Estimate | Failure:

@@ -91,7 +91,7 @@ def answer(
     estimation = Estimation(manifest, analysed, folder)
     if folder is not None:
         progress.stage("writing the results")
-        with writing(folder):
+        with writing(folder, OUTPUT_NAMES):
             remove_partial_files(folder)
             write_estimation(estimation, folder, figures=figures)
     return estimation

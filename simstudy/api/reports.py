@@ -1,46 +1,69 @@
 """Rebuild tables, figures and the page from stored results, or from other software's estimates."""
 
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from simstudy.api.folder import claim, writing
+from simstudy.api.options import as_names
 from simstudy.core.errors import InputError
 from simstudy.core.progress import Progress
 from simstudy.report.select import select
 from simstudy.report.write import REPORT_NAMES, write_report
-from simstudy.study.results import Results, replication_numbers
+from simstudy.study.results import Manifest, Results, replication_numbers
 from simstudy.study.store import FILE_NAME
 from simstudy.study.stored import read_folder
 
 
 def report(
-    sources: Sequence[str | os.PathLike[str]],
+    sources: str | os.PathLike[str] | Sequence[str | os.PathLike[str]],
     out: str | os.PathLike[str],
     *,
     title: str = "",
     renames: Mapping[str, str] | None = None,
-    scenarios: Sequence[str] = (),
-    estimators: Sequence[str] = (),
+    scenarios: str | Sequence[str] = (),
+    estimators: str | Sequence[str] = (),
     figures: bool = True,
     progress: Progress | None = None,
 ) -> list[Results]:
     """Do what `simstudy report` does, and return each source's results. `renames` is `--column`."""
-    paths, out = [Path(source) for source in sources], Path(out)
+    listed = [sources] if isinstance(sources, str | os.PathLike) else sources
+    paths, out = [Path(source) for source in listed], Path(out)
     studies = [
         select(
             _read(source, renames or {}, progress or Progress()),
-            scenarios=scenarios or None,
-            estimators=estimators or None,
+            scenarios=as_names(scenarios),
+            estimators=as_names(estimators),
         )
         for source in paths
     ]
+    studies = _told_apart(studies, paths)
     its_own = [source.resolve() for source in paths] == [out.resolve()]
     claim(out, REPORT_NAMES, beside=FILE_NAME if its_own else None)
-    with writing(out):
+    with writing(out, REPORT_NAMES):
         write_report(studies, out, figures=figures, title=title)
     return studies
+
+
+def _told_apart(studies: list[Results], paths: list[Path]) -> list[Results]:
+    """Where two share a name or a title, as runs of one config do, each gets its source's name."""
+    sources = [path.resolve().name for path in paths]
+    if len(set(sources)) < len(sources):
+        sources = [path.as_posix() for path in paths]
+    names = Counter(study.manifest.name for study in studies)
+    titles = Counter(study.manifest.title for study in studies)
+
+    def renamed(manifest: Manifest, source: str) -> Manifest:
+        name = source if names[manifest.name] > 1 else manifest.name
+        title = manifest.title + f" ({source})" * (titles[manifest.title] > 1)
+        return manifest.model_copy(update={"name": name, "title": title})
+
+    return [
+        replace(study, manifest=renamed(study.manifest, source))
+        for study, source in zip(studies, sources, strict=True)
+    ]
 
 
 def _read(source: Path, renames: Mapping[str, str], progress: Progress) -> Results:

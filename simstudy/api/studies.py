@@ -124,7 +124,7 @@ def merge(
 def _write(store: Store, manifest: Manifest, folder: Path, figures: bool) -> Study:
     study = Study(**vars(read_results(store, manifest)), folder=folder)
     store.describe(manifest, {})
-    with store.locked(), writing(folder):  # so that two runs' files cannot interleave
+    with store.locked(), writing(folder, OUTPUT_NAMES):  # so that two runs' files cannot interleave
         remove_partial_files(folder)
         write_csv(study.replicates, folder / "replicates.csv")
         write_report([study], folder, figures=figures)

@@ -23,11 +23,13 @@ def write_synthetic(folder: Path, *, as_parquet: bool = False, **options: object
         raise InputError(f"{place[0]}: {problem}") from None
     suffix = "parquet" if as_parquet else "csv"
     paths = [folder / f"synthetic_{name}.{suffix}" for name in ("cohort", "prescriptions")]
-    claim(folder, [path.name for path in paths])
+    names = [path.name for path in paths]
+    claim(folder, names)
     made = stand_in(spec)
-    for path, frame in zip(paths, (made.cohort, made.prescriptions), strict=True):
-        with writing(folder), whole_file(path) as partial:
-            (parquet.write_table if as_parquet else csv.write_csv)(_with_dates(frame), partial)
+    with writing(folder, names):
+        for path, frame in zip(paths, (made.cohort, made.prescriptions), strict=True):
+            with whole_file(path) as partial:
+                (parquet.write_table if as_parquet else csv.write_csv)(_with_dates(frame), partial)
     return paths
 
 

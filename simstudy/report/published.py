@@ -153,11 +153,16 @@ def _matches(manifest: Manifest) -> Iterator[tuple[Row, int]]:
     grid_keys = manifest.grid_keys
     indexes: dict[tuple[str, ...], dict[tuple[object, ...], list[int]]] = {}
     for row in manifest.published:
-        given = tuple(key for key in (*grid_keys, "scenario") if row.get(key, "").strip())
+        given = tuple(key for key in (*grid_keys, "scenario") if _in(row, key))
         if given not in indexes:
             indexes[given] = _lines_by(manifest, (*given, "estimator"))
-        wanted = tuple(_comparable(row.get(key, "")) for key in (*given, "estimator"))
+        wanted = tuple(_comparable(_in(row, key)) for key in (*given, "estimator"))
         yield from ((row, line) for line in indexes[given].get(wanted, [NO_LINE]))
+
+
+def _in(row: Row, key: str) -> str:
+    """A published file's headings are held in lower case, and a grid's keys as typed."""
+    return row.get(key.casefold(), "").strip()
 
 
 def _lines_by(manifest: Manifest, keys: Sequence[str]) -> dict[tuple[object, ...], list[int]]:
@@ -179,5 +184,5 @@ def _number(text: str) -> Decimal | None:
 
 
 def _name(manifest: Manifest, row: Row) -> str:
-    cell = " ".join(f"{key} = {row[key]}" for key in manifest.grid_keys if row.get(key))
+    cell = " ".join(f"{key} = {_in(row, key)}" for key in manifest.grid_keys if _in(row, key))
     return joined(cell, joined(row.get("scenario", ""), row.get("estimator", ""), by="/"), by=" ")

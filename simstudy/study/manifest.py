@@ -1,6 +1,7 @@
 """Describe a plan for those who read its results."""
 
 import platform
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
@@ -19,8 +20,6 @@ def manifest_of(
 ) -> Manifest:
     config = plan.loaded.config
     scenarios = {line.scenario for line in plan.lines}
-    parameters = [f"{name} = {value:.12g}" for name, value in config.parameters.items()]
-    varying = plan.loaded.cells[0].values
     configs = [cell.config for cell in plan.loaded.cells]
     populations = filter(None, (cell.process.population for cell in plan.cells))
     cohort_notes = dict.fromkeys(note for population in populations for note in population.notes)
@@ -41,20 +40,38 @@ def manifest_of(
         },
         lines=plan.lines,
         truths=truths,
-        equations=(
-            *(
-                line
-                for line in (f"n = {plan.cells[0].process.generate.n}", *parameters)
-                if line.partition(" = ")[0] not in varying
-            ),
-            *plan.cells[0].process.equations(),
-        ),
+        equations=tuple(_equations(plan)),
         variance_decimals=config.variance_decimals,
         published=published_rows(plan.loaded.cells[0]),
         config=plan.loaded.document.plain(),
         command=command,
         versions=versions(),
     )
+
+
+def _equations(plan: Plan) -> Iterator[str]:
+    """The first cell's, without the grid's own keys, and with a mark where other cells differ."""
+    first, *others = (
+        [
+            f"n = {cell.process.generate.n}",
+            *(f"{name} = {value:.12g}" for name, value in source.config.parameters.items()),
+            *cell.process.equations(),
+        ]
+        for source, cell in zip(plan.loaded.cells, plan.cells, strict=True)
+    )
+    shared = set(first).intersection(*others)
+    for line in first:
+        if line.partition(" = ")[0] not in plan.loaded.cells[0].values:
+            yield line if line in shared else f"{line}  (in the first cell; others differ)"
+
+
+def with_earlier_versions(manifest: Manifest, earlier: Manifest) -> Manifest:
+    """For a run that reuses rows: every version that may have computed some of them."""
+    both = {
+        name: ", ".join(dict.fromkeys([*earlier.versions.get(name, now).split(", "), now]))
+        for name, now in manifest.versions.items()
+    }
+    return manifest.model_copy(update={"versions": both})
 
 
 @cache

@@ -11,7 +11,7 @@ from simstudy.core.progress import Progress
 from simstudy.core.threads import over_threads, worker_count
 from simstudy.study import truth
 from simstudy.study.changes import what_changed
-from simstudy.study.manifest import manifest_of
+from simstudy.study.manifest import manifest_of, with_earlier_versions
 from simstudy.study.plan import Cell, Plan
 from simstudy.study.replicate import Block
 from simstudy.study.results import Manifest, Truth, replication_numbers
@@ -42,11 +42,14 @@ def run_plan(plan: Plan, store: Store, execution: Execution, progress: Progress)
     blocks = pending(plan.cells, numbers, store)
     for note in what_changed(plan, blocks, store):
         progress.note(note)
-    store.describe(manifest, plan.definitions)
     wanted = len(numbers) * len(plan.definitions)
     lacking = sum(len(block.keys) * len(block.replications) for block in blocks)
     if lacking < wanted:
         progress.note(f"Reusing {wanted - lacking:,} stored estimates; computing {lacking:,}.")
+        manifest = with_earlier_versions(manifest, store.manifest() or manifest)
+        if mixed := [f"{name} {each}" for name, each in manifest.versions.items() if "," in each]:
+            progress.note(f"This folder has seen several versions: {'; '.join(mixed)}.")
+    store.describe(manifest, plan.definitions)
     if blocks:
         cells = _tuned_cells(plan.cells, blocks, jobs, progress)
         progress.stage("starting workers; the first run also compiles its kernels")

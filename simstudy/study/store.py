@@ -31,7 +31,8 @@ PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
 _ADD = """
-INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET
+INSERT INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+ON CONFLICT (key, replication) DO UPDATE SET
     estimate = excluded.estimate, se = excluded.se, ci_low = excluded.ci_low,
     ci_high = excluded.ci_high, status = excluded.status, message = excluded.message,
     details = excluded.details, transient = excluded.transient

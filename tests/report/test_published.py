@@ -48,3 +48,10 @@ def test_rows_match_on_grid_values_and_those_without_a_line_are_named():
     (table,) = published_tables([study])
     assert len(table.body) == 3
     assert "Published, but not among our lines: n = 300 a/tmle." in table.notes
+
+
+def test_a_grid_key_with_a_capital_matches_its_own_cell():
+    rows = [{"k": k, "scenario": "a", "estimator": "tmle", "rmse": f"0.{k}"} for k in "12"]
+    study = like_the_paper(5, grid={"K": [1, 2]}, scenarios=["a"], published=tuple(rows))
+    frame = published_frame(assess(study))
+    assert list(zip(frame["K"], frame["rmse_published"], strict=True)) == [(1, 0.1), (2, 0.2)]

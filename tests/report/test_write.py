@@ -51,6 +51,9 @@ def test_figures_are_drawn_again_only_when_they_are_missing_or_out_of_date(tmp_p
     write_report([one_line([1, 2])], tmp_path)
     write_report([one_line([1, 3])], tmp_path)
     assert len(calls) == 3
+    write_report([one_line([1, 3])], tmp_path, figures=False)
+    assert (tmp_path / "figures/estimates.pdf").exists()
+    assert "<img" in (tmp_path / "report.html").read_text()
 
 
 def test_only_our_own_stale_files_are_removed(tmp_path):

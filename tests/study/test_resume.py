@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import simstudy
+from simstudy.api.reports import report
 from simstudy.api.studies import merge
 from simstudy.core.errors import InputError
 from simstudy.core.progress import Progress
@@ -173,3 +174,51 @@ def test_a_grid_key_may_share_a_measures_name(run):
 
 def test_tables_say_what_the_command_line_changed(run):
     assert "Run with k = 2." in (run(overrides=["k=2"]).folder / "tables.md").read_text()
+
+
+def test_equations_that_differ_between_cells_say_so(run):
+    text = STUDY.replace("{k: 1}", "{k: 1, c: 2*k, d: 3}\ngrid: {k: [1, 2]}")
+    equations = run(text).manifest.equations
+    assert equations[:3] == ("n = 200", "c = 2  (in the first cell; others differ)", "d = 3")
+
+
+def test_reused_rows_keep_their_library_versions(run, monkeypatch):
+    first = run(replications=2).manifest.versions
+    monkeypatch.setattr("simstudy.study.manifest.versions", lambda: first | {"numpy": "99"})
+    for replications in (3, 4):
+        notes = Notes()
+        versions = run(replications=replications, progress=notes).manifest.versions
+        assert versions == first | {"numpy": f"{first['numpy']}, 99"}
+        assert f"numpy {first['numpy']}, 99" in notes.said
+
+
+def test_a_missing_package_is_tried_again(run, tmp_path, monkeypatch):
+    (tmp_path / "mine.py").write_text("def f(data, fits):\n    import late_comer\n    return 1.0")
+    text = STUDY.replace("[regression, iptw]", "[mine.py:f]")
+    assert set(run(text).replicates["status"]) == {"failed"}
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site" / "late_comer.py").touch()
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    assert set(run(text).replicates["status"]) == {"ok"}
+
+
+def test_a_file_under_a_name_that_the_run_did_not_use_is_safe(run):
+    theirs = run().folder / "published_comparison.csv"
+    theirs.write_text("mine")
+    with pytest.raises(InputError, match="did not write"):
+        run()
+    assert theirs.read_text() == "mine"
+
+
+def test_two_runs_of_one_config_are_told_apart_in_a_report(run, tmp_path):
+    folders = [run(out=f"n{n}", overrides={"n": n}).folder for n in (50, 80)]
+    report(folders, tmp_path / "both", estimators="iptw", figures=False)
+    assert list(pd.read_csv(tmp_path / "both" / "summary.csv")["study"]) == ["n50", "n80"]
+    assert "Two confounders (n80)" in (tmp_path / "both" / "tables.md").read_text("utf-8")
+
+
+def test_other_estimates_can_be_reported_into_their_own_folder_twice(run, tmp_path):
+    source = tmp_path / "theirs" / "estimates.csv"
+    write_csv(run().replicates.assign(truth=0.4), source)
+    for _ in range(2):
+        assert len(report(source, source.parent, figures=False)[0].replicates) == 12

@@ -50,15 +50,19 @@ def keep_figures(
     wanted: bool,
     synthetic: bool,
 ) -> list[Picture]:
-    """Save what `draw` gives, unless the folder already has this code's figures of `content`."""
-    if not wanted:
-        _remove_figures(folder)
+    """Save what `draw` gives, unless the folder already has this code's figures of `content`.
+
+    Figures that are out of date are removed even if no new ones are `wanted`.
+    """
+    if not wanted and not folder.exists():
         return []
     digest, record = _digest(content), _read(folder)
     if record.digest != digest or not all(path.is_file() for path in _files(folder, record)):
+        _remove_figures(folder)
+        if not wanted:
+            return []
         from simstudy.report.figures import style  # matplotlib is slow to import.
 
-        _remove_figures(folder)
         captions: dict[str, str] = {}
         for drawing in draw():
             # Recorded first, so that an interrupted run leaves no file that we have forgotten.
