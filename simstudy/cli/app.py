@@ -1,5 +1,7 @@
 """The commands. Each imports what it needs when called, so that `--help` is instant."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -216,6 +218,7 @@ def _stop(*_: object) -> None:
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or leaving would first search all the libraries for garbage
     if isinstance(sys.stdout, io.TextIOWrapper):  # a redirected one on Windows lacks most letters
         sys.stdout.reconfigure(errors="backslashreplace")
     for number in (signal.SIGINT, signal.SIGTERM):
