@@ -27,7 +27,8 @@ from simstudy.sources.remedies import IN_CONFIG, Remedies, in_expression
 from simstudy.sources.sheet import Cells, Header, tidy
 
 MOST_LEVELS = 2_000_000
-MOST_NOTED = 3
+MOST_LEVELS_QUOTED = 30
+"""More labels than this may identify people, so no note shows any of them."""
 GAPS = ("", "NA", "N/A", "NaN", ".", "#N/A", "NULL", "<NA>", "NaT")
 
 _GAP_KEYS = frozenset(map(label_key, GAPS))
@@ -210,10 +211,13 @@ def _categories(texts: list[str], words: _Words, request: Request) -> Column:
             f"'{text}' and '{column.levels[0]}' would count as the column's only label, since "
             "letter case is ignored. Spell them alike if they are the same, or else rename one.",
         )
-    level_of = {label_key(level): level for level in column.levels}
-    joined = ", ".join(f"'{text}' as '{level_of[label_key(text)]}'" for text in others[:MOST_NOTED])
-    more = f", and {len(others) - MOST_NOTED:,} more" * (len(others) > MOST_NOTED)
-    return replace(column, notes=(f"In {request.name}, took {joined}{more}.",) * bool(others))
+    if not others:
+        return column
+    note = f"In {request.name}, joined {len(others):,} spelling(s) to others."
+    if len(column.levels) <= MOST_LEVELS_QUOTED:
+        level = next(each for each in column.levels if label_key(each) == label_key(others[0]))
+        note = f"{note[:-1]}, as '{others[0]}' to '{level}'."
+    return replace(column, notes=(note,))
 
 
 def _measures(keys: list[str]) -> bool:

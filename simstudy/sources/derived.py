@@ -80,7 +80,7 @@ def _is_date(node: Node, columns: Mapping[str, Column]) -> bool:
             return any(_is_date(item, columns) for item in arguments)
         case Chain(operators, operands) if set(operators) <= {"+", "-"}:
             signs = [1, *(1 if operator == "+" else -1 for operator in operators)]
-            dates = (_is_date(item, columns) for item in operands)
+            dates = (isinstance(item, Label) or _is_date(item, columns) for item in operands)
             return sum(compress(signs, dates)) == 1
     return False
 

@@ -366,7 +366,10 @@ def test_stata_columns_with_a_label_for_every_code_are_categories(tmp_path):
 
 
 def test_joined_spellings_are_noted(read):
-    assert "In Home Region, took 'SOUTH' as 'south'." in read(PEOPLE, ["Home Region"]).notes
+    (note,) = read(PEOPLE, ["Home Region"]).notes
+    assert note == "In Home Region, joined 1 spelling(s) to others, as 'SOUTH' to 'south'."
+    people = "who\nP7\n" + "".join(f"p{number}\n" for number in range(50))
+    assert read(people).notes == ("In who, joined 1 spelling(s) to others.",)
 
 
 def test_labels_that_differ_only_in_case_are_not_made_constant(column):
@@ -403,7 +406,9 @@ def test_a_quoted_date_is_a_whole_day_also_beside_a_derived_date(read, test, lin
 )
 def test_a_date_is_never_compared_by_mistake(read, test, problem):
     with pytest.raises(SettingError, match=problem):
-        read(PEOPLE, ["Age"], derive={"due": "start + 30", "wait": "due - start"}, filter=test)
+        read(
+            PEOPLE, ["Age"], derive={"due": "start + 30", "wait": "due - '2024-01-01'"}, filter=test
+        )
 
 
 @pytest.mark.parametrize("settings", [{"derive": {"high": "score > 5"}}, {"filter": "score > 2"}])
