@@ -85,8 +85,9 @@ def line_of_each_row(results: Results) -> Indices:
     keys = results.replicates[[*manifest.grid_keys, "scenario", "estimator"]]
     begins_run = np.arange(len(keys)) == 0
     for name in keys:
-        codes, _ = pd.factorize(keys[name])
-        begins_run[1:] |= codes[1:] != codes[:-1]
+        values, gaps = keys[name].array, keys[name].isna().to_numpy()
+        differs = pd.Series(values[1:] != values[:-1]).to_numpy(dtype=bool, na_value=True)
+        begins_run[1:] |= differs & ~(gaps[1:] & gaps[:-1])
     starts = np.flatnonzero(begins_run)
     position = _positions(manifest)
     heads = keys.iloc[starts].astype(object)

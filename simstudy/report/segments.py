@@ -79,7 +79,9 @@ class Segments:
         """The mean, with Monte Carlo SE sd/√n."""
         n = self.known(values)
         mean = ratio(self.sum(values), n)
-        squares = self.sum((values - self.spread(mean)) ** 2)
+        deviations = self.spread(mean)  # worked on in place, which spares two large arrays
+        deviations -= values
+        squares = self.sum(np.square(deviations, out=deviations))
         return Measured(mean, np.sqrt(ratio(squares, n * (n - 1))), n)
 
     def share(self, hit: NDArray[np.bool_], among: NDArray[np.bool_]) -> Measured:
