@@ -118,5 +118,10 @@ def _in_terms_of(column: Column, text: str) -> Node:
         with suppress(ValueError):
             return Number(float((date.fromisoformat(word) - date(1970, 1, 1)).days))
         raise InputError(f"'{text}' is compared with dates. Write it like '2024-01-31'.")
+    if _BARE_DATE.fullmatch(text):
+        raise InputError(
+            f"'{text}' is compared with numbers, not dates. If a column holds a spreadsheet's "
+            "serial numbers, give it the format `excel` under `dates`."
+        )
     number = TRUTH.get(word) if column.yes_or_no else as_number(word)
     return Label(text) if number is None else Number(float(number))

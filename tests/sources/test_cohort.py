@@ -402,7 +402,8 @@ def test_a_quoted_date_is_a_whole_day_also_beside_a_derived_date(read, test, lin
 
 
 @pytest.mark.parametrize(
-    ("test", "problem"), [("due >= 2020-06-30", "subtraction"), ("wait > '2020-06-30'", "label")]
+    ("test", "problem"),
+    [("due >= 2020-06-30", "subtraction"), ("wait > '2020-06-30'", "not dates")],
 )
 def test_a_date_is_never_compared_by_mistake(read, test, problem):
     with pytest.raises(SettingError, match=problem):
