@@ -17,7 +17,7 @@ from simstudy.core.data import Floats
 from simstudy.core.seeds import Seed
 from simstudy.estimators.cox import cox
 from simstudy.estimators.greedy_matching import MatchedSets
-from simstudy.sources.episodes import build_episodes, start_stop
+from simstudy.reading.episodes import build_episodes, start_stop
 
 ROWS = 100_000
 FLOOR = 2

@@ -14,10 +14,10 @@ from simstudy.analysis.gaps import complete
 from simstudy.config.model import Missing
 from simstudy.core.data import Data
 from simstudy.core.seeds import Seed
+from simstudy.reading.cohort import load
+from simstudy.reading.data_file import DataFile
 from simstudy.report.external import results_from_frame
 from simstudy.report.measures import summarise
-from simstudy.sources.cohort import load
-from simstudy.sources.data_file import DataFile
 
 FLOOR = 2
 MILLION = 1_000_000

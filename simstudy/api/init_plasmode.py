@@ -9,11 +9,11 @@ from simstudy.api.init import Written, config_path, write_starter
 from simstudy.config.names import expanded
 from simstudy.core.data import is_binary
 from simstudy.core.errors import InputError, unknown
-from simstudy.sources.cohort import column_names, load
-from simstudy.sources.data_file import DataFile
-from simstudy.sources.files import read_frame
-from simstudy.sources.sheet import key
-from simstudy.sources.treatment import code_treatment
+from simstudy.reading.cohort import column_names, load
+from simstudy.reading.data_file import DataFile
+from simstudy.reading.files import read_frame
+from simstudy.reading.sheet import key
+from simstudy.reading.treatment import code_treatment
 
 MOST_ROWS = 10_000
 """In each data set, so that the study takes minutes."""

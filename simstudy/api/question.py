@@ -14,9 +14,9 @@ from simstudy.config.load import CellConfig, Change, ConfigSource, as_written, a
 from simstudy.config.requests import Listed, listed, select
 from simstudy.core.errors import InputError
 from simstudy.estimators.registry import ESTIMATORS
+from simstudy.reading.cohort import column_names
+from simstudy.reading.data_file import DataFile
 from simstudy.report.layout import ONLY_SCENARIO
-from simstudy.sources.cohort import column_names
-from simstudy.sources.data_file import DataFile
 
 if TYPE_CHECKING:
     import pandas as pd

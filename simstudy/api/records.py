@@ -15,13 +15,13 @@ from simstudy.config.requests import columns_used, side_columns
 from simstudy.core.data import Data, Episodes, Table
 from simstudy.core.errors import InputError, Location, SettingError, located
 from simstudy.formula.design import MOST_LEVELS
-from simstudy.sources.cohort import Cohort, column_names, load
-from simstudy.sources.data_file import DataFile
-from simstudy.sources.prescriptions import read_episodes
-from simstudy.sources.remedies import Remedies
-from simstudy.sources.sheet import key
-from simstudy.sources.synthetic import LABEL, StandIn, stand_in
-from simstudy.sources.treatment import code_treatment
+from simstudy.generating.synthetic import LABEL, StandIn, stand_in
+from simstudy.reading.cohort import Cohort, column_names, load
+from simstudy.reading.data_file import DataFile
+from simstudy.reading.prescriptions import read_episodes
+from simstudy.reading.remedies import Remedies
+from simstudy.reading.sheet import key
+from simstudy.reading.treatment import code_treatment
 
 
 @dataclass(frozen=True, eq=False)

@@ -70,8 +70,8 @@ def _read(source: Path, renames: Mapping[str, str], progress: Progress) -> Resul
     if not source.exists():
         raise InputError(f"{source}: there is no such folder or file.")
     if source.is_file():
+        from simstudy.reading.files import read_frame
         from simstudy.report.external import results_from_frame
-        from simstudy.sources.files import read_frame
 
         return results_from_frame(read_frame(source), source.stem, dict(renames))
     results = read_folder(source)

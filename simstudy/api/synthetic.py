@@ -11,7 +11,7 @@ from simstudy.api.folder import claim, writing
 from simstudy.config.messages import first_problem
 from simstudy.core.errors import InputError
 from simstudy.core.files import whole_file
-from simstudy.sources.synthetic import Synthetic, stand_in
+from simstudy.generating.synthetic import Synthetic, stand_in
 
 
 def write_synthetic(folder: Path, *, as_parquet: bool = False, **options: object) -> list[Path]:

@@ -64,7 +64,7 @@ def synthetic(
 ) -> None:
     """Write the synthetic stand-in cohort and its prescriptions to files."""
     from simstudy.api.synthetic import write_synthetic
-    from simstudy.sources.synthetic import LABEL
+    from simstudy.generating.synthetic import LABEL
 
     sizes = {"rows": rows, "covariates": covariates, "negative_controls": negative_controls}
     paths = write_synthetic(out, as_parquet=parquet, seed=seed, **sizes)

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, TypeAdapter, ValidationInfo, field_validator, model_validator
 
+from simstudy.config.data_source import DataSource
 from simstudy.config.plasmode import Generation
 from simstudy.core.errors import InputError, SettingError, located
 from simstudy.core.settings import (
@@ -21,8 +22,7 @@ from simstudy.core.settings import (
 from simstudy.estimators.base import AnyEstimator
 from simstudy.formula.expression import Expression, ExpressionSetting
 from simstudy.learners.base import AnyLearner
-from simstudy.sources.data_file import DataSource
-from simstudy.sources.prescriptions import Prescriptions
+from simstudy.reading.prescriptions import Prescriptions
 
 MOST_REPLICATIONS = 10_000_000
 

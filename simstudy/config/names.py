@@ -10,7 +10,7 @@ from simstudy.core.errors import InputError, SettingError, located
 from simstudy.core.settings import Settings
 from simstudy.formula.syntax import Chain, Name, Node, Number, substituted
 from simstudy.formula.terms import Formula
-from simstudy.sources.sheet import key
+from simstudy.reading.sheet import key
 
 WILDCARD = "*"
 

@@ -17,9 +17,9 @@ from simstudy.core.settings import (
     Text,
     as_number,
 )
+from simstudy.generating.generate import Generate
+from simstudy.generating.synthetic import Share
 from simstudy.learners.base import AnyLearner, Learner
-from simstudy.sources.generate import Generate
-from simstudy.sources.synthetic import Share
 
 GROUPS = ("confounders", "instruments", "risk_factors")
 

@@ -17,9 +17,9 @@ from simstudy.config.plasmode import Group
 from simstudy.core.settings import Settings
 from simstudy.estimators.registry import ESTIMATORS
 from simstudy.estimators.user import UserEstimator
+from simstudy.generating.distributions import DISTRIBUTIONS
 from simstudy.learners.registry import LEARNERS
 from simstudy.learners.user import UserLearner
-from simstudy.sources.distributions import DISTRIBUTIONS
 
 Schema = dict[str, Any]
 
@@ -37,7 +37,7 @@ _OTHER_FORMS: dict[type, tuple[str, ...]] = {
     Group: ("integer", "string", "array"),
 }
 _BY_VALIDATOR_MODULE: dict[str, Schema] = {
-    "simstudy.sources.distributions": {"kind": "distribution"},
+    "simstudy.generating.distributions": {"kind": "distribution"},
     "simstudy.learners.base": {"kind": "learner"},
     "simstudy.estimators.base": {"kind": "method"},
     "simstudy.formula.expression": {"type": ["string", "number"]},

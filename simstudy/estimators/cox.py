@@ -12,7 +12,7 @@ from simstudy.core.errors import FitError
 from simstudy.core.estimate import Estimate, sum_of_squares
 from simstudy.kernels.cox import count_up_to, gained_while_at_risk, weight_at_risk
 from simstudy.kernels.fluctuation import logistic_epsilon
-from simstudy.sources.episodes import start_stop
+from simstudy.reading.episodes import start_stop
 
 Ties = Literal["efron", "breslow"]
 GROUPS = ("unexposed", "exposed")

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.core.data import Floats
+from simstudy.generating.synthetic import LABEL
 from simstudy.report.digits import MOST_DECIMALS, decimals_for, fixed, never_zero, significant
 from simstudy.report.layout import (
     Cell,
@@ -22,7 +23,6 @@ from simstudy.report.measures import Performance, beside_keys
 from simstudy.report.segments import Z_95
 from simstudy.report.study_tables import Part, printer
 from simstudy.report.table import Cells, Column, Heading, Table, columns_of, filled
-from simstudy.sources.synthetic import LABEL
 from simstudy.study.results import Diagnosed
 
 ACCEPTED_ASMD = 0.1

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from simstudy.core.data import Floats
 from simstudy.core.errors import InputError, unknown
+from simstudy.reading.files import numbers
 from simstudy.report.segments import Z_95
 from simstudy.report.spreadsheet import unprotect
-from simstudy.sources.files import numbers
 from simstudy.study.results import REPLICATE_COLUMNS
 
 GRID = "grid"

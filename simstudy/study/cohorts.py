@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from simstudy.analysis.gaps import complete, gaps
+from simstudy.config.data_source import DataSource
 from simstudy.config.model import Config
 from simstudy.config.names import with_groups_expanded, with_patterns_expanded
 from simstudy.config.requests import columns_used
@@ -15,13 +16,12 @@ from simstudy.core.errors import FitError, Location, SettingError, located, unkn
 from simstudy.core.seeds import Seed, digest
 from simstudy.core.threads import one_thread
 from simstudy.formula.functions import CONSTANTS
-from simstudy.sources.cohort import column_names, load
-from simstudy.sources.data_file import DataSource
-from simstudy.sources.population import Population
-from simstudy.sources.process import Process
-from simstudy.sources.sheet import key
-from simstudy.sources.synthetic import LABEL, stand_in
-from simstudy.sources.treatment import code_treatment
+from simstudy.generating.population import Population
+from simstudy.generating.process import Process
+from simstudy.generating.synthetic import LABEL, stand_in
+from simstudy.reading.cohort import column_names, load
+from simstudy.reading.sheet import key
+from simstudy.reading.treatment import code_treatment
 from simstudy.study import plasmode
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ import numpy as np
 from simstudy.core.data import Floats
 from simstudy.core.errors import FitError
 from simstudy.estimators.cox import cox
-from simstudy.sources.generate import Draw
+from simstudy.generating.generate import Draw
 from simstudy.study.results import Truth
 
 ROWS_A_FIT = 1_000_000
@@ -21,7 +21,7 @@ ROWS_A_FIT = 1_000_000
 
 def potential_follow_up(draw: Draw, treatment: str, time: str, event: str) -> Floats:
     """Five rows: the treatment; the time and event without it; and the time and event with it."""
-    arms = [draw.under(treatment, arm).table for arm in (0, 1)]
+    arms = [draw.under({treatment: arm}).table for arm in (0, 1)]
     return np.array([draw.table[treatment], *(arm[name] for arm in arms for name in (time, event))])
 
 

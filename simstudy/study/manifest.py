@@ -87,7 +87,7 @@ def published_rows(source: CellConfig) -> tuple[dict[str, str], ...]:
     published = source.config.published
     if published is None:
         return ()
-    from simstudy.sources.files import read_frame
+    from simstudy.reading.files import read_frame
 
     with source.placing_errors(), located("published"):
         frame = (

@@ -16,8 +16,8 @@ from simstudy.config.requests import Listed, Request, columns_used, listed, sele
 from simstudy.core.data import Data, Table
 from simstudy.core.errors import InputError, SettingError
 from simstudy.core.seeds import Seed, digest
+from simstudy.generating.process import Process
 from simstudy.learners.base import Fitter
-from simstudy.sources.process import Process
 from simstudy.study.cohorts import Cohorts
 from simstudy.study.results import Line
 from simstudy.study.truth import Target, check_roles

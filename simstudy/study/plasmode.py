@@ -19,13 +19,13 @@ from simstudy.core.errors import FitError, SettingError, located, unknown
 from simstudy.core.seeds import Seed, digest
 from simstudy.formula.expression import Expression
 from simstudy.formula.syntax import Name, parse, substituted
+from simstudy.generating.distributions import Bernoulli, Computed, Normal, Variable
+from simstudy.generating.population import Population
+from simstudy.generating.process import Process
+from simstudy.generating.synthetic import solve_intercept
 from simstudy.learners.base import Task, finite
 from simstudy.learners.per_arm import fitter_of
-from simstudy.sources.distributions import Bernoulli, Computed, Normal, Variable
-from simstudy.sources.population import Population
-from simstudy.sources.process import Process
-from simstudy.sources.sheet import key
-from simstudy.sources.synthetic import solve_intercept
+from simstudy.reading.sheet import key
 
 TREATMENT_LOGIT, BASELINE, RESIDUAL = "plasmode_logit_g", "plasmode_baseline", "plasmode_residual"
 LEAST_RISK = 1e-6

@@ -12,8 +12,8 @@ from simstudy.core.errors import FitError, SettingError
 from simstudy.core.estimand import Estimand
 from simstudy.core.seeds import Seed, digest
 from simstudy.core.threads import Mapper
-from simstudy.sources.generate import Draw
-from simstudy.sources.process import Process
+from simstudy.generating.generate import Draw
+from simstudy.generating.process import Process
 from simstudy.study import hazard
 from simstudy.study.results import Truth
 
@@ -104,7 +104,7 @@ def check_roles(target: Target, draw: Draw) -> None:
 def _mean_outcome(target: Target, draw: Draw, arm: int) -> Floats:
     if target.options.potential_outcomes:
         return draw.table[target.options.potential_outcomes[arm]]  # treatment may depend on them
-    draw = draw.under(target.treatment, arm)
+    draw = draw.under({target.treatment: arm})
     mean = draw.mean_of(target.outcome.main)
     if target.estimand.threshold is None:
         return mean

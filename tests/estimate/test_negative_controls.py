@@ -7,7 +7,7 @@ import simstudy
 from simstudy.analysis.calibration import fit_null
 from simstudy.core.errors import InputError
 from simstudy.estimators.cox import cox
-from simstudy.sources.synthetic import Synthetic, stand_in
+from simstudy.generating.synthetic import Synthetic, stand_in
 
 SIZES = {"rows": 4000, "covariates": 5, "negative_controls": 6, "risk": 0.1}
 SURVIVAL = {

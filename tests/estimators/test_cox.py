@@ -18,7 +18,7 @@ from simstudy.core.seeds import Seed
 from simstudy.estimators.cox import cox, hazard_ratio
 from simstudy.estimators.registry import ESTIMATORS
 from simstudy.kernels.cox import count_up_to
-from simstudy.sources.episodes import build_episodes
+from simstudy.reading.episodes import build_episodes
 from tests.reference_cases import all_cases, assert_estimate, data_of, exact_cases, read, vector
 
 SURVIVAL = replace(data_of(all_cases("cox")[0]), time="time")

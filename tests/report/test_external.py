@@ -3,10 +3,10 @@ import pandas as pd
 import pytest
 
 from simstudy.core.errors import InputError
+from simstudy.reading.files import read_frame
 from simstudy.report.external import results_from_frame
 from simstudy.report.measures import summarise
 from simstudy.report.spreadsheet import write_csv
-from simstudy.sources.files import read_frame
 from tests.report.made_up import like_the_paper
 
 

@@ -7,8 +7,8 @@ from sklearn.linear_model import Ridge
 
 import simstudy
 from simstudy.core.errors import InputError
-from simstudy.sources.generate import Generate
-from simstudy.sources.process import Process
+from simstudy.generating.generate import Generate
+from simstudy.generating.process import Process
 from tests.support import SEED, STUDY, command, confounded, learner, outcome_task
 
 MINE = """\

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from simstudy.generating.synthetic import LABEL
 from simstudy.report.digits import UNDEFINED, fixed
 from simstudy.report.estimation.findings import Findings
 from simstudy.report.estimation.tables import CONFIDENCE, headed, shown
 from simstudy.report.table import Cells, Table, columns_of
-from simstudy.sources.synthetic import LABEL
 
 LEAST_P = 0.001
 

@@ -24,8 +24,8 @@ from simstudy.core.data import Data
 from simstudy.core.estimate import Estimate
 from simstudy.core.threads import one_thread
 from simstudy.learners.per_arm import ARM_NAMES
+from simstudy.reading.cohort import Cohort
 from simstudy.report.estimation.manifest import Manifest
-from simstudy.sources.cohort import Cohort
 
 UNADJUSTED = "unadjusted"
 FEWEST_BINS, MOST_BINS = 10, 400

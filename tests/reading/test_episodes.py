@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simstudy.core.errors import InputError
-from simstudy.sources.episodes import build_episodes, start_stop
+from simstudy.reading.episodes import build_episodes, start_stop
 
 
 def episodes_of(prescriptions, **options):

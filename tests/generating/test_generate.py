@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from simstudy.sources.generate import Generate
-from simstudy.sources.process import Process
+from simstudy.generating.generate import Generate
+from simstudy.generating.process import Process
 from tests.support import SEED
 
 AS_IN_SCIPY = [

@@ -8,11 +8,11 @@ from pydantic import model_validator
 from simstudy.core.data import Episodes, Table
 from simstudy.core.errors import SettingError
 from simstudy.core.settings import Positive, Text
-from simstudy.sources.cohort import load
-from simstudy.sources.data_file import DataFile
-from simstudy.sources.episodes import build_episodes
-from simstudy.sources.labels import label_key
-from simstudy.sources.remedies import Remedies
+from simstudy.reading.cohort import load
+from simstudy.reading.data_file import DataFile
+from simstudy.reading.episodes import build_episodes
+from simstudy.reading.labels import label_key
+from simstudy.reading.remedies import Remedies
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator
 from simstudy.core.data import Ints
 from simstudy.core.errors import InputError, unknown
 from simstudy.core.settings import Count, Settings
-from simstudy.sources.numerals import Notation
+from simstudy.reading.numerals import Notation
 
 MOST_COLUMNS = 20_000
 MOST_CELLS = 1_000_000_000

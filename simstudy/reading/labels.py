@@ -9,7 +9,7 @@ import numpy as np
 
 from simstudy.core.data import Floats, Ints
 from simstudy.core.settings import as_number
-from simstudy.sources.sheet import key
+from simstudy.reading.sheet import key
 
 TRUTH = {
     **dict.fromkeys(("1", "true", "yes", "t", "y"), 1.0),

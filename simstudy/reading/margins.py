@@ -7,8 +7,8 @@ from statistics import median_low
 
 from simstudy.core.data import Ints
 from simstudy.core.errors import InputError, SettingError
-from simstudy.sources.numerals import numeral
-from simstudy.sources.sheet import Cells, Header, Row, key, tidy
+from simstudy.reading.numerals import numeral
+from simstudy.reading.sheet import Cells, Header, Row, key, tidy
 
 SAMPLED_ROWS = 200
 FOOT_ROWS = 50

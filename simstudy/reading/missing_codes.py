@@ -8,9 +8,9 @@ from simstudy.core.data import Floats, Ints
 from simstudy.core.errors import InputError
 from simstudy.formula.expression import Expression
 from simstudy.formula.syntax import Number, walk
-from simstudy.sources.labels import Column, label_key
-from simstudy.sources.remedies import Remedies, in_expression
-from simstudy.sources.sheet import Header
+from simstudy.reading.labels import Column, label_key
+from simstudy.reading.remedies import Remedies, in_expression
+from simstudy.reading.sheet import Header
 
 _USUAL = {
     9,

@@ -8,9 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from simstudy.core.errors import SettingError
 from simstudy.core.names import split_names
 from simstudy.core.settings import Several
-from simstudy.sources import derived
-from simstudy.sources.sheet import Layout, key
-from simstudy.sources.synthetic import Synthetic
+from simstudy.reading import derived
+from simstudy.reading.sheet import Layout, key
 
 
 def _from_home(file: Path) -> Path:
@@ -62,20 +61,3 @@ class DataFile(Layout):
     def codes_of(self, column: str) -> tuple[str, ...]:
         listed = self.missing_codes.items()
         return tuple(code for name, codes in listed if key(name) == key(column) for code in codes)
-
-
-class DataSource(DataFile):
-    """A file of the user's own data and how to read it, or the synthetic cohort."""
-
-    synthetic: Synthetic | None = None
-    """A made-up cohort in place of `file`."""
-
-    @model_validator(mode="after")
-    def _one_source(self) -> Self:
-        if self.synthetic and self.file:
-            raise SettingError(
-                "give `file` or `synthetic`, not both. To read a file, add "
-                "`--set data.synthetic=null`.",
-                "synthetic",
-            )
-        return self

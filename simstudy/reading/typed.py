@@ -13,7 +13,7 @@ from pyarrow import parquet
 from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
 
 from simstudy.core.errors import InputError, SettingError, unknown
-from simstudy.sources.margins import (
+from simstudy.reading.margins import (
     FOOT_ROWS,
     SAMPLED_ROWS,
     check_footnotes,
@@ -21,8 +21,8 @@ from simstudy.sources.margins import (
     layout_notes,
     refuse_totals,
 )
-from simstudy.sources.numerals import Notation
-from simstudy.sources.sheet import (
+from simstudy.reading.numerals import Notation
+from simstudy.reading.sheet import (
     Cells,
     Choose,
     Header,

@@ -14,7 +14,7 @@ from pyarrow import csv as arrow_csv
 from simstudy.core.data import Ints
 from simstudy.core.errors import InputError
 from simstudy.core.files import decode
-from simstudy.sources.margins import (
+from simstudy.reading.margins import (
     FOOT_ROWS,
     SAMPLED_ROWS,
     check_footnotes,
@@ -22,8 +22,8 @@ from simstudy.sources.margins import (
     layout_notes,
     refuse_totals,
 )
-from simstudy.sources.numerals import Notation, evident_mark, numeral
-from simstudy.sources.sheet import (
+from simstudy.reading.numerals import Notation, evident_mark, numeral
+from simstudy.reading.sheet import (
     MARKS,
     Cells,
     Choose,

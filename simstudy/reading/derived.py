@@ -16,8 +16,8 @@ from simstudy.core.settings import as_number
 from simstudy.formula.expression import Expression, ExpressionSetting, parameters_in, substitute
 from simstudy.formula.functions import CONSTANTS
 from simstudy.formula.syntax import COMPARISONS, Call, Chain, Label, Name, Node, Number, parse
-from simstudy.sources.labels import TRUTH, Column, label_key, look_up
-from simstudy.sources.sheet import key
+from simstudy.reading.labels import TRUTH, Column, label_key, look_up
+from simstudy.reading.sheet import key
 
 _QUOTED_DATE = re.compile(r"""(['"])\d{4}-\d\d-\d\d\1""")
 _BARE_DATE = re.compile(r"(?<![\w'\"`])\d{4}-\d\d-\d\d(?![\w'\"`])")

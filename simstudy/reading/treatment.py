@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from simstudy.core.data import Table
 from simstudy.core.errors import MOST_NAMES_LISTED, InputError
-from simstudy.sources import labels
-from simstudy.sources.labels import TRUTH, Column, label_key, number_label
-from simstudy.sources.remedies import quoted
+from simstudy.reading import labels
+from simstudy.reading.labels import TRUTH, Column, label_key, number_label
+from simstudy.reading.remedies import quoted
 
 
 def code_treatment(table: Table, column: str, treated: str | None) -> Table:

@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from simstudy.core.data import Floats, Ints
 from simstudy.core.errors import InputError
-from simstudy.sources import dates
-from simstudy.sources.labels import (
+from simstudy.reading import dates
+from simstudy.reading.labels import (
     TRUTH,
     Column,
     categories,
@@ -22,9 +22,9 @@ from simstudy.sources.labels import (
     number_label,
     number_labels,
 )
-from simstudy.sources.numerals import OTHER_MARK, Notation, Numeral, evident_mark, numeral
-from simstudy.sources.remedies import IN_CONFIG, Remedies, in_expression
-from simstudy.sources.sheet import Cells, Header, tidy
+from simstudy.reading.numerals import OTHER_MARK, Notation, Numeral, evident_mark, numeral
+from simstudy.reading.remedies import IN_CONFIG, Remedies, in_expression
+from simstudy.reading.sheet import Cells, Header, tidy
 
 MOST_LEVELS = 2_000_000
 MOST_LEVELS_QUOTED = 30

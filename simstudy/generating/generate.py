@@ -12,8 +12,8 @@ from simstudy.core.data import Floats, Table
 from simstudy.core.errors import InputError, SettingError, located, unknown
 from simstudy.core.seeds import Seed
 from simstudy.core.settings import Count, Method, described
-from simstudy.sources.copula import Correlation
-from simstudy.sources.distributions import PROBABILITY, AnyVariable, Computed, Variable, checked
+from simstudy.generating.copula import Correlation
+from simstudy.generating.distributions import PROBABILITY, AnyVariable, Computed, Variable, checked
 
 MOST_VARIABLES = 2000
 
@@ -89,15 +89,18 @@ class Draw:
                 table = table.assign(name, np.where(hidden, np.nan, table[name]))
         return table
 
-    def under(self, treatment: str, value: int) -> "Draw":
-        """What would have been drawn, from the same random numbers, had all had this treatment."""
-        changed = {treatment: None}
+    def under(self, fixed: Mapping[str, float]) -> "Draw":
+        """What the same random numbers give when some variables have one value in every row."""
+        changed = dict.fromkeys(fixed)
         for name, variable in self.variables.items():
             uses = (used for each in variable.expressions().values() for used in each.names)
             if any(used in changed for used in uses):
                 changed[name] = None
-        table = self.table.assign(treatment, np.full(self.table.n, float(value)))
-        return Draw(self.variables, self.seed, self.normals, table).redraw(list(changed)[1:])
+        table = self.table
+        for name, value in fixed.items():
+            table = table.assign(name, np.full(table.n, float(value)))
+        affected = [name for name in changed if name not in fixed]
+        return Draw(self.variables, self.seed, self.normals, table).redraw(affected)
 
     @np.errstate(all="ignore")
     def mean_of(self, name: str) -> Floats:

@@ -10,9 +10,9 @@ import numpy as np
 from simstudy.core.data import Table
 from simstudy.core.errors import located
 from simstudy.core.seeds import Seed
-from simstudy.sources.generate import Draw, Generate
-from simstudy.sources.population import Population
-from simstudy.sources.user import Levels, parameters_taken, rows_from
+from simstudy.generating.generate import Draw, Generate
+from simstudy.generating.population import Population
+from simstudy.generating.user import Levels, parameters_taken, rows_from
 
 ROWS_FOR_LEVELS = 10_000
 

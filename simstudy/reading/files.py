@@ -11,8 +11,8 @@ from typing import IO, TYPE_CHECKING
 
 from simstudy.core.data import Floats
 from simstudy.core.errors import InputError, SettingError, unknown
-from simstudy.sources.numerals import Notation
-from simstudy.sources.sheet import Choose, Header, Layout, Sheet
+from simstudy.reading.numerals import Notation
+from simstudy.reading.sheet import Choose, Header, Layout, Sheet
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,7 +63,7 @@ def read_frame(
 
 def numbers(frame: "pd.DataFrame", column: str, *, infinite: bool = False) -> Floats:
     """A column from `read_frame` as floats with NaN for gaps, or an error that names the cell."""
-    from simstudy.sources import columns, typed
+    from simstudy.reading import columns, typed
 
     source = frame.attrs.get("source", "the DataFrame")
     sheet = typed.read_pandas(source, frame, Layout(), lambda header: [header.position(column)])
@@ -81,7 +81,7 @@ def numbers(frame: "pd.DataFrame", column: str, *, infinite: bool = False) -> Fl
 
 def read_sheet(path: Path, layout: Layout, choose: Choose, *, head_only: bool = False) -> Sheet:
     """The columns that `choose` picks from the header. The content tells the format."""
-    from simstudy.sources import delimited, typed
+    from simstudy.reading import delimited, typed
 
     source = str(path)
     with _unpacked(path) as (name, stream):

@@ -16,10 +16,10 @@ from numpy.testing import assert_array_equal
 from pydantic import ValidationError
 
 from simstudy.core.errors import InputError, SettingError
-from simstudy.sources import files
-from simstudy.sources.cohort import column_names, load
-from simstudy.sources.data_file import DataFile
-from simstudy.sources.treatment import code_treatment
+from simstudy.reading import files
+from simstudy.reading.cohort import column_names, load
+from simstudy.reading.data_file import DataFile
+from simstudy.reading.treatment import code_treatment
 
 PEOPLE = """Age,Home Region,score,smoker,start,notes
 64,North,9,yes,2024-01-15,12
@@ -307,7 +307,7 @@ def test_column_names_need_only_the_start_of_a_file(tmp_path, monkeypatch):
 
 
 def test_importing_the_settings_loads_no_reader():
-    check = "import sys, simstudy.sources.cohort; assert not {'pandas', 'pyarrow'} & {*sys.modules}"
+    check = "import sys, simstudy.reading.cohort; assert not {'pandas', 'pyarrow'} & {*sys.modules}"
     subprocess.run([sys.executable, "-c", check], check=True)
 
 

@@ -12,9 +12,9 @@ from numpy.testing import assert_array_equal
 from openpyxl import Workbook
 
 from simstudy.core.errors import InputError, SettingError
-from simstudy.sources import files, sheet
-from simstudy.sources.files import numbers, read_frame
-from simstudy.sources.sheet import Layout
+from simstudy.reading import files, sheet
+from simstudy.reading.files import numbers, read_frame
+from simstudy.reading.sheet import Layout
 
 PLAIN = "age,weight,town\n64,71.5,Genève\n70,,None\n58,-0.25,York\n"
 SEMICOLONS = PLAIN.replace(",", ";").replace(".", ",")

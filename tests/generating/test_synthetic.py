@@ -7,9 +7,9 @@ import pytest
 import simstudy
 from simstudy.api.synthetic import write_synthetic
 from simstudy.core.seeds import Seed
-from simstudy.sources.cohort import load
-from simstudy.sources.data_file import DataFile
-from simstudy.sources.synthetic import LABEL, Synthetic, _events, stand_in
+from simstudy.generating.synthetic import LABEL, Synthetic, _events, stand_in
+from simstudy.reading.cohort import load
+from simstudy.reading.data_file import DataFile
 
 
 def test_shares_sparsity_and_correlation():

@@ -12,12 +12,12 @@ import numpy as np
 from simstudy.core.data import Bools, Ints, Table
 from simstudy.core.errors import InputError, Location, SettingError
 from simstudy.formula.expression import Expression
-from simstudy.sources import derived, files, labels
-from simstudy.sources.data_file import DataFile
-from simstudy.sources.labels import TRUTH, Column, label_key
-from simstudy.sources.missing_codes import check_codes, sees_to_codes
-from simstudy.sources.remedies import IN_CONFIG, Remedies
-from simstudy.sources.sheet import Choose, Header, Sheet, key
+from simstudy.reading import derived, files, labels
+from simstudy.reading.data_file import DataFile
+from simstudy.reading.labels import TRUTH, Column, label_key
+from simstudy.reading.missing_codes import check_codes, sees_to_codes
+from simstudy.reading.remedies import IN_CONFIG, Remedies
+from simstudy.reading.sheet import Choose, Header, Sheet, key
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -98,7 +98,7 @@ def load(
 def _read(
     spec: DataFile, frame: "pd.DataFrame | None", choose: Choose, head_only: bool = False
 ) -> Sheet:
-    from simstudy.sources import typed
+    from simstudy.reading import typed
 
     if frame is not None:
         return typed.read_pandas("the DataFrame", frame, spec, choose)
@@ -147,7 +147,7 @@ def _needed(spec: DataFile, names: Collection[str] | None, header: Header) -> li
 def _converted(
     spec: DataFile, sheet: Sheet, numeric: set[str], remedies: Remedies
 ) -> Iterator[tuple[str, Column]]:
-    from simstudy.sources.columns import Request, convert
+    from simstudy.reading.columns import Request, convert
 
     formats = {key(name): pattern for name, pattern in spec.dates.items()}
     categorical = set(map(key, spec.categorical))

@@ -1,0 +1,1 @@
+"""Draw data sets: distributions, the copula, plasmodes and the synthetic cohort."""
