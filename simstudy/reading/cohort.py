@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -31,6 +31,8 @@ class Cohort:
     lines: Ints
     rows_read: int
     notes: tuple[str, ...]
+    derived_from: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """For each derived column of `table`, the file's columns that it is computed from."""
 
     @cached_property
     def digest(self) -> str:
@@ -92,7 +94,25 @@ def load(
         np.arange(kept.sum()),
         {name: column.levels for name, column in wanted.items() if column.levels},
     )
-    return Cohort(table, lines, rows, tuple(notes))
+    sources = derived_from(spec, _all_names(spec, sheet.header))
+    by_key = {key(name): inputs for name, inputs in sources.items()}
+    asked = {name: by_key[key(name)] for name in wanted if key(name) in by_key}
+    return Cohort(table, lines, rows, tuple(notes), asked)
+
+
+def derived_from(spec: DataFile, columns: Collection[str]) -> dict[str, tuple[str, ...]]:
+    """For each derived column, the file's columns that it is computed from, directly or not.
+
+    `columns` is from `column_names`, whose spelling the result has. A derived column that replaces
+    one of the file's is among its own sources if it uses the old values.
+    """
+    spelt = {key(name): name for name in columns}
+    sources: dict[str, tuple[str, ...]] = {}
+    for name, expression in spec.derive.items():
+        inputs = (spelt.get(key(each), each) for each in derived.inputs(expression, spelt))
+        found = [source for each in inputs for source in sources.get(each, (each,))]
+        sources[spelt[key(name)]] = tuple(dict.fromkeys(found))
+    return sources
 
 
 def _read(

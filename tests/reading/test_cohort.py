@@ -17,7 +17,7 @@ from pydantic import ValidationError
 
 from simstudy.core.errors import InputError, SettingError
 from simstudy.reading import files
-from simstudy.reading.cohort import column_names, load
+from simstudy.reading.cohort import column_names, derived_from, load
 from simstudy.reading.data_file import DataFile
 from simstudy.reading.treatment import code_treatment
 
@@ -427,3 +427,15 @@ def test_a_derived_name_does_not_replace_its_twin_in_another_case(read):
     with pytest.raises(SettingError, match="would replace the column T"):
         read("T,x\n1,5\n2,6\n", derive={"t": "x*2"})
     assert_array_equal(read("T,x\n1,5\n2,6\n", derive={"t": "t*2"}).table["T"], [2, 4])
+
+
+def test_derived_columns_know_the_files_columns_behind_them(read):
+    derive = {"age": "age - 60", "old": "AGE > 10", "risk": "old * (smoker == 'yes') + pi"}
+    assert read(PEOPLE, ["RISK", "smoker"], derive=derive).derived_from == {
+        "RISK": ("Age", "smoker")
+    }
+    assert derived_from(DataFile(derive=derive), ["Age", "smoker", "old", "risk"]) == {
+        "Age": ("Age",),
+        "old": ("Age",),
+        "risk": ("Age", "smoker"),
+    }
