@@ -9,6 +9,7 @@ from simstudy.core.estimand import RATIOS
 from simstudy.estimators.base import Estimator
 from simstudy.formula.syntax import Name, walk
 from simstudy.formula.terms import EVERY_PREDICTOR, Formula
+from simstudy.generating.process import Process
 from simstudy.learners.base import Learner
 from simstudy.learners.mean import Mean
 
@@ -32,7 +33,8 @@ def check_consistency(config: Config) -> None:
     if config.generate and config.data is None:
         _check_generated_roles(config)
     if config.generate and not config.generate.function and config.data is None:
-        check_generated_names(with_patterns_expanded(config, [*config.generate.variables]), ())
+        spelt_out = with_patterns_expanded(config, [*config.generate.variables])
+        check_generated_names(spelt_out, Process(config.generate))
 
 
 def _check_generated_roles(config: Config) -> None:
@@ -74,19 +76,18 @@ def code_in(config: Config) -> list[Code]:
     return list(dict.fromkeys(found))
 
 
-def check_generated_names(config: Config, given: tuple[str, ...]) -> None:
-    """`given` are the columns that exist before any variable is drawn."""
-    assert config.generate is not None
-    variables = config.generate.variables
+def check_generated_names(config: Config, process: Process) -> None:
+    """Every name that the config uses must be one that its process draws or starts from."""
+    variables, given = process.generate.variables, process.given
     with located("generate"):
-        config.generate.check_names(given, config.parameters)
+        process.generate.check_names(given, config.parameters)
     told = config.truth.value is not None or config.truth.potential_outcomes
     for index, name in enumerate(config.truth.potential_outcomes or ()):
         if name not in variables and name not in given:
             problem = unknown("variable", name, [*variables, *given])
             raise SettingError(problem, "truth", "potential_outcomes", index)
     # A function's other columns may respond to its treatment in ways that cannot be seen here.
-    unseen = (config.treatment.column,) if config.generate.function else ()
+    unseen = (config.treatment.column,) if process.generate.function else ()
     for name in (*config.outcome.columns, *unseen):
         if name in given and name not in variables and not told:
             raise SettingError(

@@ -7,7 +7,6 @@ import numpy as np
 from pydantic import Field, TypeAdapter, ValidationInfo, field_validator, model_validator
 
 from simstudy.config.data_source import DataSource
-from simstudy.config.plasmode import Generation
 from simstudy.core.errors import InputError, SettingError, located
 from simstudy.core.settings import (
     AnyCase,
@@ -21,6 +20,7 @@ from simstudy.core.settings import (
 )
 from simstudy.estimators.base import AnyEstimator
 from simstudy.formula.expression import Expression, ExpressionSetting
+from simstudy.generating.plasmode.settings import Generation
 from simstudy.learners.base import AnyLearner
 from simstudy.reading.prescriptions import Prescriptions
 

@@ -96,7 +96,7 @@ def columns_used(config: Config) -> dict[str, Location]:
         *((name, ("outcome",)) for name in config.outcome.columns),
         *((name, ("covariates", index)) for index, name in enumerate(config.covariates)),
     ]
-    for place, method in methods_in(config):
+    for place, method in _analysis_methods(config):
         mentions += [(name, (*place, *option)) for option, name in method.named_columns()]
     for name, place in mentions:
         used.setdefault(name, place)
@@ -115,6 +115,12 @@ def side_columns(config: Config) -> dict[str, Location]:
 
 def methods_in(config: Config) -> Iterator[tuple[Location, Estimator | Learner]]:
     """Each estimator and each learner in use, once, with its place in the config."""
+    yield from _analysis_methods(config)
+    if config.generate and config.generate.plasmode:
+        yield from ((place, learner) for _, place, learner in config.generate.plasmode.models())
+
+
+def _analysis_methods(config: Config) -> Iterator[tuple[Location, Estimator | Learner]]:
     seen = set()
     for entry in listed(config):
         models = entry.request.models
@@ -131,8 +137,6 @@ def methods_in(config: Config) -> Iterator[tuple[Location, Estimator | Learner]]
             if place not in seen:
                 seen.add(place)
                 yield place, method
-    if config.generate and config.generate.plasmode:
-        yield from ((place, learner) for _, place, learner in config.generate.plasmode.models())
 
 
 def model_location(config: Config, entry: Listed, role: str) -> Location:

@@ -13,11 +13,11 @@ from typing import Any, cast
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from simstudy.config.model import Config, Missing
-from simstudy.config.plasmode import Group
 from simstudy.core.settings import Settings
 from simstudy.estimators.registry import ESTIMATORS
 from simstudy.estimators.user import UserEstimator
 from simstudy.generating.distributions import DISTRIBUTIONS
+from simstudy.generating.plasmode.settings import Group
 from simstudy.learners.registry import LEARNERS
 from simstudy.learners.user import UserLearner
 

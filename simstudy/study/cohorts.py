@@ -9,20 +9,22 @@ import numpy as np
 from simstudy.analysis.gaps import complete, gaps
 from simstudy.config.data_source import DataSource
 from simstudy.config.model import Config
-from simstudy.config.names import with_groups_expanded, with_patterns_expanded
+from simstudy.config.names import expanded, with_groups_expanded, with_patterns_expanded
 from simstudy.config.requests import columns_used
 from simstudy.core.data import Data, Table
 from simstudy.core.errors import FitError, Location, SettingError, located, unknown
 from simstudy.core.seeds import Seed, digest
 from simstudy.core.threads import one_thread
 from simstudy.formula.functions import CONSTANTS
+from simstudy.generating.plasmode.drawing import plasmode_process, real_columns
+from simstudy.generating.plasmode.groups import Groups, groups_of
+from simstudy.generating.plasmode.settings import Plasmode
 from simstudy.generating.population import Population
 from simstudy.generating.process import Process
 from simstudy.generating.synthetic import LABEL, stand_in
 from simstudy.reading.cohort import column_names, load
 from simstudy.reading.sheet import key
 from simstudy.reading.treatment import code_treatment
-from simstudy.study import plasmode
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,8 +45,9 @@ class Cohorts:
         with located("data"):
             available = column_names(spec, self._frame(spec))
         config = with_patterns_expanded(config, [*available, *generate.variables])
-        groups = plasmode.groups_of(config, available) if generate.plasmode else {}
+        groups = _groups(generate.plasmode, config, available) if generate.plasmode else {}
         config = with_groups_expanded(config, groups)
+        assert config.generate is not None
         names = _needed(config, groups, available)
         identity = repr((spec, names, config.missing, config.treatment, config.outcome))
         if identity not in self._populations:
@@ -53,7 +56,7 @@ class Cohorts:
         if generate.plasmode is None:
             return config, Process(generate, population=population)
         with one_thread():
-            return plasmode.prepared(config, groups, population)
+            return config, plasmode_process(config.generate, _roles(config), groups, population)
 
     def _frame(self, spec: DataSource) -> "pd.DataFrame | None":
         if spec.synthetic is None:
@@ -81,14 +84,27 @@ class Cohorts:
         )
 
 
-def _needed(
-    config: Config, groups: Mapping[str, Sequence[str]], available: Sequence[str]
-) -> list[str]:
+def _roles(config: Config) -> tuple[str, str]:
+    return config.treatment.column, config.outcome.main
+
+
+def _groups(spec: Plasmode, config: Config, available: Sequence[str]) -> Groups:
+    named = {}
+    for name, group in spec.groups.items():
+        with located("generate", "plasmode", name):
+            named[name] = expanded(group.names, available, _roles(config))
+    return groups_of(spec, named, config.covariates, _roles(config), available)
+
+
+def _needed(config: Config, groups: Groups, available: Sequence[str]) -> list[str]:
     """The cohort's columns that the generator or the analysis reads."""
     assert config.generate is not None
     generate, used = config.generate, columns_used(config)
+    for _, place, learner in generate.plasmode.models() if generate.plasmode else ():
+        for option, name in learner.named_columns():
+            used.setdefault(name, (*place, *option))
     places: dict[str, Location] = {}
-    drawn = {config.treatment.column, config.outcome.main} if generate.plasmode else set()
+    drawn = set(_roles(config)) if generate.plasmode else set()
     for name, variable in generate.variables.items():
         for expression in filter(None, (*variable.expressions().values(), variable.missing)):
             earlier = (each for each in expression.names if each not in drawn)
@@ -100,7 +116,8 @@ def _needed(
     for group, members in groups.items():
         places |= dict.fromkeys(members, ("generate", "plasmode", group))
     if generate.plasmode:
-        places |= {name: used[name] for name in plasmode.real_columns(config, available)}
+        real = real_columns(generate.plasmode, _roles(config), available)
+        places |= {name: used[name] for name in real}
     return _in_cohort(places, available, drawn)
 
 
@@ -119,7 +136,7 @@ def _in_cohort(
 
 def _completed(table: Table, config: Config) -> tuple[Table, list[str]]:
     """The population has no gaps: those rows are dropped, or are imputed once."""
-    treatment, outcome = config.treatment.column, config.outcome.main
+    treatment, outcome = _roles(config)
     roles = {name: np.zeros(table.n) for name in (treatment, outcome)}  # they may not be real
     data = Data(
         roles | dict(table.columns),

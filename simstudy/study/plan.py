@@ -131,7 +131,7 @@ def _resolved(source: CellConfig, cohorts: Cohorts) -> tuple[CellConfig, Process
         _check_memory(8 * 60 * generate.n)  # before a function is asked for that many rows
         process = Process.of(generate, config.parameters)
         config = with_patterns_expanded(config, [*process.given, *generate.variables])
-    check_generated_names(config, process.given)
+    check_generated_names(config, process)
     return replace(source, config=config), process
 
 

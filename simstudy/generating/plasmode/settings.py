@@ -6,6 +6,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from simstudy.core.errors import Location, SettingError
+from simstudy.core.seeds import Seed
 from simstudy.core.settings import (
     Integer,
     Interval,
@@ -17,11 +18,10 @@ from simstudy.core.settings import (
     Text,
     as_number,
 )
+from simstudy.generating.distributions import Variable
 from simstudy.generating.generate import Generate
 from simstudy.generating.synthetic import Share
 from simstudy.learners.base import AnyLearner, Learner
-
-GROUPS = ("confounders", "instruments", "risk_factors")
 
 
 class Group(Settings):
@@ -118,6 +118,18 @@ class Plasmode(Method):
     outcome: DrawnOutcome
     """How the outcome is drawn, and the effect on it."""
 
+    @property
+    def groups(self) -> dict[str, Group]:
+        return {
+            "confounders": self.confounders or Group(),
+            "instruments": self.instruments,
+            "risk_factors": self.risk_factors,
+        }
+
+    @property
+    def stream(self) -> Seed:
+        return Seed("plasmode").child(self.seed)
+
     def models(self) -> Iterator[tuple[str, Location, Learner]]:
         """Each learner within it, with its role and its place in the config."""
         for role, key, part in (("g", "treatment", self.treatment), ("q", "outcome", self.outcome)):
@@ -130,3 +142,8 @@ class Generation(Generate):
 
     plasmode: Plasmode | None = None
     """Draws the treatment and the outcome on those rows, before any `variables`."""
+
+    def starting_with(self, variables: Mapping[str, Variable]) -> Generate:
+        """The ordinary settings in which these variables take the plasmode's place."""
+        fields = {name: getattr(self, name) for name in Generate.model_fields}
+        return Generate.model_construct(**fields | {"variables": {**variables, **self.variables}})

@@ -1,0 +1,1 @@
+"""Draw a treatment and an outcome on the rows of a real cohort."""

@@ -1,0 +1,149 @@
+"""Turn a `plasmode` block into a process with ordinary variables.
+
+Each row's linear predictors are worked out once, and become columns of the cohort.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import expit
+
+from simstudy.core.data import Floats, Table, is_binary
+from simstudy.core.errors import SettingError, located, unknown
+from simstudy.core.seeds import digest
+from simstudy.formula.expression import Expression
+from simstudy.formula.syntax import Name, parse, substituted
+from simstudy.generating.distributions import Bernoulli, Computed, Normal, Variable
+from simstudy.generating.plasmode.groups import Groups
+from simstudy.generating.plasmode.predictors import Predictor, RealData, linear_predictor, shifted
+from simstudy.generating.plasmode.settings import DrawnOutcome, Generation, Plasmode
+from simstudy.generating.population import Population
+from simstudy.generating.process import Process
+from simstudy.reading.sheet import key
+
+TREATMENT_LOGIT, BASELINE, RESIDUAL = "plasmode_logit_g", "plasmode_baseline", "plasmode_residual"
+KEPT_TREATMENT = (
+    "Each row keeps its real treatment, so its true propensity is 0 or 1, and weighting may look "
+    "biased when it is not."
+)
+
+
+def real_columns(spec: Plasmode, roles: tuple[str, str], available: Sequence[str]) -> list[str]:
+    """Whichever of the real treatment and outcome a model, or a default, rests on."""
+    treatment, outcome = spec.treatment, spec.outcome
+    of_treatment = treatment.fitted or not treatment.prevalence or outcome.fitted
+    of_outcome = outcome.fitted or (outcome.rate is None and outcome.mean is None)
+    wanted = {}
+    if of_treatment:
+        wanted[roles[0]] = "treatment", "`prevalence`"
+    if of_outcome:
+        wanted[roles[1]] = "outcome", "`rate` or `mean`"
+    for name, (role, target) in wanted.items():
+        if key(name) not in map(key, available):
+            raise SettingError(
+                f"{unknown('column', name, available)} To do without a real {role}, give "
+                f"`generate.plasmode` coefficients in place of models, and {target}.",
+                role,
+            )
+    return list(wanted)
+
+
+def plasmode_process(
+    generation: Generation, roles: tuple[str, str], groups: Groups, population: Population
+) -> Process:
+    """The process that draws `roles`, the treatment and the outcome, ahead of any `variables`."""
+    spec, table = generation.plasmode, population.table
+    assert spec is not None
+    real = RealData(table, *roles, spec.stream)
+    variables: dict[str, Variable] = {}
+    predictors: dict[str, Predictor] = {}
+    if spec.treatment.observed:
+        g = table[real.treatment]
+    else:
+        with located("generate", "plasmode", "treatment"):
+            predictors[TREATMENT_LOGIT] = _treatment(spec, groups, real)
+        g = expit(predictors[TREATMENT_LOGIT].values)
+        chance = _expression(f"expit({TREATMENT_LOGIT})", real)
+        variables[real.treatment] = Bernoulli.model_construct(distribution="bernoulli", p=chance)
+    with located("generate", "plasmode", "outcome"):
+        predictors[BASELINE], variables[real.outcome] = _outcome(spec.outcome, groups, real, g)
+    residuals = predictors[BASELINE].residuals
+    members = {name: list(columns) for name, columns in groups.items()}
+    notes = [KEPT_TREATMENT] if spec.treatment.observed else []
+    population = Population(
+        table,
+        digest([population.digest, spec.content(), members]),
+        {name: predictor.values for name, predictor in predictors.items()},
+        {} if residuals is None or spec.outcome.sd else {RESIDUAL: residuals},
+        (
+            *population.equations,
+            *(f"{name}: {', '.join(columns)}" for name, columns in groups.items() if columns),
+            *(f"{name} = {predictor.text}" for name, predictor in predictors.items()),
+        ),
+        (
+            *population.notes,
+            *notes,
+            *(flag for predictor in predictors.values() for flag in predictor.flags),
+        ),
+    )
+    return Process(generation.starting_with(variables), population=population)
+
+
+def _treatment(spec: Plasmode, groups: Groups, real: RealData) -> Predictor:
+    causes = (*groups["confounders"], *groups["instruments"])
+    predictor = linear_predictor(spec.treatment, causes, real, real.treatment, binary=True)
+    prevalence = spec.treatment.prevalence or float(real.table[real.treatment].mean())
+    return shifted(predictor, lambda values: expit(values).mean(), prevalence)
+
+
+def _outcome(
+    spec: DrawnOutcome, groups: Groups, real: RealData, g: Floats
+) -> tuple[Predictor, Variable]:
+    binary = _is_event(spec, real)
+    causes = (*groups["confounders"], *groups["risk_factors"])
+    predictor = linear_predictor(spec, causes, real, real.outcome, binary)
+    if spec.odds_ratio:
+        text = f"expit({BASELINE} + log({spec.odds_ratio!r})*{{A}})"
+    elif binary:
+        text = f"min(max(expit({BASELINE}) + {spec.difference!r}*{{A}}, 0), 1)"
+    else:
+        text = f"{BASELINE} + {spec.difference!r}*{{A}}"
+    mean = _expression(text, real)
+
+    def overall(values: Floats) -> float:
+        arms = ({BASELINE: values, real.treatment: np.array(arm)} for arm in (0.0, 1.0))
+        y0, y1 = (mean.evaluate(Table(columns, real.table.ids)) for columns in arms)
+        return float(np.mean(y0 + g * (y1 - y0)))
+
+    target = spec.rate or spec.mean
+    predictor = shifted(
+        predictor, overall, float(real.table[real.outcome].mean()) if target is None else target
+    )
+    if binary:
+        return predictor, Bernoulli.model_construct(distribution="bernoulli", p=mean)
+    if spec.sd:
+        sd = Expression.parse(repr(spec.sd))
+        return predictor, Normal.model_construct(distribution="normal", mean=mean, sd=sd)
+    if predictor.residuals is None:
+        raise SettingError("without a fitted model there are no residuals. Give the noise's `sd`.")
+    value = _expression(f"{text} + {RESIDUAL}", real)
+    return predictor, Computed.model_construct(distribution="computed", value=value)
+
+
+def _is_event(spec: DrawnOutcome, real: RealData) -> bool:
+    said = bool(spec.odds_ratio or spec.rate)
+    if real.outcome not in real.table.columns:
+        return said
+    binary = is_binary(real.table[real.outcome])
+    if said and not binary:
+        raise SettingError(
+            f"`odds_ratio` and `rate` are for a 0/1 outcome, and {real.outcome} has other values. "
+            "Use `difference` and `mean`."
+        )
+    return binary and not spec.sd and spec.mean is None
+
+
+def _expression(template: str, real: RealData) -> Expression:
+    """`{A}` stands for the treatment, whose name is the user's text and so is never parsed."""
+    tree = substituted(parse(template.format(A="A")), {"A": Name(real.treatment)})
+    return Expression.checked(tree, template.format(A=real.treatment))
