@@ -2,7 +2,6 @@
 
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -13,10 +12,7 @@ from simstudy.api.studies import merge
 from simstudy.core.errors import InputError
 from simstudy.core.progress import Progress
 from simstudy.report.spreadsheet import write_csv
-from simstudy.study.stored import read_folder
 from tests.support import STUDY, command
-
-STORES = Path(__file__).parent / "stores"
 
 
 class Notes(Progress):
@@ -139,14 +135,6 @@ def test_results_show_in_a_notebook_with_text_kept_as_text(run):
     page = run(STUDY.replace("Two confounders", "<b>Two</b>"))._repr_html_()
     assert "<table" in page
     assert "&lt;b&gt;Two" in page
-
-
-@pytest.mark.parametrize("store", sorted(STORES.glob("*.sql")), ids=lambda path: path.stem)
-def test_a_store_of_each_format_opens_whole(store, tmp_path):
-    with closing(sqlite3.connect(tmp_path / "run.sqlite")) as connection:
-        connection.executescript(store.read_text("utf-8"))
-    write_csv(read_folder(tmp_path).replicates, tmp_path / "replicates.csv")
-    assert (tmp_path / "replicates.csv").read_text() == store.with_suffix(".csv").read_text()
 
 
 def test_commands_do_not_mix_their_results_in_one_folder(run, tmp_path):

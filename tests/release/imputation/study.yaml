@@ -1,0 +1,17 @@
+title: An imputed covariate
+replications: 4
+truth: {draws: 10000}
+generate:
+  n: 150
+  variables:
+    W1: {distribution: bernoulli, p: 0.5}
+    W2: {distribution: normal, mean: 0, sd: 1, missing: "0.1 + 0.1*W1"}
+    A: {distribution: bernoulli, p: "expit(-0.5 + W1 + 0.5*W2)"}
+    Y: {distribution: normal, mean: "0.4*A + 0.3*A*W2 + W1 + W2^2", sd: 1}
+treatment: A
+covariates: [W1, W2]
+outcome: Y
+estimand: att
+missing: {imputations: 3}
+scenarios:
+  main: {estimators: [regression, iptw]}

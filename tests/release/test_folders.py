@@ -1,0 +1,78 @@
+"""Folders that the release wrote still open, give the same results, and can be extended."""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import simstudy
+from simstudy.api.reports import report
+from simstudy.api.studies import merge
+from simstudy.core.progress import Progress
+
+RELEASE = Path(__file__).parent
+KINDS = sorted(dump.parent.name for dump in RELEASE.glob("*/run.sql"))
+WRITTEN = ("replicates.csv", "summary.csv", "tables.md")
+
+
+def restored(kind, tmp_path):
+    """The folder as the release left it, with its store and its list of files."""
+    folder = tmp_path / kind
+    folder.mkdir()
+    with closing(sqlite3.connect(folder / "run.sqlite")) as store:
+        store.executescript((RELEASE / kind / "run.sql").read_text("utf-8"))
+    for name in WRITTEN:
+        shutil.copy(RELEASE / kind / name, folder)
+    (folder / ".simstudy").write_text("".join(f"{name}\n" for name in WRITTEN))
+    return folder
+
+
+def stored_rows(folder):
+    with closing(sqlite3.connect(folder / "run.sqlite")) as store:
+        query = "SELECT key, replication, estimate, se, ci_low, ci_high, status, message, details"
+        return set(store.execute(f"{query} FROM results"))
+
+
+def assert_has_the_columns_of(released, today):
+    pd.testing.assert_frame_equal(today[released.columns], released, rtol=1e-12, atol=1e-15)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_report_gives_the_same_numbers_and_tables(kind, tmp_path):
+    out = tmp_path / "report"
+    (results,) = report(restored(kind, tmp_path), out, figures=False)
+    results.replicates.to_csv(tmp_path / "replicates.csv", index=False)
+    released = RELEASE / kind
+    assert_has_the_columns_of(
+        pd.read_csv(released / "replicates.csv"), pd.read_csv(tmp_path / "replicates.csv")
+    )
+    assert_has_the_columns_of(
+        pd.read_csv(released / "summary.csv"), pd.read_csv(out / "summary.csv")
+    )
+    assert (out / "tables.md").read_text("utf-8") == (released / "tables.md").read_text("utf-8")
+
+
+@pytest.mark.parametrize("kind", ["grid", "user_estimator"])
+def test_a_resumed_run_computes_only_the_new_replicates(kind, tmp_path):
+    folder = restored(kind, tmp_path)
+    before, released = stored_rows(folder), pd.read_csv(folder / "replicates.csv")
+    last = released["replication"].max()
+    study = simstudy.run(
+        RELEASE / kind / "study.yaml", replications=int(last) + 1, out=folder, jobs=1, figures=False
+    )
+    assert before < stored_rows(folder)
+    assert study.manifest.timings["estimates_computed"] == len(released) / last
+    resumed = pd.read_csv(folder / "replicates.csv").query("replication <= @last")
+    assert_has_the_columns_of(released, resumed.reset_index(drop=True))
+
+
+def test_a_new_shard_merges_into_a_released_one(tmp_path):
+    first, second = restored("shard", tmp_path), tmp_path / "second"
+    simstudy.run(RELEASE / "shard" / "study.yaml", shard="2/2", out=second, jobs=1)
+    both = stored_rows(first) | stored_rows(second)
+    study = merge([first, second], first, figures=False, allow_missing=False, progress=Progress())
+    assert stored_rows(first) == both
+    assert list(study.summary["replications"]) == [6, 6]
