@@ -1,12 +1,24 @@
 """The errors that reach users as a message instead of a traceback."""
 
+import re
 import sys
 from collections.abc import Iterable
+from concurrent.futures import BrokenExecutor
 from difflib import get_close_matches
+from pickle import UnpicklingError
 
 Location = tuple[str | int, ...]
 MOST_NAMES_LISTED = 25
 LONGEST_REASON = 500
+
+# The last two are what numba raises on reading a damaged cache.
+_MACHINE_ERRORS = (MemoryError, OSError, ImportError, BrokenExecutor, EOFError, UnpicklingError)
+# Python, numba and libraries in C++ raise these under types that say nothing of the cause.
+_MACHINE_MESSAGES = re.compile(
+    "can't start new thread|cannot cache function|bad_alloc|bad allocation|out of memory"
+    "|(can't|cannot|unable to|failed to) allocate",
+    re.IGNORECASE,
+)
 
 
 class InputError(ValueError):
@@ -49,6 +61,26 @@ def reason_for(error: BaseException) -> str:
     """One line for a failed row. Our own messages stand alone; others need their type."""
     text = " ".join(str(error).split())[:LONGEST_REASON]
     return text if isinstance(error, FitError | InputError) else f"{type(error).__name__}: {text}"
+
+
+def depends_on_machine(error: BaseException) -> bool:
+    """Whether the error, or one that caused it, might not recur on a sound machine.
+
+    These are a lack of memory, threads or a package, and trouble with a file, such as a cache that
+    cannot be written. Code that carries on after a failure must raise these again instead: what it
+    went on to compute would be stored as though the data had decided it.
+    """
+    pending, seen = [error], set()
+    while pending:
+        each = pending.pop()
+        if isinstance(each, _MACHINE_ERRORS) or _MACHINE_MESSAGES.search(str(each)):
+            return True
+        seen.add(id(each))
+        # The context counts even after `from None`, which only hides it from a traceback.
+        causes = [each.__cause__, each.__context__]
+        members = each.exceptions if isinstance(each, BaseExceptionGroup) else ()
+        pending += [linked for linked in (*causes, *members) if linked and id(linked) not in seen]
+    return False
 
 
 def install_hint(package: str) -> str:
