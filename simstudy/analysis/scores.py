@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from simstudy.analysis.balance import balance
 from simstudy.analysis.fits import FitKey, SharedFits
 from simstudy.config.model import Diagnostics
 from simstudy.config.requests import Request
 from simstudy.core.errors import FitError
 from simstudy.core.estimate import Estimate
+from simstudy.diagnostics.balance import balance
 from simstudy.estimators.base import outcome_task
 from simstudy.estimators.greedy_matching import GreedyMatching
 from simstudy.learners.base import Learner, Task

@@ -17,17 +17,16 @@ from simstudy.api.options import Overrides, as_names
 from simstudy.api.question import Question, Resolved, resolve
 from simstudy.api.records import Records, read_records
 from simstudy.config.load import ConfigSource
-from simstudy.config.model import Config
 from simstudy.core.data import Data, is_binary
 from simstudy.core.errors import FitError, InputError
 from simstudy.core.progress import Progress
 from simstudy.core.seeds import Seed, digest
 from simstudy.core.threads import Mapper, over_threads, worker_count
-from simstudy.learners.per_arm import ARM_NAMES
-from simstudy.report.estimation.frames import Analysed
-from simstudy.report.estimation.manifest import Line, Manifest, Rows
+from simstudy.diagnostics.arms import arm_names
+from simstudy.report.estimation.findings import Analysed
 from simstudy.report.estimation.write import OUTPUT_NAMES, Estimation, write_estimation
-from simstudy.study.manifest import versions
+from simstudy.study.manifest import described
+from simstudy.study.results import Line, Manifest, RowCounts, Sample
 
 __all__ = ["Estimation", "answer", "estimate"]
 
@@ -102,12 +101,14 @@ def _analysed(resolved: Resolved, records: Records, mapper: Mapper, progress: Pr
     seed = Seed(digest(config.seed)).child("analysis")
     if records.gaps and config.missing and config.missing.imputations:
         progress.stage(f"imputing {config.missing.imputations} times")
-    datasets = _completed(records, config, seed, mapper)
+    estimands = [entry.request.estimand for entry in entries]
+    datasets = _completed(records, all(each.arms == (1,) for each in estimands), seed, mapper)
     # A net benefit's two increments are the same at every threshold, so the first will do.
-    priced = [entry for entry in entries if entry.keys == entries[0].keys and config.thresholds]
-    step = max(config.thresholds, default=0) or 1.0
+    thresholds = {at: e.threshold for at, e in enumerate(estimands) if e.threshold is not None}
+    priced = [at for at, value in thresholds.items() if value == thresholds[min(thresholds)]]
+    step = max(thresholds.values(), default=0) or 1.0
     requests = [entry.request for entry in entries]
-    requests += [probe for entry in priced for probe in probes(entry.request, step)]
+    requests += [probe for at in priced for probe in probes(entries[at].request, step)]
     progress.stage(f"estimating on {datasets[0].n:,} rows")
     controls, main = config.negative_controls, len(requests)
     requests += [each for entry in entries for each in control_requests(entry.request, controls)]
@@ -121,19 +122,21 @@ def _analysed(resolved: Resolved, records: Records, mapper: Mapper, progress: Pr
         records.cohort,
         entries,
         results[: len(entries)],
-        probed,
+        dict(zip(priced, probed, strict=True)),
         by_control(results[main:], controls),
     )
 
 
-def _completed(records: Records, config: Config, seed: Seed, mapper: Mapper) -> list[Data]:
+def _completed(
+    records: Records, treated_outcomes_only: bool, seed: Seed, mapper: Mapper
+) -> list[Data]:
     try:
         datasets = complete(
-            records.data, config.missing, seed, config.estimand == "mean_treated", mapper
+            records.data, records.config.missing, seed, treated_outcomes_only, mapper
         )
     except FitError as error:
         raise InputError(f"{error}. Leave that column out, or check how it is read.") from None
-    for arm, name in enumerate(ARM_NAMES):
+    for arm, name in sorted(arm_names(datasets[0]).items()):
         if not len(datasets[0].arms[arm]):
             column = max(records.gaps, key=records.gaps.__getitem__)
             raise InputError(
@@ -151,38 +154,38 @@ def _manifest(
     seconds: float,
 ) -> Manifest:
     config, data, cohort = records.config, datasets[0], records.cohort
-    estimand = resolved.entries[0].request.estimand
-    notes = [*config.notes, *resolved.notes, *cohort.notes]
-    if estimand.contrast == "risk_ratio" and not is_binary(data.y):
-        notes.append(f"{data.outcome} is not 0/1, so the risk ratio is a ratio of its means.")
+    lines = [Line.of(entry) for entry in resolved.entries]
+    notes = [*resolved.notes, *cohort.notes]
+    if data.time is None and not is_binary(data.y):
+        ratios = dict.fromkeys(line.estimand for line in lines if line.is_ratio)
+        notes += [f"{data.outcome} is not 0/1, so the {r} is a ratio of its means." for r in ratios]
     assert config.data is not None
     synthetic = bool(config.data.synthetic) and question.frame is None
     source = "the synthetic cohort" if synthetic else str(config.data.file)
-    return Manifest(
-        name=question.name,
-        title=config.title or question.name,
-        aim=config.aim,
-        notes=tuple(notes),
-        seed=config.seed,
+    sample = Sample(
         source="a DataFrame" if question.frame is not None else source,
         treatment=data.treatment,
         treated=config.treatment.treated,
         outcomes=config.outcome.columns,
         covariates=config.covariates,
-        estimand=estimand,
-        rows=Rows(
+        rows=RowCounts(
             read=cohort.rows_read,
             filtered=records.data.n,
             incomplete=records.incomplete,
             used=data.n,
-            treated=round(sum(len(each.arms[1]) for each in datasets) / len(datasets)),
+            treated=round(sum(each.n - len(each.arms[0]) for each in datasets) / len(datasets)),
             gaps=records.gaps,
             imputations=len(datasets) if len(datasets) > 1 else 0,
         ),
-        lines=tuple(Line.of(entry, config) for entry in resolved.entries),
+    )
+    return described(
+        question.name,
+        config,
+        lines,
+        notes,
+        sample=sample,
         config=resolved.source.document.plain(),
         command=question.command(),
-        versions=versions(),
-        seconds=round(seconds, 2),
+        timings={"seconds": round(seconds, 2)},
         synthetic=synthetic,
     )

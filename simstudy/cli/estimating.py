@@ -95,14 +95,14 @@ def _print(estimation: "Estimation", quiet: bool) -> int:
     """Returns 1 if an estimator failed."""
     from simstudy.cli.running import console
     from simstudy.report.estimation.control_tables import control_tables
-    from simstudy.report.estimation.tables import headline_tables, problems
+    from simstudy.report.estimation.tables import failure_sentences, headline_tables
     from simstudy.report.terminal import print_table
 
     for table in (*headline_tables(estimation), *control_tables(estimation)):
         print_table(table, console())
     if not quiet:
         say(f"The results are in {estimation.folder}. Its report.html has the balance table.")
-    failures = problems(estimation, ["failed"])
+    failures = failure_sentences(estimation)
     for failure in failures:
         say(f"Error: {failure}")
     return int(bool(failures))

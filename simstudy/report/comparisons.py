@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.core.data import Floats
-from simstudy.report.layout import cell_of
+from simstudy.report.layout import grouped, places
 from simstudy.report.measures import Performance, beside_keys
 from simstudy.report.segments import Indices, Measured, Segments, ratio
 from simstudy.study.results import Manifest
@@ -46,10 +46,8 @@ def compare(study: Performance) -> pd.DataFrame:
 
 def _pairs(manifest: Manifest) -> Iterator[tuple[int, int]]:
     """Within a grid cell, scenario and estimand. Among very many, only each against the first."""
-    alike: dict[object, list[int]] = {}
-    for index, line in enumerate(manifest.lines):
-        alike.setdefault((cell_of(line), line.scenario, line.estimand), []).append(index)
-    for group in alike.values():
+    lines, place = manifest.lines, places(manifest)
+    for group in grouped(range(len(lines)), lambda at: (place[at], lines[at].scenario)).values():
         if len(group) <= MOST_FOR_ALL_PAIRS:
             yield from combinations(group, 2)
         else:

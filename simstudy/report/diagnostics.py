@@ -6,26 +6,25 @@ import numpy as np
 import pandas as pd
 
 from simstudy.core.data import Floats
+from simstudy.diagnostics.balance import ACCEPTED_DIFFERENCE
+from simstudy.diagnostics.replicates import Diagnosed
 from simstudy.generating.synthetic import LABEL
 from simstudy.report.digits import MOST_DECIMALS, decimals_for, fixed, never_zero, significant
+from simstudy.report.glossary import glossary
 from simstudy.report.layout import (
-    Cell,
     blocks,
-    cell_of,
-    cell_title,
+    grouped,
     headed_rows,
     joined,
     lines_in,
+    places,
     separate_title,
-    table_names,
 )
 from simstudy.report.measures import Performance, beside_keys
 from simstudy.report.segments import Z_95
 from simstudy.report.study_tables import Part, printer
 from simstudy.report.table import Cells, Column, Heading, Table, columns_of, filled
-from simstudy.study.results import Diagnosed
 
-ACCEPTED_ASMD = 0.1
 MOST_CHOICES = 3
 ROLES = {"g": "g", "q": "Q"}
 
@@ -33,7 +32,7 @@ ROLES = {"g": "g", "q": "Q"}
 def diagnosed_lines(study: Performance) -> dict[int, Diagnosed]:
     """By position among the manifest's lines, for those that some table prints."""
     manifest, found = study.manifest, study.results.diagnostics
-    shown = lines_in(manifest, *table_names([manifest]))
+    shown = lines_in(manifest)
     return {at: found[manifest.lines[at].key] for at in shown if manifest.lines[at].key in found}
 
 
@@ -67,11 +66,10 @@ def ranking_table(study: Performance, name: str = "") -> Table:
         )
 
     several = len({manifest.lines[at].scenario for at in lines}) > 1
-    mixed = len(groups) > len({cell_of(manifest.lines[at]) for at in lines})
+    place = places(manifest)
     rows: list[Heading | Cells] = []
     for group in groups:
-        first = manifest.lines[group[0]]
-        if heading := joined(cell_title(cell_of(first)), first.estimand * mixed):
+        if heading := place[group[0]].heading:
             rows.append(Heading(heading, major=True))
         printed = [never_zero(rmse[at], decimals) for at in group]
         for at, text in zip(group, printed, strict=True):
@@ -79,9 +77,8 @@ def ranking_table(study: Performance, name: str = "") -> Table:
             label = joined(line.label + f" ({line.scenario})" * several, separate_title(line.table))
             rows.append((label, str(rank), *cells(at)))
     bias = "Relative bias (%)" if relative else "Bias"
-    columns = columns_of(
-        "Estimator", "Rank", "RMSE", bias, "Its 95% interval", "95% CI coverage (%)"
-    )
+    coverage = glossary(manifest)["coverage_pct"].title
+    columns = columns_of("Estimator", "Rank", "RMSE", bias, "Its 95% interval", coverage)
     note = (
         "The rank is by RMSE, whose Monte Carlo SE is in brackets: close ranks may be chance. The "
         "interval is the Monte Carlo uncertainty of the bias."
@@ -92,10 +89,8 @@ def ranking_table(study: Performance, name: str = "") -> Table:
 
 def _rivals(study: Performance, lines: Sequence[int]) -> list[list[int]]:
     """Those of one grid cell that estimate the same thing, from the smallest RMSE."""
-    groups: dict[tuple[Cell, str], list[int]] = {}
-    for at in lines:
-        line = study.manifest.lines[at]
-        groups.setdefault((cell_of(line), line.truth_key), []).append(at)
+    place = places(study.manifest)
+    groups = grouped(lines, lambda at: (place[at], study.manifest.lines[at].truth_key))
     rmse = study.column("rmse")
     return [[group[k] for k in np.argsort(rmse[group], kind="stable")] for group in groups.values()]
 
@@ -115,11 +110,11 @@ def _balance_table(study: Performance, name: str) -> Table:
         before, after = np.array(found[at].before), np.array(found[at].after)
         return (
             *(fixed(size, 3) for size in (before.mean(), after.mean(), after.max())),
-            *(str(np.count_nonzero(sizes > ACCEPTED_ASMD)) for sizes in (before, after)),
+            *(str(np.count_nonzero(sizes > ACCEPTED_DIFFERENCE)) for sizes in (before, after)),
         )
 
     headers = ("Mean ASMD before", "Mean ASMD after", "Largest after")
-    counts = (f"Over {ACCEPTED_ASMD} before", f"Over {ACCEPTED_ASMD} after")
+    counts = (f"Over {ACCEPTED_DIFFERENCE} before", f"Over {ACCEPTED_DIFFERENCE} after")
     return _table(
         study,
         joined(name, "Covariate balance", by=": "),
@@ -169,14 +164,9 @@ def _table(
     note: str,
 ) -> Table:
     manifest = study.manifest
-    rows = headed_rows(
-        manifest,
-        blocks(manifest, lines),
-        lambda at: (manifest.lines[at].label, *cells(at)),
-        name_study=False,
-    )
+    rows = headed_rows(manifest, blocks(manifest, lines), cells)
     notes = (note, *[LABEL] * manifest.synthetic)
-    return Table(title, (Column("Estimator", numeric=False), *columns), tuple(rows), notes)
+    return Table(title, (Column("Estimator", numeric=False), *columns), rows, notes)
 
 
 def balance_frame(study: Performance) -> pd.DataFrame:

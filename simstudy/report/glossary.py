@@ -1,6 +1,8 @@
 """What tables, figures and the page call each measure, and how they print it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from simstudy.study.results import Manifest
 
 
 @dataclass(frozen=True)
@@ -14,7 +16,7 @@ class Measure:
     is_size: bool = False
 
 
-MEASURES = {
+_MEASURES = {
     "bias": Measure("Bias", "The mean of estimate minus truth."),
     "relative_bias_pct": Measure(
         "Relative bias (%)",
@@ -27,7 +29,7 @@ MEASURES = {
     ),
     "rmse": Measure("RMSE", "The root of the mean squared error.", is_size=True),
     "coverage_pct": Measure(
-        "95% CI coverage (%)", "The share of intervals that hold the truth.", decimals=0, ideal=95
+        "CI coverage (%)", "The share of intervals that hold the truth.", decimals=0
     ),
     "empirical_se": Measure("Empirical SE", "The SD of the estimates.", is_size=True),
     "model_se": Measure("Model SE", "The root of the mean squared reported SE.", is_size=True),
@@ -38,7 +40,6 @@ MEASURES = {
         "Coverage without bias (%)",
         "The share of intervals that hold the mean estimate.",
         decimals=0,
-        ideal=95,
     ),
     "ci_width": Measure("Interval width", "The mean width of the intervals.", is_size=True),
     "power_pct": Measure("Power (%)", "The share of intervals that exclude 0.", decimals=0),
@@ -66,3 +67,14 @@ INTERVALS = (
     "ci_width",
     "power_pct",
 )
+
+
+def glossary(*manifests: Manifest) -> dict[str, Measure]:
+    """Each measure by its column, with coverage judged against these studies' confidence level."""
+    levels = " or ".join(dict.fromkeys(manifest.level_pct for manifest in manifests))
+    nominal, coverage = 100 * manifests[0].level, _MEASURES["coverage_pct"]
+    unbiased = "bias_eliminated_coverage_pct"
+    return _MEASURES | {
+        "coverage_pct": replace(coverage, title=f"{levels} {coverage.title}", ideal=nominal),
+        unbiased: replace(_MEASURES[unbiased], ideal=nominal),
+    }

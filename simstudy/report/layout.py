@@ -1,23 +1,113 @@
-"""Which lines go together in tables and figures, and under what headings."""
+"""Which lines go together in tables and figures, and under what headings.
 
-from collections.abc import Callable, Iterable, Sequence
+Studies and analyses of real data share this layout: a major heading for each grid cell and
+estimand, a minor one for each scenario, and then a row for each estimator.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
 
-from simstudy.report.table import Cells, Heading
-from simstudy.study.results import MAIN_TABLE, NO_TABLE, CellValue, Line, Manifest
+from simstudy.report.table import Cells, Column, Heading, Table
+from simstudy.study.results import MAIN_TABLE, NO_TABLE, UNNAMED_ESTIMAND, CellValue, Line, Manifest
 
 ONLY_SCENARIO = "main"
+KEYS_IN_LABEL = ("estimand", "population")
+"""The keys of a line's cell that its estimand's label already puts into words."""
+QUALIFIERS = {
+    "at": "at time {}",
+    "threshold": "threshold = {}",
+    "subgroup": "{}",
+    "comparison": "{}",
+}
+"""The other keys that say what is estimated, and how headings word them."""
 Cell = tuple[tuple[str, CellValue], ...]
+Key = TypeVar("Key")
+
+
+class Place(NamedTuple):
+    """A line's grid cell and what it estimates. Only lines of one place may be compared."""
+
+    cell: Cell
+    estimand: str
+    qualifiers: str
+    """Any time, threshold, subgroup and comparison, in words."""
+    names_estimand: bool
+    """Whether a heading must name the estimand, as there may be others."""
+
+    @property
+    def target(self) -> str:
+        return joined(self.estimand, self.qualifiers, by=", ")
+
+    @property
+    def heading(self) -> str:
+        target = self.target if self.names_estimand else self.qualifiers
+        return joined(cell_title(self.cell), target, by=", ")
 
 
 @dataclass(frozen=True)
 class Block:
-    """One table's lines of one scenario and grid cell, as positions in `manifest.lines`."""
+    """One table's lines of one place and scenario, as positions in `manifest.lines`."""
 
     table: str
-    cell: Cell
+    place: Place
     scenario: str
     lines: tuple[int, ...]
+
+
+def places(manifest: Manifest) -> list[Place]:
+    """The place of each line."""
+    several = len({line.estimand for line in manifest.lines}) > 1
+    # A study may vary a parameter of its own that is called `threshold`, say.
+    varied = {key.rpartition(".")[2] for key in manifest.config.get("grid") or ()}
+    qualifiers = [key for key in QUALIFIERS if key not in varied]
+
+    def place(line: Line) -> Place:
+        cell = dict(line.cell)
+        if line.estimand == UNNAMED_ESTIMAND:  # other software's columns mean what they please
+            label = value_text(cell.pop("estimand", line.estimand))
+            words = []
+        else:
+            label = line.estimand
+            cell = {key: value for key, value in cell.items() if key not in KEYS_IN_LABEL}
+            words = [_qualifier(key, cell.pop(key)) for key in qualifiers if key in cell]
+        named = several or any(key in line.cell and key not in cell for key in KEYS_IN_LABEL)
+        return Place(tuple(cell.items()), label, ", ".join(words), named)
+
+    return [place(line) for line in manifest.lines]
+
+
+def _qualifier(key: str, value: CellValue) -> str:
+    if (key, value) == ("subgroup", "all"):
+        return "whole sample"
+    return QUALIFIERS[key].format(value_text(value))
+
+
+def grouped(lines: Iterable[int], key: Callable[[int], Key]) -> dict[Key, list[int]]:
+    """These lines by their key, in order of first appearance."""
+    groups: dict[Key, list[int]] = {}
+    for index in lines:
+        groups.setdefault(key(index), []).append(index)
+    return groups
+
+
+def by_estimand(manifest: Manifest, lines: Iterable[int]) -> dict[str, list[int]]:
+    return grouped(lines, lambda index: manifest.lines[index].estimand)
+
+
+def blocks(manifest: Manifest, lines: Iterable[int]) -> list[Block]:
+    """These lines by table, place and scenario, each in order of first appearance."""
+    line, place = manifest.lines, places(manifest)
+    return [
+        Block(*where, scenario, tuple(members))
+        for where, group in grouped(lines, lambda at: (line[at].table, place[at])).items()
+        for scenario, members in grouped(group, lambda at: line[at].scenario).items()
+    ]
+
+
+def lines_of(parts: Iterable[Block]) -> list[int]:
+    return [line for block in parts for line in block.lines]
 
 
 def table_names(manifests: Iterable[Manifest]) -> list[str]:
@@ -29,33 +119,16 @@ def table_names(manifests: Iterable[Manifest]) -> list[str]:
 
 
 def lines_in(manifest: Manifest, *tables: str) -> list[int]:
-    return [index for index, line in enumerate(manifest.lines) if line.table in tables]
-
-
-def blocks(manifest: Manifest, lines: Iterable[int]) -> list[Block]:
-    """These lines by table, grid cell and scenario, each in order of first appearance."""
-    found: dict[tuple[str, Cell], dict[str, list[int]]] = {}
-    for index in lines:
-        line = manifest.lines[index]
-        found.setdefault((line.table, cell_of(line)), {}).setdefault(line.scenario, []).append(
-            index
-        )
-    return [
-        Block(table, cell, scenario, tuple(members))
-        for (table, cell), scenarios in found.items()
-        for scenario, members in scenarios.items()
-    ]
-
-
-def cell_of(line: Line) -> Cell:
-    return tuple(line.cell.items())
+    """The lines of these tables or, if none is named, of all that are printed."""
+    wanted = tables or table_names([manifest])
+    return [index for index, line in enumerate(manifest.lines) if line.table in wanted]
 
 
 def value_text(value: CellValue) -> str:
     return value if isinstance(value, str) else f"{value:.12g}"
 
 
-def cell_title(cell: Cell) -> str:
+def cell_title(cell: Iterable[tuple[str, CellValue]]) -> str:
     return ", ".join(f"{key} = {value_text(value)}" for key, value in cell)
 
 
@@ -74,6 +147,11 @@ def joined(*parts: str, by: str = "; ") -> str:
     return by.join(part for part in parts if part)
 
 
+def capitalised(text: str) -> str:
+    """With a capital first letter. Unlike `str.capitalize`, it leaves `ATE` as it is."""
+    return text[:1].upper() + text[1:]
+
+
 def joint_title(manifests: Iterable[Manifest]) -> str:
     titles = [(manifest.name, manifest.title) for manifest in manifests]
     return titles[0][1] if len(titles) == 1 else ", ".join(name for name, _ in titles)
@@ -82,23 +160,60 @@ def joint_title(manifests: Iterable[Manifest]) -> str:
 def line_name(line: Line) -> str:
     """Where a line is, in the config's own names."""
     scenario = "" if line.scenario == ONLY_SCENARIO else line.scenario
-    return joined(cell_title(cell_of(line)), joined(scenario, line.estimator, by="/"))
+    return joined(cell_title(line.cell.items()), joined(scenario, line.estimator, by="/"))
+
+
+def short_names(
+    manifest: Manifest, lines: Collection[int], among: Iterable[int] | None = None
+) -> list[str]:
+    """The shortest names for an analysis's lines that fit no other line `among` these, or all."""
+    several, place = len({line.scenario for line in manifest.lines}) > 1, places(manifest)
+
+    def choices(at: int) -> tuple[str, ...]:
+        line = manifest.lines[at]
+        name = f"{line.scenario}/{line.estimator}" if several else line.estimator
+        return name, f"{name} ({line.estimand})", f"{name} ({place[at].target})"
+
+    others = set(range(len(place)) if among is None else among).difference(lines)
+    taken = {name for at in others for name in choices(at)}
+    names = (next((n for n in choices(at) if n not in taken), choices(at)[-1]) for at in lines)
+    return list(dict.fromkeys(names))
 
 
 def headed_rows(
-    manifest: Manifest, parts: Sequence[Block], cells: Callable[[int], Cells], *, name_study: bool
-) -> list[Heading | Cells]:
-    """A major heading for each study and grid cell, a minor one for each scenario, then lines."""
+    manifest: Manifest,
+    parts: Sequence[Block],
+    cells: Callable[[int], Cells],
+    *,
+    name_study: bool = False,
+    estimand_in_title: bool = False,
+) -> tuple[Heading | Cells, ...]:
+    """A row for each line, of its label and then its `cells`, under the headings of its block."""
     rows: list[Heading | Cells] = []
-    previous = ""
+    previous, study = "", manifest.title if name_study else ""
     mixed = len({block.table for block in parts}) > 1
     for block in parts:
-        table = separate_title(block.table) * mixed
-        major = joined(manifest.title * name_study, table, cell_title(block.cell))
+        place = block.place._replace(names_estimand=False) if estimand_in_title else block.place
+        major = joined(study, separate_title(block.table) if mixed else "", place.heading)
         if major and major != previous:
             rows.append(Heading(major, major=True))
         previous = major
         if minor := scenario_title(manifest, block.scenario):
             rows.append(Heading(minor))
-        rows.extend(cells(index) for index in block.lines)
-    return rows
+        rows.extend((manifest.lines[index].label, *cells(index)) for index in block.lines)
+    return tuple(rows)
+
+
+def methods_table(manifest: Manifest) -> Table:
+    """Each estimator once, as it is in the first place that has it."""
+    scenarios: dict[str, dict[str, Cells]] = defaultdict(dict)
+    for line in manifest.lines:
+        cells = (line.label, line.estimator, line.description or separate_title(line.table))
+        scenarios[line.scenario].setdefault(line.estimator, cells)
+    rows: list[Heading | Cells] = []
+    for scenario, methods in scenarios.items():
+        if title := scenario_title(manifest, scenario):
+            rows.append(Heading(title))
+        rows += methods.values()
+    columns = tuple(Column(header, numeric=False) for header in ("Estimator", "Name", "Method"))
+    return Table("Estimators by scenario", columns, tuple(rows))

@@ -15,6 +15,7 @@ from simstudy.core.data import Floats
 from simstudy.report.replicates import Replicates, by_line
 from simstudy.report.segments import Indices, Measured, ratio
 from simstudy.study.results import Line, Manifest, Results
+from simstudy.study.stored import key_columns
 
 NEAR_ZERO_IN_MCSES = 4
 
@@ -45,12 +46,9 @@ def summary_of(study: Performance) -> pd.DataFrame:
 
 
 def beside_keys(lines: Sequence[Line], values: pd.DataFrame, line_of_row: Indices) -> pd.DataFrame:
-    """`values`, after the grid's keys, scenario and estimator of the line that each row is for."""
-    taken = {"study", "scenario", "estimator", *values}
-    keys = pd.DataFrame([line.cell for line in lines], index=range(len(lines)))
-    keys = keys.rename(columns=lambda key: f"grid_{key}" if key in taken else key)
-    keys["scenario"] = [line.scenario for line in lines]
-    keys["estimator"] = [line.estimator for line in lines]
+    """`values`, after the keys, scenario and estimator of the line that each row is for."""
+    taken = {"study", *values}
+    keys = key_columns(lines).rename(columns=lambda key: f"grid_{key}" if key in taken else key)
     return pd.concat([keys.reindex(line_of_row).set_index(values.index), values], axis=1)
 
 
@@ -62,6 +60,7 @@ def assess(results: Results) -> Performance:
     with np.errstate(over="ignore", invalid="ignore"):
         measures = _all_measures(rows, truth_mcse)
     used = measures["bias"].n
+    label_column = "estimand_label" if "estimand" in manifest.grid_keys else "estimand"
     columns = {
         "truth": [truth.value for truth in truths],
         "replications": used,
@@ -71,7 +70,7 @@ def assess(results: Results) -> Performance:
         **{f"{name}_n": measure.n for name, measure in measures.items()},
         "flagged": rows.lines.count(rows.flagged),
         "truth_mcse": truth_mcse,
-        "estimand": [line.estimand for line in manifest.lines],
+        label_column: [line.estimand for line in manifest.lines],
     }
     if manifest.synthetic:
         columns["cohort"] = "synthetic"

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.report.digits import UNDEFINED, USUAL_DECIMALS, counted, fixed, never_zero
-from simstudy.report.glossary import MEASURES
+from simstudy.report.glossary import Measure, glossary
 from simstudy.report.layout import blocks, headed_rows, joined
 from simstudy.report.measures import Performance, beside_keys
 from simstudy.report.replicates import NO_LINE
@@ -91,7 +91,7 @@ def published_tables(studies: Sequence[Performance]) -> list[Table]:
     cited = [study for study in studies if study.manifest.published]
     if not cited:
         return []
-    names = _measures_in(cited)
+    names, measures = _measures_in(cited), glossary(*(study.manifest for study in cited))
     rows: list[Heading | Cells] = []
     differences: list[list[Difference]] = []
     unmatched: list[str] = []
@@ -108,38 +108,40 @@ def published_tables(studies: Sequence[Performance]) -> list[Table]:
     notes = (
         "Each cell is ours / published (z). z is the difference in combined Monte Carlo SEs, "
         "which count both runs and the rounding of the published value.",
-        _agreement(names, differences),
+        _agreement([measures[name] for name in names], differences),
         f"Published, but not among our lines: {', '.join(unmatched)}." if unmatched else "",
         *(note for study in cited for note in study.manifest.notes),
     )
-    columns = columns_of("Estimator", *(MEASURES[name].title for name in names))
+    columns = columns_of("Estimator", *(measures[name].title for name in names))
     title = "Ours beside the published values"
     return [Table(title, columns, tuple(rows), tuple(dict.fromkeys(filter(None, notes))))]
 
 
 def _rows(
     manifest: Manifest, found: Mapping[int, Sequence[Difference]], *, name_study: bool
-) -> list[Heading | Cells]:
+) -> Sequence[Heading | Cells]:
+    measures = glossary(manifest)
+
     def cells(line: int) -> Cells:
-        return (manifest.lines[line].label, *map(_cell, found[line]))
+        return tuple(_cell(each, measures[each.measure]) for each in found[line])
 
     return headed_rows(manifest, blocks(manifest, sorted(found)), cells, name_study=name_study)
 
 
-def _cell(found: Difference) -> str:
+def _cell(found: Difference, measure: Measure) -> str:
     if not found.printed:
         return ""
     z = "" if math.isnan(found.z) else f" ({fixed(found.z, 1)})"
-    show = never_zero if MEASURES[found.measure].is_size else fixed
+    show = never_zero if measure.is_size else fixed
     return f"{show(found.ours, max(found.decimals, 0))} / {found.printed}{z}"
 
 
-def _agreement(names: Sequence[str], differences: Sequence[Sequence[Difference]]) -> str:
+def _agreement(measures: Sequence[Measure], differences: Sequence[Sequence[Difference]]) -> str:
     counts = []
-    for index, name in enumerate(names):
+    for index, measure in enumerate(measures):
         sizes = [abs(row[index].z) for row in differences if not math.isnan(row[index].z)]
         share = f"{sum(size <= AGREES_WITHIN for size in sizes)} of {len(sizes)}"
-        counts.append(f"{MEASURES[name].title} {share if sizes else UNDEFINED}")
+        counts.append(f"{measure.title} {share if sizes else UNDEFINED}")
     return f"Within {counted(AGREES_WITHIN, 'SE')}: {'; '.join(counts)}."
 
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from simstudy.report.figures.folder import Picture
-from simstudy.report.glossary import ACCURACY, INTERVALS, MEASURES
-from simstudy.report.layout import joint_title, scenario_title, separate_title, value_text
+from simstudy.report.glossary import ACCURACY, INTERVALS, glossary
+from simstudy.report.layout import joint_title, methods_table, places, value_text
 from simstudy.report.measures import Performance
 from simstudy.report.page import MOST_ROWS, render
 from simstudy.report.problems import problem_tables
 from simstudy.report.study_tables import detail_tables, truth_sentences
-from simstudy.report.table import Cells, Column, Heading, Table
+from simstudy.report.table import Table
 from simstudy.study.results import Manifest
 
 
@@ -37,7 +37,7 @@ def study_page(
         "study.html",
         title=title or joint_title(study.manifest for study in studies),
         designs=[_design(study) for study in studies],
-        measures=MEASURES.values(),
+        measures=glossary(*(study.manifest for study in studies)).values(),
         tables=tables,
         details=details,
         published=published,
@@ -48,24 +48,9 @@ def study_page(
 
 def _design(study: Performance) -> Design:
     manifest = study.manifest
-    grid = []
-    for key in manifest.grid_keys:
-        values = dict.fromkeys(line.cell[key] for line in manifest.lines if key in line.cell)
+    cells, grid = [dict(place.cell) for place in places(manifest)], []
+    for key in dict.fromkeys(key for cell in cells for key in cell):
+        values = dict.fromkeys(cell[key] for cell in cells if key in cell)
         grid.append(f"{key} = {', '.join(map(value_text, values))}")
     truths = truth_sentences(study, range(len(manifest.lines)))
-    return Design(manifest, grid, truths, _methods(manifest))
-
-
-def _methods(manifest: Manifest) -> Table:
-    """Each estimator once, as it is in the first grid cell that has it."""
-    scenarios: dict[str, dict[str, Cells]] = {}
-    for line in manifest.lines:
-        cells = (line.label, line.estimator, line.description or separate_title(line.table))
-        scenarios.setdefault(line.scenario, {}).setdefault(line.estimator, cells)
-    rows: list[Heading | Cells] = []
-    for scenario, methods in scenarios.items():
-        if title := scenario_title(manifest, scenario):
-            rows.append(Heading(title))
-        rows += methods.values()
-    columns = tuple(Column(header, numeric=False) for header in ("Estimator", "Name", "Method"))
-    return Table("Estimators by scenario", columns, tuple(rows))
+    return Design(manifest, grid, truths, methods_table(manifest))

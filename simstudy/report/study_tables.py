@@ -14,7 +14,7 @@ from simstudy.report.digits import (
     never_zero,
     significant,
 )
-from simstudy.report.glossary import MEASURES
+from simstudy.report.glossary import glossary
 from simstudy.report.layout import (
     Block,
     blocks,
@@ -22,6 +22,7 @@ from simstudy.report.layout import (
     joined,
     joint_title,
     lines_in,
+    lines_of,
     separate_title,
     table_names,
 )
@@ -50,7 +51,7 @@ class Part:
 
     @property
     def lines(self) -> list[int]:
-        return [index for block in self.blocks for index in block.lines]
+        return lines_of(self.blocks)
 
     def values(self, column: str) -> Floats:
         return self.study.column(column)[self.lines]
@@ -76,10 +77,11 @@ def detail_tables(studies: Sequence[Performance], title: str, names: Sequence[st
         pairs = zip(part.values(name), part.values(f"{name}_mcse"), strict=True)
         return [show(v) + ("" if np.isnan(se) else f" ({significant(se, 2)})") for v, se in pairs]
 
+    measures = glossary(*(study.manifest for study in studies))
     return [
         Table(
             joined(title, separate_title(table), by=": "),
-            columns_of("Estimator", *(MEASURES[name].title for name in names)),
+            columns_of("Estimator", *(measures[name].title for name in names)),
             _rows(parts_of(studies, table), names, texts, name_study=len(studies) > 1),
             ("Monte Carlo SEs are in brackets.",),
         )
@@ -93,14 +95,15 @@ def printer(part: Part, name: str) -> Callable[[float], str]:
         return lambda count: str(int(count))
     if name == "truth":
         return lambda truth: significant(truth, 4)
-    decimals = MEASURES[name].decimals
+    measure = glossary(part.study.manifest)[name]
+    decimals = measure.decimals
     if name == "variance":
         decimals = part.study.manifest.variance_decimals
         if decimals is None:
             decimals = decimals_for(part.values(name), usual_from=USUAL_VARIANCE_FROM)
     elif decimals is None:
         decimals = decimals_for(part.values("rmse"))
-    show = never_zero if MEASURES[name].is_size else fixed
+    show = never_zero if measure.is_size else fixed
     return lambda value: show(value, decimals)
 
 
@@ -110,7 +113,8 @@ def _paper_table(studies: Sequence[Performance], name: str, title: str) -> Table
     undefined = any(_lacks_relative_bias(part) for part in parts)
     several_truths = any(len(set(part.values("truth"))) > 1 for part in parts)
     names = ["truth"] * several_truths + ["bias"] * undefined + [*PAPER_MEASURES, *counts]
-    headers = {key: measure.title for key, measure in MEASURES.items()}
+    measures = glossary(*(study.manifest for study in studies))
+    headers = {key: measure.title for key, measure in measures.items()}
     headers |= {"truth": "Truth"} | {key: header for key, (header, _) in COUNTS.items()}
 
     def texts(part: Part, column: str) -> list[str]:
@@ -138,10 +142,9 @@ def _rows(
 ) -> tuple[Heading | Cells, ...]:
     rows: list[Heading | Cells] = []
     for part in parts:
-        manifest, lines = part.study.manifest, part.lines
-        labels = [manifest.lines[index].label for index in lines]
-        columns = [labels, *(texts(part, name) for name in names)]
-        cells = dict(zip(lines, zip(*columns, strict=True), strict=True))
+        columns = [texts(part, name) for name in names]
+        cells = dict(zip(part.lines, zip(*columns, strict=True), strict=True))
+        manifest = part.study.manifest
         rows += headed_rows(manifest, part.blocks, cells.__getitem__, name_study=name_study)
     return tuple(rows)
 

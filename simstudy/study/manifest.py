@@ -1,51 +1,66 @@
-"""Describe a plan for those who read its results."""
+"""Describe a study or an analysis for those who read its results."""
 
 import platform
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
+from typing import Any
 
 from simstudy.config.load import CellConfig
+from simstudy.config.model import Config
 from simstudy.core.errors import SettingError, located, unknown
 from simstudy.study.plan import Plan
-from simstudy.study.results import Manifest, Truth
+from simstudy.study.results import Line, Manifest, Truth
 
 LIBRARIES = ("simstudy", "numpy", "scipy", "numba", "scikit-learn", "xgboost", "xgboost-cpu")
+
+
+def described(
+    name: str, config: Config, lines: Sequence[Line], notes: Sequence[str], /, **own: Any
+) -> Manifest:
+    """What `run` and `estimate` both record, with the fields that are the command's `own`."""
+    scenarios = {line.scenario for line in lines}
+    return Manifest(
+        name=name,
+        title=config.title or name,
+        aim=config.aim,
+        notes=(*config.notes, *notes),
+        seed=config.seed,
+        scenario_titles={
+            key: scenario.title
+            for key, scenario in config.scenarios.items()
+            if scenario.title and key in scenarios
+        },
+        lines=tuple(lines),
+        versions=versions(),
+        **own,
+    )
 
 
 def manifest_of(
     plan: Plan, truths: dict[str, Truth], shard: tuple[int, int] | None, command: str
 ) -> Manifest:
     config = plan.loaded.config
-    scenarios = {line.scenario for line in plan.lines}
     configs = [cell.config for cell in plan.loaded.cells]
     populations = filter(None, (cell.process.population for cell in plan.cells))
     cohort_notes = dict.fromkeys(note for population in populations for note in population.notes)
-    return Manifest(
-        name=plan.loaded.name,
-        title=config.title or plan.loaded.name,
-        aim=config.aim,
-        notes=(*config.notes, *cohort_notes, *plan.loaded.notes),
+    return described(
+        plan.loaded.name,
+        config,
+        plan.lines,
+        (*cohort_notes, *plan.loaded.notes),
         synthetic=any(each.data and each.data.synthetic for each in configs),
         diagnostics=any(each.diagnostics for each in configs),
-        seed=config.seed,
         replications=config.replications,
         shard=shard,
-        scenario_titles={
-            name: scenario.title
-            for name, scenario in config.scenarios.items()
-            if scenario.title and name in scenarios
-        },
-        lines=plan.lines,
         truths=truths,
         equations=tuple(_equations(plan)),
         variance_decimals=config.variance_decimals,
         published=published_rows(plan.loaded.cells[0]),
         config=plan.loaded.document.plain(),
         command=command,
-        versions=versions(),
     )
 
 

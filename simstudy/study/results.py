@@ -1,4 +1,7 @@
-"""What a finished study is to those who read it: a manifest, and a long table of replicates."""
+"""Results as reports read them: a manifest and, for a study, a long table of replicates.
+
+An analysis of real data is described as one data set without a truth.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,10 +12,15 @@ from pydantic import BaseModel, Field
 if TYPE_CHECKING:  # workers import this module, and have no use for pandas
     import pandas as pd
 
+    from simstudy.config.requests import Listed
+    from simstudy.diagnostics.replicates import Diagnosed
+
 MANIFEST_FORMAT = 1
 MAIN_TABLE = "main"
 NO_TABLE = "none"
-REPLICATE_COLUMNS = ("replication", "estimate", "se", "ci_low", "ci_high", "status", "message")
+UNNAMED_ESTIMAND = "effect"
+NUMBERS = ("estimate", "se", "ci_low", "ci_high")
+REPLICATE_COLUMNS = ("replication", *NUMBERS, "status", "message")
 
 CellValue = int | float | str
 
@@ -33,9 +41,10 @@ class Truth(BaseModel, frozen=True):
 
 
 class Line(BaseModel, frozen=True):
-    """One estimator in one scenario and grid cell: a row of `summary.csv`."""
+    """One estimator in one scenario and cell: a row of `summary.csv` or `estimates.csv`."""
 
     cell: dict[str, CellValue] = {}
+    """The grid's values, and then the keys that tell estimands apart, such as `threshold`."""
     scenario: str
     estimator: str
     label: str
@@ -44,29 +53,63 @@ class Line(BaseModel, frozen=True):
     """`main`, the title of a separate table, or `none` for `summary.csv` alone."""
     description: str = ""
     """The method, its options and its models, in a sentence."""
-    estimand: str = "effect"
+    estimand: str = UNNAMED_ESTIMAND
     """A short name for use within a sentence, such as `ATE` or `log odds ratio in the treated`."""
+    is_ratio: bool = False
+    is_contrast: bool = True
+    """Whether it compares arms, so that some value of it means no effect."""
     key: str = ""
     """The digest under which the store keeps its rows."""
-    truth_key: str
+    truth_key: str = ""
+
+    @classmethod
+    def of(
+        cls,
+        entry: "Listed",
+        grid: Mapping[str, CellValue] | None = None,
+        key: str = "",
+        truth_key: str = "",
+    ) -> "Line":
+        """The line of a request. A ratio that is judged against a truth is judged as its log."""
+        estimator, estimand = entry.request.estimator, entry.request.estimand
+        return cls(
+            cell={**(grid or {}), **entry.keys},
+            scenario=entry.scenario,
+            estimator=entry.name,
+            label=estimator.label or entry.name,
+            table=estimator.table,
+            description=entry.request.describe(),
+            estimand=f"log {estimand.label}" if estimand.is_ratio and truth_key else estimand.label,
+            is_ratio=estimand.is_ratio,
+            is_contrast=len(estimand.arms) > 1,
+            key=key,
+            truth_key=truth_key,
+        )
 
 
-class Diagnosed(BaseModel, frozen=True):
-    """One line's diagnostics, averaged over its replicates."""
+class RowCounts(BaseModel, frozen=True):
+    """How many rows were read, passed the filter, had a missing value, and were analysed."""
 
+    read: int
+    filtered: int
+    incomplete: int
+    used: int
+    treated: int
+    """Those in any arm but the reference."""
+    gaps: dict[str, int]
+    """The missing values in each column."""
+    imputations: int
+
+
+class Sample(BaseModel, frozen=True):
+    """The real data of an analysis: their source, their columns' roles and their counts of rows."""
+
+    source: str
+    treatment: str
+    treated: str | None
+    outcomes: tuple[str, ...]
     covariates: tuple[str, ...]
-    before: tuple[float, ...]
-    """Each covariate's absolute standardised mean difference (ASMD)."""
-    after: tuple[float, ...] | None
-    """The same after weighting or matching, for a method that does either."""
-    briers: dict[str, float]
-    """The cross-validated Brier score of `g` and of `q`."""
-    settings: dict[str, dict[str, int]]
-    """For each tuned model, how often each choice won, the commonest first."""
-    score: str | None
-    """For greedy matching, the kind of score."""
-    learner: str | None
-    """For greedy matching, the learner behind the score."""
+    rows: RowCounts
 
 
 class Manifest(BaseModel, frozen=True):
@@ -82,11 +125,15 @@ class Manifest(BaseModel, frozen=True):
     """Whether its rows come from the stand-in cohort, which every output must then say."""
     diagnostics: bool = False
     seed: int | None = None
-    replications: int
+    level: float = 0.95
+    """The confidence level of the estimates' intervals."""
+    replications: int = 1
     shard: tuple[int, int] | None = None
     scenario_titles: dict[str, str] = {}
     lines: tuple[Line, ...]
     """In table order."""
+    sample: Sample | None = None
+    """Only an analysis of real data has one."""
     truths: dict[str, Truth] = {}
     equations: tuple[str, ...] = ()
     """The data-generating process as plain text, a line for each variable."""
@@ -101,7 +148,20 @@ class Manifest(BaseModel, frozen=True):
 
     @property
     def grid_keys(self) -> list[str]:
+        """The keys of the lines' cells, which are the first columns of every table of rows."""
         return list(dict.fromkeys(key for line in self.lines for key in line.cell))
+
+    @property
+    def rows(self) -> RowCounts:
+        """An analysis's counts of rows."""
+        if self.sample is None:
+            raise AttributeError("a simulation study has no counts of rows")
+        return self.sample.rows
+
+    @property
+    def level_pct(self) -> str:
+        """The level as text, such as `95%`."""
+        return f"{100 * self.level:.6g}%"
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +174,7 @@ class Results:
 
     manifest: Manifest
     replicates: "pd.DataFrame"
-    diagnostics: Mapping[str, Diagnosed] = field(default_factory=dict, kw_only=True)
+    diagnostics: Mapping[str, "Diagnosed"] = field(default_factory=dict, kw_only=True)
     """By a line's key, in a study that asks for them."""
 
 

@@ -1,24 +1,23 @@
 """Read the rows that a manifest describes out of a store."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from simstudy.core.errors import InputError
-from simstudy.study.diagnostics import averaged
+from simstudy.diagnostics.replicates import Diagnosed, averaged
 from simstudy.study.results import (
+    NUMBERS,
     REPLICATE_COLUMNS,
-    Diagnosed,
     Line,
     Manifest,
     Results,
     replication_numbers,
 )
 from simstudy.study.store import Store, open_store
-
-_NUMBERS = ("estimate", "se", "ci_low", "ci_high")
 
 
 def read_results(store: Store, manifest: Manifest) -> Results:
@@ -29,10 +28,7 @@ def read_results(store: Store, manifest: Manifest) -> Results:
     owner = np.repeat(
         np.arange(len(lines)), [len(by_key[line.key]["replication"]) for line in lines]
     )
-    names = pd.DataFrame(
-        [{**line.cell, "scenario": line.scenario, "estimator": line.estimator} for line in lines],
-        columns=[*keys, "scenario", "estimator"],
-    )
+    names = key_columns(lines)[[*keys, "scenario", "estimator"]]
     replicates = names.take(owner).reset_index(drop=True)
     for column in REPLICATE_COLUMNS:
         replicates[column] = np.concatenate([by_key[line.key][column] for line in lines])
@@ -40,6 +36,13 @@ def read_results(store: Store, manifest: Manifest) -> Results:
         replicates["cohort"] = "synthetic"
     replicates = replicates.astype({"status": "str", "message": "str"})
     return Results(manifest, replicates, diagnostics=_diagnostics(store, manifest))
+
+
+def key_columns(lines: Sequence[Line]) -> pd.DataFrame:
+    """The columns that name each line in a table of rows. A key that a line lacks is NaN."""
+    return pd.DataFrame([line.cell for line in lines], index=range(len(lines))).assign(
+        scenario=[line.scenario for line in lines], estimator=[line.estimator for line in lines]
+    )
 
 
 def read_folder(folder: Path) -> Results:
@@ -75,7 +78,7 @@ def _columns(store: Store, key: str, manifest: Manifest) -> dict[str, np.ndarray
     table = table[(table[:, 0].astype(np.int64) - numbers.start) % numbers.step == 0]
     columns = dict(zip(REPLICATE_COLUMNS, table.T, strict=True))
     return {
-        **{name: columns[name].astype(float) for name in _NUMBERS},
+        **{name: columns[name].astype(float) for name in NUMBERS},
         "replication": columns["replication"].astype(np.int64),
         # Equal texts become one object, which keeps a million rows small.
         **{

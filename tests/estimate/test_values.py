@@ -126,7 +126,7 @@ def test_the_increments_and_their_covariance_are_the_arms_own():
     effects = Increments(*found.increments.iloc[0, 2:])
     assert effects == pytest.approx((qaly, qaly_se, cost, cost_se, covariance[0, 1]))
 
-    gaps = np.transpose(ellipse(effects)) - (qaly, cost)
+    gaps = np.transpose(ellipse(effects, 0.95)) - (qaly, cost)
     distances = np.einsum("ij,jk,ik->i", gaps, np.linalg.inv(covariance), gaps)
     assert distances == pytest.approx(stats.chi2.ppf(0.95, 2))
 

@@ -10,7 +10,6 @@ from pydantic import ValidationError
 from scipy.special import logit
 
 from simstudy.analysis.apply import apply
-from simstudy.analysis.balance import balance
 from simstudy.analysis.fits import SharedFits
 from simstudy.config.model import Outcome
 from simstudy.config.requests import DEFAULT_G, DEFAULT_Q, Request
@@ -18,6 +17,7 @@ from simstudy.core.data import Data
 from simstudy.core.errors import FitError
 from simstudy.core.estimand import Estimand
 from simstudy.core.seeds import Seed
+from simstudy.diagnostics.balance import balance
 from simstudy.estimators.greedy_matching import GreedyMatching, MatchedSets
 from simstudy.kernels.greedy import take_in_rounds
 from simstudy.learners.glm import Ols

@@ -1,5 +1,6 @@
 """Folders that the release wrote still open, give the same results, and can be extended."""
 
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -52,7 +53,11 @@ def test_a_report_gives_the_same_numbers_and_tables(kind, tmp_path):
     assert_has_the_columns_of(
         pd.read_csv(released / "summary.csv"), pd.read_csv(out / "summary.csv")
     )
-    assert (out / "tables.md").read_text("utf-8") == (released / "tables.md").read_text("utf-8")
+    # The release's main table had no headings to part its estimands.
+    labels = "|".join(re.escape(line.estimand) for line in results.manifest.lines)
+    heading = re.compile(rf"^\| \*\*({labels})\*\* [| ]*\n", re.MULTILINE)
+    ours, theirs = ((folder / "tables.md").read_text("utf-8") for folder in (out, released))
+    assert heading.sub("", ours) == heading.sub("", theirs)
 
 
 @pytest.mark.parametrize("kind", ["grid", "user_estimator"])

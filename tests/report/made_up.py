@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from rich.console import Console
 
+from simstudy.diagnostics.replicates import Diagnosed
 from simstudy.report.segments import Z_95
 from simstudy.report.terminal import print_tables
-from simstudy.study.results import Diagnosed, Line, Manifest, Results, Truth
+from simstudy.study.results import Line, Manifest, Results, Truth
 
 LABELS = {
     "regression": "OLS",
@@ -102,7 +103,11 @@ def like_the_paper(replications=50, *, scale=1.0, grid=None, scenarios=SCENARIOS
 def _paper_lines(cell, scenarios):
     absent = {"a": "wls", "b": "wls", "d2": "matching"}
     for scenario in scenarios:
-        where = {"cell": cell, "scenario": scenario}
+        where = {
+            "cell": cell,
+            "scenario": scenario,
+            "estimand": cell.get("estimand", "ate").upper(),
+        }
         for name, label in LABELS.items():
             if name != absent.get(scenario):
                 models = " (Q SL, g boosted CART)" if scenario == "d2" else ""

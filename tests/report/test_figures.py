@@ -52,7 +52,7 @@ def test_each_estimand_of_a_grid_has_its_own_figures():
     drawn = {d.name: d.figure for d in study_drawings([over(n=[9, 99], estimand=["ate", "att"])])}
     assert {"accuracy-ate", "accuracy-att", "grid-a-ate", "grid-a-att"} <= set(drawn)
     assert not {"accuracy", "grid-a"} & set(drawn)
-    assert drawn["grid-a-att"].texts[0].get_text().startswith("estimand = att")
+    assert drawn["grid-a-att"].texts[0].get_text().startswith("ATT; ")
     assert np.size(drawn["grid-a-att"].axes[0].lines[0].get_xdata()) == 2
 
 

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from simstudy.report.figures import gallery
 from simstudy.report.figures.boxes import Box, box_plots
-from simstudy.report.figures.shown import MOST_LINES, limits, lines_of, shown_blocks
+from simstudy.report.figures.shown import MOST_LINES, limits, shown_blocks
+from simstudy.report.layout import lines_of
 from simstudy.report.measures import assess
 from simstudy.report.write import REPORT_NAMES, write_report
 from simstudy.study.results import Results, Truth

@@ -9,9 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from simstudy.report.estimation.findings import Findings
-from simstudy.report.estimation.tables import shown
 from simstudy.report.figures.folder import Drawing
-from simstudy.report.figures.shown import cut_short, limits
+from simstudy.report.figures.shown import cut_short, limits, suffixes
 from simstudy.report.figures.style import (
     BLUE,
     DARK_RED,
@@ -21,10 +20,11 @@ from simstudy.report.figures.style import (
     panelled,
 )
 from simstudy.report.figures.ticks import ratio_ticks
+from simstudy.report.layout import by_estimand, capitalised, lines_in, short_names
 
 CAPTION = (
-    "Negative controls: each one's estimate and 95% interval, in order of size. Their true ratio "
-    "is 1, so about 1 in 20 should exclude it."
+    "Negative controls: each one's estimate and {0} interval, in order of size. Their true ratio "
+    "is 1, so about {0} should cover it."
 )
 MOST_PANELS = 12
 HEIGHT = 3.0
@@ -35,19 +35,18 @@ KINDS: dict[str, Looks] = {
 
 
 def drawings(findings: Findings) -> Iterator[Drawing]:
-    controls, manifest = findings.negative_controls, findings.manifest
-    if controls.empty:
-        return
-    panels = {}
-    for position in shown(manifest):
-        line = manifest.lines[position]
-        own = (controls["scenario"] == line.scenario) & (controls["estimator"] == line.estimator)
-        if len(used := controls[own & controls["used"]]):
-            panels[manifest.names([position])[0]] = used
-    if panels:
-        rest = cut_short(len(panels), MOST_PANELS, "estimators")
-        figure = interval_plots(dict(list(panels.items())[:MOST_PANELS]), manifest.estimand.label)
-        yield Drawing("negative_controls", CAPTION + rest, figure)
+    manifest = findings.manifest
+    estimands = by_estimand(manifest, [] if findings.calibration.empty else lines_in(manifest))
+    for (estimand, lines), suffix in zip(estimands.items(), suffixes(estimands), strict=True):
+        panels = {}
+        for at in lines:
+            if len(used := findings.controls_of(at).query("used")):
+                panels[short_names(manifest, [at], among=lines)[0]] = used
+        if panels:
+            rest = cut_short(len(panels), MOST_PANELS, "estimators")
+            figure = interval_plots(dict(list(panels.items())[:MOST_PANELS]), estimand)
+            caption = CAPTION.format(manifest.level_pct) + rest
+            yield Drawing(f"negative_controls{suffix}", caption, figure)
 
 
 @house_style()
@@ -63,7 +62,7 @@ def interval_plots(panels: dict[str, pd.DataFrame], estimand: str) -> Figure:
         covered = _intervals(axes, values)
         title = f"{name}: {covered} of {len(values)} cover 1"
         sheet.text(left + 0.15, top + 0.12, title, room=width - 0.2, weight="bold", size=7)
-        axes.set(xlim=(low, high), yticks=[], xlabel=estimand.capitalize())
+        axes.set(xlim=(low, high), yticks=[], xlabel=capitalised(estimand))
         ratio_ticks(axes, low, high)
     keys = [Line2D([], [], markersize=3.5, **look) for look in KINDS.values()]
     sheet.figure.legend(keys, KINDS, loc="upper center", ncols=2)

@@ -8,7 +8,7 @@ import numpy as np
 from simstudy.generating.synthetic import LABEL
 from simstudy.report.digits import UNDEFINED, fixed
 from simstudy.report.estimation.findings import Findings
-from simstudy.report.estimation.tables import CONFIDENCE, headed, shown
+from simstudy.report.layout import blocks, by_estimand, headed_rows, lines_in, short_names
 from simstudy.report.table import Cells, Table, columns_of
 
 LEAST_P = 0.001
@@ -17,7 +17,9 @@ LEAST_P = 0.001
 def control_tables(findings: Findings) -> list[Table]:
     if findings.calibration.empty:
         return []
-    return [_controls_table(findings), _calibrated_table(findings)]
+    estimands = by_estimand(findings.manifest, lines_in(findings.manifest))
+    calibrated = (_calibrated_table(findings, *each) for each in estimands.items())
+    return [_controls_table(findings), *calibrated]
 
 
 def _controls_table(findings: Findings) -> Table:
@@ -26,7 +28,6 @@ def _controls_table(findings: Findings) -> Table:
     def cells(position: int) -> Cells:
         row = rows[position]
         return (
-            manifest.lines[position].label,
             str(row["controls_used"]),
             fixed(row["coverage_pct"], 0),
             *(fixed(row[name], 3) for name in ("rmse", "null_mean", "null_sd")),
@@ -37,11 +38,12 @@ def _controls_table(findings: Findings) -> Table:
     return Table(
         "Negative controls",
         columns_of("Estimator", *headers),
-        headed(manifest, shown(manifest), cells),
+        headed_rows(manifest, blocks(manifest, lines_in(manifest)), cells),
         (
-            "Cover 1 is the share of 95% intervals that hold a ratio of 1. The last column is the "
-            "same after calibration, and is optimistic, as the null is fitted to these controls. "
-            "The RMSE and the empirical null are those of the log ratios.",
+            f"Cover 1 is the share of {manifest.level_pct} intervals that hold a ratio of 1. "
+            "The last column is the same after calibration, and is optimistic, as the null is "
+            "fitted to these controls. The RMSE and the empirical null are those of the log "
+            "ratios.",
             *_left_out(findings),
             *[LABEL] * manifest.synthetic,
         ),
@@ -50,32 +52,30 @@ def _controls_table(findings: Findings) -> Table:
 
 def _left_out(findings: Findings) -> Iterator[str]:
     """A sentence for each reason, with all the estimators that leave out the same controls."""
-    controls, lines = findings.negative_controls, findings.manifest.lines
-    position = {(line.scenario, line.estimator): at for at, line in enumerate(lines)}
     users: dict[str, list[int]] = {}
-    unused = controls[~controls["used"]].groupby(["scenario", "estimator", "message"], sort=False)
-    for (scenario, estimator, reason), rows in unused:
-        text = f"Left out {', '.join(rows['control'])}, because {reason}."
-        users.setdefault(text, []).append(position[str(scenario), str(estimator)])
     for at, note in enumerate(findings.calibration["message"]):
+        controls = findings.controls_of(at)
+        for reason, rows in controls[~controls["used"]].groupby("message", sort=False):
+            text = f"Left out {', '.join(rows['control'])}, because {reason}."
+            users.setdefault(text, []).append(at)
         if note:
             users.setdefault(note, []).append(at)
     for text, positions in users.items():
-        yield f"{', '.join(findings.manifest.names(positions))}: {text}"
+        yield f"{', '.join(short_names(findings.manifest, positions))}: {text}"
 
 
-def _calibrated_table(findings: Findings) -> Table:
+def _calibrated_table(findings: Findings, estimand: str, lines: list[int]) -> Table:
     manifest, rows = findings.manifest, findings.calibration.to_dict("records")
 
     def cells(position: int) -> Cells:
-        both = (_inference(rows[position], prefix) for prefix in ("", "calibrated_"))
-        return manifest.lines[position].label, *(text for texts in both for text in texts)
+        return *_inference(rows[position], ""), *_inference(rows[position], "calibrated_")
 
-    headers = (f"Estimate ({CONFIDENCE})", "p", f"Calibrated ({CONFIDENCE})", "p")
+    interval = f"({manifest.level_pct} CI)"
+    headers = (f"Estimate {interval}", "p", f"Calibrated {interval}", "p")
     return Table(
-        f"The {manifest.estimand.label}, calibrated by the negative controls",
+        f"The {estimand}, calibrated by the negative controls",
         columns_of("Estimator", *headers),
-        headed(manifest, shown(manifest), cells),
+        headed_rows(manifest, blocks(manifest, lines), cells, estimand_in_title=True),
         (
             "Calibration takes the outcome's bias to be like the controls', whatever its effect.",
             *[LABEL] * manifest.synthetic,

@@ -9,32 +9,36 @@ import pandas as pd
 
 from simstudy.analysis.analyse import Result
 from simstudy.analysis.calibration import NO_BIAS, Calibration, EmpiricalNull, calibration
-from simstudy.config.requests import Listed
+from simstudy.report.measures import beside_keys
+from simstudy.study.results import Line
 
 Row = dict[str, Any]
 
 
 def control_frames(
-    entries: Sequence[Listed],
+    lines: Sequence[Line],
     results: Sequence[Result],
     controls: Sequence[dict[str, Result]],
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """`controls` has, for each entry, the result for each control by name; or it is empty."""
+    """`controls` has, for each line, the result for each control by name; or it is empty."""
+    if not controls:
+        return pd.DataFrame(), pd.DataFrame()
     rows, summaries = list[Row](), list[Row]()
-    for entry, main, own in zip(entries, results, controls, strict=False):
+    for main, own in zip(results, controls, strict=True):
         estimates, ses = np.array([(each.estimate, each.se) for each in own.values()]).T
         failures = {name: each.message for name, each in own.items() if each.failure}
         found = calibration(list(own), estimates, ses, failures)
-        names = {"scenario": entry.scenario, "estimator": entry.name}
         rows += [
-            {**names, "control": name, **_inference(result, found.null)}
+            {"control": name, **_inference(result, found.null)}
             | {"used": name in found.used, "message": found.left_out.get(name, result.message)}
             for name, result in own.items()
         ]
-        summaries.append(
-            {**names, **_summary(found), **_inference(main, found.null), "message": found.note}
-        )
-    return pd.DataFrame(rows), pd.DataFrame(summaries)
+        summaries.append({**_summary(found), **_inference(main, found.null), "message": found.note})
+    positions = np.arange(len(lines))
+    return (
+        beside_keys(lines, pd.DataFrame(rows), positions.repeat(len(controls[0]))),
+        beside_keys(lines, pd.DataFrame(summaries), positions),
+    )
 
 
 def _summary(found: Calibration) -> Row:

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from simstudy.diagnostics.learners import fit_title
 from simstudy.report.digits import decimals_for, fixed, significant
-from simstudy.report.estimation.findings import Findings
-from simstudy.report.estimation.frames import UNADJUSTED
-from simstudy.report.estimation.manifest import Manifest
+from simstudy.report.estimation.findings import UNADJUSTED, Findings
 from simstudy.report.table import Cells, Column, Heading, Table, columns_of, filled
+from simstudy.study.results import Manifest
 
 DIFFERENCE = "standardised_difference_pct"
 
@@ -19,22 +19,23 @@ def diagnostic_tables(findings: Findings) -> list[Table]:
 
 def differences(findings: Findings) -> pd.DataFrame:
     """Standardised differences in percent, by covariate (rows) and weighting (columns)."""
+    before = findings.balance[findings.balance["weighting"] == UNADJUSTED]
+    labels = before["covariate"]
+    if "comparison" in before:
+        labels = labels + " (" + before["comparison"] + ")"
     groups = findings.balance.groupby("weighting", sort=False)
-    return pd.DataFrame(
-        {name: rows[DIFFERENCE].to_numpy() for name, rows in groups},
-        index=findings.balance["covariate"][findings.balance["weighting"] == UNADJUSTED],
-    )
+    return pd.DataFrame({name: rows[DIFFERENCE].to_numpy() for name, rows in groups}, index=labels)
 
 
 def balance_table(findings: Findings) -> Table:
     gaps = differences(findings)
     before = findings.balance[: len(gaps)]
     rows = []
-    for row, its_gaps in zip(before.to_dict("records"), gaps.to_numpy(), strict=True):
+    for row, (label, *its_gaps) in zip(before.to_dict("records"), gaps.itertuples(), strict=True):
         means = np.array([row["mean_treated"], row["mean_control"]])
         decimals = decimals_for(np.abs(means).max(keepdims=True))
         cells = (*(fixed(mean, decimals) for mean in means), *(fixed(gap, 1) for gap in its_gaps))
-        rows.append((row["covariate"], *cells))
+        rows.append((label, *cells))
     return Table(
         "Covariate balance",
         columns_of("Covariate", "Treated mean", "Control mean", *(f"{name} (%)" for name in gaps)),
@@ -58,15 +59,15 @@ def weights_table(findings: Findings) -> Table:
                 *(arm["arm"], f"{arm['rows']:,.0f}", f"{arm['effective_size']:,.0f}"),
                 *(significant(arm["largest"]), fixed(arm["largest_share_pct"], 1)),
                 str(arm["largest_line"]),
-                fixed(worst.get(name, np.nan), 1) * (arm["arm"] == "treated"),
+                "" if index else fixed(worst.get(name, np.nan), 1),
             )
-            for arm in arms.to_dict("records")
+            for index, arm in enumerate(arms.to_dict("records"))
         ]
     return Table(
         "Weights and matches",
         columns_of(
             *("Arm", "Rows used", "Effective size", "Largest weight", "Its share (%)"),
-            *("Its line in the data", "Worst balance (%)"),
+            *("Line of largest weight", "Worst balance (%)"),
         ),
         tuple(rows),
         (
@@ -92,7 +93,7 @@ def super_learner_table(findings: Findings) -> Table:
     members = findings.learners[findings.learners["learner"] != ""]
     rows: list[Heading | Cells] = []
     for (model, arm), fit in members.groupby(["model", "arm"], sort=False):
-        rows.append(Heading(_fit_title(str(model), str(arm))))
+        rows.append(Heading(fit_title(str(model), str(arm))))
         for learner, found in fit.groupby("learner", sort=False):
             values = dict(zip(found["quantity"], found["value"], strict=True))
             weight, risk = (values.get(key, np.nan) for key in ("weights", "cv_risk"))
@@ -108,7 +109,7 @@ def super_learner_table(findings: Findings) -> Table:
 def choices_table(findings: Findings) -> Table:
     choices = findings.learners[findings.learners["learner"] == ""]
     rows = (
-        (_fit_title(row["model"], row["arm"]), row["quantity"], significant(row["value"]))
+        (fit_title(row["model"], row["arm"]), row["quantity"], significant(row["value"]))
         for row in choices.to_dict("records")
     )
     columns = (Column("Model", False), Column("Quantity", False), Column("Value"))
@@ -123,13 +124,10 @@ def gaps_table(manifest: Manifest) -> Table:
     return Table("Gaps", columns_of("Column", "Rows", "Share (%)"), tuple(rows))
 
 
-def _fit_title(model: str, arm: str) -> str:
-    return model if arm == "both" else f"{model}, {arm} arm"
-
-
 def _sharing(frame: pd.DataFrame, column: str) -> tuple[str, ...]:
+    """A note for each name in the column that does not itself name all its users."""
     users = dict(zip(frame[column], frame["used_by"], strict=True))
-    return tuple(f"{name} stands for {all_}." for name, all_ in users.items() if ", " in all_)
+    return tuple(f"{name} stands for {all_}." for name, all_ in users.items() if all_ not in name)
 
 
 def _averaged(manifest: Manifest) -> tuple[str, ...]:

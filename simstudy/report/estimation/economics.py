@@ -11,9 +11,8 @@ from simstudy.analysis.increments import Increments
 from simstudy.core.data import Floats
 from simstudy.report.digits import significant
 from simstudy.report.estimation.findings import Findings
-from simstudy.report.estimation.tables import shown
 from simstudy.report.figures.folder import Drawing
-from simstudy.report.figures.shown import cut_short
+from simstudy.report.figures.shown import cut_short, suffixes
 from simstudy.report.figures.style import (
     GREY,
     GUIDE,
@@ -23,29 +22,42 @@ from simstudy.report.figures.style import (
     series_styles,
 )
 from simstudy.report.figures.ticks import number_ticks
+from simstudy.report.layout import grouped, lines_in, places, short_names
+from simstudy.study.results import Manifest
 
 MOST_SERIES = 18
-RADIUS_95 = np.sqrt(-2 * np.log(0.05))
-"""A bivariate normal has 95% of its mass within this many SDs."""
 
 
 def drawings(findings: Findings) -> Iterator[Drawing]:
-    manifest, values = findings.manifest, findings.increments[list(Increments._fields)].to_numpy()
-    series = {
-        manifest.names([line])[0]: Increments(*values[line])
-        for line in shown(manifest)
-        if line < len(values) and np.isfinite(values[line, 0])
-    }
+    """The two figures, for each population, subgroup and comparison that has a net benefit."""
+    priced, values = findings.priced, findings.increments[list(Increments._fields)].to_numpy()
+    place = places(priced)
+    targets = grouped(lines_in(priced), lambda at: place[at].target)
+    for (target, lines), suffix in zip(targets.items(), suffixes(targets), strict=True):
+        series = {
+            short_names(priced, [at], among=lines)[0]: Increments(*values[at])
+            for at in lines
+            if np.isfinite(values[at, 0])
+        }
+        note = f" Estimand: {target}." if suffix else ""
+        for each in _both_figures(findings.manifest, series):
+            yield Drawing(each.name + suffix, each.caption + note, each.figure)
+
+
+def _both_figures(manifest: Manifest, series: Mapping[str, Increments]) -> Iterator[Drawing]:
     if not series:
         return
     cut = cut_short(len(series), MOST_SERIES, "estimators")
     series = dict(list(series.items())[:MOST_SERIES])
-    thresholds = sorted({float(line.keys["threshold"]) for line in manifest.lines})
-    caption = (
-        "Cost-effectiveness plane: each estimate with its 95% confidence ellipse. Net benefit is "
-        f"positive below a threshold's dashed line ({', '.join(map(significant, thresholds))})."
+    thresholds = sorted(
+        {float(line.cell["threshold"]) for line in manifest.lines if "threshold" in line.cell}
     )
-    yield Drawing("plane", caption + cut, plane(series, thresholds))
+    caption = (
+        f"Cost-effectiveness plane: each estimate with its {manifest.level_pct} confidence "
+        "ellipse. Net benefit is positive below a threshold's dashed line "
+        f"({', '.join(map(significant, thresholds))})."
+    )
+    yield Drawing("plane", caption + cut, plane(series, thresholds, manifest.level))
     caption = (
         "Acceptability curve: the probability that net benefit is positive, by the normal "
         "approximation. Dashed lines mark the thresholds in the tables."
@@ -53,21 +65,24 @@ def drawings(findings: Findings) -> Iterator[Drawing]:
     yield Drawing("acceptability", caption + cut, acceptability(series, thresholds))
 
 
-def ellipse(effects: Increments) -> tuple[Floats, Floats]:
+def ellipse(effects: Increments, level: float) -> tuple[Floats, Floats]:
+    """The contour that holds this share of a bivariate normal, at √(-2 log(1 - level)) SDs."""
+    radius = np.sqrt(-2 * np.log1p(-level))
     spread = effects.qaly_se * effects.cost_se
     phase = np.arccos(np.clip(effects.covariance / spread if spread else 0, -1, 1))
     angles = np.linspace(0, 2 * np.pi, 121)
     return (
-        effects.qaly + RADIUS_95 * effects.qaly_se * np.cos(angles),
-        effects.cost + RADIUS_95 * effects.cost_se * np.cos(angles + phase),
+        effects.qaly + radius * effects.qaly_se * np.cos(angles),
+        effects.cost + radius * effects.cost_se * np.cos(angles + phase),
     )
 
 
 @house_style()
-def plane(series: Mapping[str, Increments], thresholds: Sequence[float]) -> Figure:
+def plane(series: Mapping[str, Increments], thresholds: Sequence[float], level: float) -> Figure:
     sheet, axes = _panel("Incremental QALYs", "Incremental cost")
     for effects, look in zip(series.values(), series_styles(len(series)), strict=True):
-        axes.plot(*ellipse(effects), color=look["color"], linestyle=look["linestyle"], lw=0.7)
+        contour = ellipse(effects, level)
+        axes.plot(*contour, color=look["color"], linestyle=look["linestyle"], lw=0.7)
         axes.plot(effects.qaly, effects.cost, markersize=4, **look)
     points = axes.lines[1::2]
     axes.axhline(0, color=GREY, linewidth=0.6)

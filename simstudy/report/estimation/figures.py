@@ -6,19 +6,14 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from simstudy.diagnostics.balance import ACCEPTED_DIFFERENCE
 from simstudy.report.estimation import control_figure, economics
 from simstudy.report.estimation.diagnostics import differences
 from simstudy.report.estimation.findings import Findings
-from simstudy.report.estimation.tables import (
-    CONFIDENCE,
-    estimate_cells,
-    headed,
-    question,
-    shown,
-)
+from simstudy.report.estimation.tables import FLAGGED, estimate_cells, question
 from simstudy.report.figures.folder import Drawing
 from simstudy.report.figures.overlap import MOST_PANELS, Overlap, overlap_plots
-from simstudy.report.figures.shown import cut_short, limits
+from simstudy.report.figures.shown import cut_short, limits, suffixes
 from simstudy.report.figures.style import (
     BLUE,
     CHARACTERS_PER_INCH,
@@ -33,24 +28,29 @@ from simstudy.report.figures.style import (
     series_styles,
 )
 from simstudy.report.figures.ticks import number_ticks, ratio_ticks
+from simstudy.report.layout import blocks, by_estimand, headed_rows, lines_in, lines_of
 from simstudy.report.table import Heading
 
 ROW, BELOW = 0.17, 0.45
 MOST_LINES, MOST_COVARIATES, MOST_WEIGHTINGS = 100, 50, 6
-ACCEPTED_DIFFERENCE = 10
+ACCEPTED_PCT = 100 * ACCEPTED_DIFFERENCE
 
 
 def drawings(findings: Findings) -> Iterator[Drawing]:
-    lines = shown(findings.manifest)
-    if findings.estimates["estimate"].iloc[lines[:MOST_LINES]].notna().any():
-        caption = "Forest plot: each estimate with its 95% confidence interval."
-        caption += cut_short(len(lines), MOST_LINES, "estimates")
-        yield Drawing("forest", caption, forest_plot(findings, lines[:MOST_LINES]))
+    manifest = findings.manifest
+    estimands = by_estimand(manifest, lines_in(manifest))
+    for lines, suffix in zip(estimands.values(), suffixes(estimands), strict=True):
+        if findings.estimates["estimate"].iloc[lines[:MOST_LINES]].notna().any():
+            caption = (
+                f"Forest plot: each estimate with its {manifest.level_pct} confidence interval."
+            )
+            caption += cut_short(len(lines), MOST_LINES, "estimates")
+            yield Drawing(f"forest{suffix}", caption, forest_plot(findings, lines[:MOST_LINES]))
     covariates, columns = differences(findings).shape
     if covariates:
         caption = (
             "Love plot: the size of each covariate's standardised difference, before and after "
-            f"each weighting or matching. The dashed line is at {ACCEPTED_DIFFERENCE}%."
+            f"each weighting or matching. The dashed line is at {ACCEPTED_PCT:g}%."
             + cut_short(covariates, MOST_COVARIATES, "covariates, the least balanced,")
             + cut_short(columns - 1, MOST_WEIGHTINGS, "weightings")
         )
@@ -66,11 +66,13 @@ def drawings(findings: Findings) -> Iterator[Drawing]:
 
 @house_style()
 def forest_plot(findings: Findings, lines: list[int]) -> Figure:
-    manifest, estimand = findings.manifest, findings.manifest.estimand
-    rows, top = headed(manifest, lines, estimate_cells(findings)), 0.25
+    """The lines must be of one estimand, since they share an axis."""
+    manifest, first = findings.manifest, findings.manifest.lines[lines[0]]
+    parts, top = blocks(manifest, lines), 0.25
+    rows = headed_rows(manifest, parts, estimate_cells(findings, lines), estimand_in_title=True)
     sheet = Sheet.of_height(top + ROW * len(rows) + BELOW)
     right: Looks = {"ha": "right", "room": 1.9}
-    sheet.text(WIDTH - 0.05, top / 2, f"Estimate ({CONFIDENCE})", weight="bold", **right)
+    sheet.text(WIDTH - 0.05, top / 2, f"Estimate ({manifest.level_pct} CI)", weight="bold", **right)
     levels = []
     for index, row in enumerate(rows):
         level = top + ROW * (index + 0.5)
@@ -78,25 +80,27 @@ def forest_plot(findings: Findings, lines: list[int]) -> Figure:
             sheet.heading(level, row)
             continue
         levels.append(index)
-        label, value, _, interval = row
+        label, value, _, interval, note = row
+        label += " (flagged)" if note.startswith(FLAGGED) else ""
         sheet.text(0.17, level, label, room=1.6)
         numbers = f"{value} ({interval})" if interval else value
         sheet.text(WIDTH - 0.05, level, numbers.replace("-", "\N{MINUS SIGN}"), **right)
     axes = sheet.axes(1.85, top, WIDTH - 3.85, ROW * len(rows))
-    values = findings.estimates[["estimate", "ci_low", "ci_high"]].to_numpy()[lines]
-    if estimand.is_ratio:
+    values = findings.estimates[["estimate", "ci_low", "ci_high"]].to_numpy()[lines_of(parts)]
+    if first.is_ratio:
         with np.errstate(divide="ignore"):
             values = np.log(values)
-    null = [] if estimand.contrast == "mean_treated" else [0.0]
+    null = [0.0] if first.is_contrast else []
     low, high = limits(values.ravel(), including=null)
     axes.set(xlim=(low, high), ylim=(len(rows) - 0.5, -0.5), yticks=[])
-    axes.set_xlabel(fitted(question(manifest) + " (log scale)" * estimand.is_ratio, 110))
+    scale = " (log scale)" if first.is_ratio else ""
+    axes.set_xlabel(fitted(question(manifest, first.estimand) + scale, 110))
     axes.spines["left"].set_visible(False)
     for at in null:
         axes.axvline(at, **GUIDE)
     axes.hlines(levels, *values[:, 1:].T.clip(low, high), color=BLUE, linewidth=1.2)
     axes.plot(values[:, 0], levels, "s", color=INK, markersize=3.5)
-    if estimand.is_ratio:
+    if first.is_ratio:
         ratio_ticks(axes, low, high)
     else:
         number_ticks(axes, "x")
@@ -114,9 +118,9 @@ def love_plot(findings: Findings) -> Figure:
     for index, name in enumerate(sizes.index):
         sheet.text(labels - 0.08, top + ROW * (index + 0.5), name, room=labels - 0.1, ha="right")
     values, levels = sizes.to_numpy(), np.arange(len(sizes))
-    widest = 1.05 * values[np.isfinite(values)].max(initial=ACCEPTED_DIFFERENCE)
+    widest = 1.05 * values[np.isfinite(values)].max(initial=ACCEPTED_PCT)
     axes.hlines(levels, 0, widest, color=FAINT, linewidth=0.5, zorder=0)
-    axes.axvline(ACCEPTED_DIFFERENCE, **GUIDE)
+    axes.axvline(ACCEPTED_PCT, **GUIDE)
     points: list[Line2D] = []
     for column, look in zip(values.T, series_styles(sizes.shape[1]), strict=True):
         look |= {"linestyle": "", "markersize": 4, "fillstyle": "none" if points else "full"}
@@ -133,9 +137,11 @@ def love_plot(findings: Findings) -> Figure:
 def overlap(findings: Findings) -> Figure:
     panels, reaches = [], []
     for name, arms in findings.overlap.groupby("score", sort=False):
-        density = dict(zip(arms["arm"], arms["density"], strict=True))
-        panels.append(Overlap(str(name), density["control"], density["treated"]))
-        reaches.append(min(1.0, arms["highest"].max() + 2 / len(density["control"])))
+        *others, reference = arms.to_dict("records")
+        for arm in others:
+            title = f"{name}: {arm['arm']} vs {reference['arm']}" if others[1:] else str(name)
+            panels.append(Overlap(title, reference["density"], arm["density"]))
+            reaches.append(min(1.0, arms["highest"].max() + 2 / len(arm["density"])))
     figure = overlap_plots(panels, axis="Estimated propensity score")
     for axes, reach in zip(figure.axes, reaches, strict=False):
         axes.set_xlim(0, reach)  # a rare treatment's scores would huddle at the left

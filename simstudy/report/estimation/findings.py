@@ -1,13 +1,52 @@
-"""What an analysis of real data found."""
+"""What an analysis of real data found, as DataFrames."""
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from operator import attrgetter
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from simstudy.report.estimation import frames
+from simstudy.analysis.analyse import Result
+from simstudy.analysis.increments import Increments
+from simstudy.config.requests import Listed
+from simstudy.core.data import Data
+from simstudy.core.threads import one_thread
+from simstudy.diagnostics.arms import arm_names
+from simstudy.diagnostics.balance import BalanceRow, balance_rows
+from simstudy.diagnostics.learners import MODELS, LearnerRow, learner_rows
+from simstudy.diagnostics.overlap import OverlapRow, overlap_rows
+from simstudy.diagnostics.weights import WeightsRow, weights_rows
+from simstudy.reading.cohort import Cohort
 from simstudy.report.estimation.controls import control_frames
-from simstudy.report.estimation.manifest import Manifest
+from simstudy.report.layout import short_names
+from simstudy.study.results import Manifest
+from simstudy.study.stored import key_columns
+
+UNADJUSTED = "unadjusted"
+
+
+@dataclass(frozen=True, eq=False)
+class Analysed:
+    """`results` and any `controls` go with `entries`. `increments` are by position among them."""
+
+    datasets: Sequence[Data]
+    cohort: Cohort
+    entries: Sequence[Listed]
+    results: Sequence[Result]
+    increments: Mapping[int, Increments]
+    controls: Sequence[dict[str, Result]] = ()
+
+
+class Shared(NamedTuple):
+    """Weights, a score or a model's details, for each data set, and the lines that use them."""
+
+    values: list[Any]
+    lines: list[int]
+    name: str
+    used_by: str
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -18,7 +57,7 @@ class Findings:
     """
 
     manifest: Manifest
-    _analysed: frames.Analysed
+    _analysed: Analysed
 
     @property
     def data_digest(self) -> str:
@@ -27,33 +66,76 @@ class Findings:
 
     @cached_property
     def estimates(self) -> pd.DataFrame:
-        """A row for each estimator. A ratio is given as such, with the SE of its logarithm."""
-        return frames.estimates(self._analysed)
+        """A row for each line. A ratio is given as such, with the SE of its logarithm."""
+        analysed, keys = self._analysed, key_columns(self.manifest.lines)
+        pairs = zip(analysed.entries, analysed.results, strict=True)
+        values = pd.DataFrame(_estimate(*pair, analysed.datasets[0]) for pair in pairs)
+        return pd.DataFrame({**keys, **values})
 
     @cached_property
     def balance(self) -> pd.DataFrame:
-        """Each covariate's means and standardised difference, under each weighting."""
-        return frames.balance(self.manifest, self._analysed)
+        """Each covariate's means and measures of balance, under each weighting."""
+        datasets, weightings = self._analysed.datasets, self._shared(attrgetter("weights"))
+        with one_thread():
+            found = balance_rows(datasets, [each.values for each in weightings])
+        names = [(UNADJUSTED, ""), *((each.name, each.used_by) for each in weightings)]
+        frame = pd.DataFrame(found, columns=list(BalanceRow._fields))
+        frame["weighting"] = [names[row.weighting][0] for row in found]
+        frame.insert(6, "used_by", [names[row.weighting][1] for row in found])
+        return frame if len(datasets[0].arms) > 2 else frame.drop(columns="comparison")
 
     @cached_property
     def weights(self) -> pd.DataFrame:
         """Each arm's effective size and largest weight, under each weighting."""
-        return frames.weights(self.manifest, self._analysed)
+        datasets, lines = self._analysed.datasets, self._analysed.cohort.lines
+        with one_thread():
+            rows = [
+                (each.name, *row[:-1], lines[row.largest_id], each.used_by)
+                for each in self._shared(attrgetter("weights"))
+                for row in weights_rows(datasets, each.values)
+            ]
+        columns = ["weighting", *WeightsRow._fields[:-1], "largest_line", "used_by"]
+        return pd.DataFrame(rows, columns=columns)
 
     @cached_property
     def overlap(self) -> pd.DataFrame:
         """Each arm's range of each propensity score, and its density in equal bins of [0, 1]."""
-        return frames.overlap(self.manifest, self._analysed)
+        rows = [
+            (f"{g.learner} ({each.name})", *row, each.used_by)
+            for each in self._shared(attrgetter("score"))
+            # Without g it is a disease risk score, which need not be a probability.
+            if (g := self._analysed.entries[each.lines[0]].request.models.get("g"))
+            for row in overlap_rows(self._analysed.datasets, each.values)
+        ]
+        return pd.DataFrame(rows, columns=["score", *OverlapRow._fields, "used_by"])
 
     @cached_property
     def learners(self) -> pd.DataFrame:
         """What each model chose, such as the super learner's weights."""
-        return frames.learners(self.manifest, self._analysed)
+        arms = arm_names(self._analysed.datasets[0]).values()
+        rows = [
+            (f"{model} ({each.name})", *row, each.used_by)
+            for model in MODELS
+            for each in self._shared(partial(_details, model))
+            for row in learner_rows(each.values, arms)
+        ]
+        return pd.DataFrame(rows, columns=["model", *LearnerRow._fields, "used_by"])
+
+    @cached_property
+    def priced(self) -> Manifest:
+        """The manifest of `increments`: the lines of net benefit, without their thresholds."""
+        lines = []
+        for at in self._analysed.increments:
+            line = self.manifest.lines[at]
+            cell = {key: value for key, value in line.cell.items() if key != "threshold"}
+            lines.append(line.model_copy(update={"cell": cell}))
+        return self.manifest.model_copy(update={"lines": tuple(lines)})
 
     @cached_property
     def increments(self) -> pd.DataFrame:
         """For net benefit, the effects on QALYs and on cost, and their covariance."""
-        return frames.increments(self._analysed)
+        values = pd.DataFrame(self._analysed.increments.values(), columns=list(Increments._fields))
+        return key_columns(self.priced.lines).join(values)
 
     @property
     def negative_controls(self) -> pd.DataFrame:
@@ -65,7 +147,61 @@ class Findings:
         """Each estimator's coverage, RMSE and empirical null, and its calibrated estimate."""
         return self._controls[1]
 
+    def controls_of(self, line: int) -> pd.DataFrame:
+        """One line's rows of `negative_controls`."""
+        count = len(self._analysed.controls[line])
+        return self.negative_controls[line * count : (line + 1) * count]
+
     @cached_property
     def _controls(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        analysed = self._analysed
-        return control_frames(analysed.entries, analysed.results, analysed.controls)
+        return control_frames(self.manifest.lines, self._analysed.results, self._analysed.controls)
+
+    def _shared(self, pick: Callable[[Any], Any]) -> list[Shared]:
+        """The distinct things that `pick` finds in the results' parts, in order of first use."""
+        found: list[tuple[list[Any], list[int]]] = []
+        for position, result in enumerate(self._analysed.results):
+            values = [pick(part) for part in result.parts]
+            if not values or any(value is None for value in values):
+                continue
+            same = (lines for known, lines in found if all(map(np.array_equal, known, values)))
+            if (users := next(same, None)) is None:
+                found.append((values, users := []))
+            users.append(position)
+        shared = []
+        for values, users in found:
+            first, *others = short_names(self.manifest, users)
+            name = f"{first} (weighted)" if first == UNADJUSTED else first
+            shared.append(Shared(values, users, name, ", ".join([first, *others])))
+        return shared
+
+
+def _details(model: str, part: Any) -> Any:
+    return part.details.get(model)
+
+
+def _estimate(entry: Listed, result: Result, data: Data) -> dict[str, Any]:
+    estimand = entry.request.estimand
+    values = np.array([result.estimate, result.ci_low, result.ci_high])
+    with np.errstate(over="ignore"):
+        value, low, high = np.exp(values) if estimand.is_ratio else values
+    treated, control = _arm_means(result, estimand.arms)
+    return {
+        "estimate": value,
+        "se": result.se,
+        "ci_low": low,
+        "ci_high": high,
+        "n": data.n,
+        "status": result.status,
+        "message": result.message,
+        "estimand": estimand.name,
+        "se_scale": "log" if estimand.is_ratio else "identity",
+        "mean_treated": treated,
+        "mean_control": control,
+    }
+
+
+def _arm_means(result: Result, arms: Sequence[int]) -> tuple[float, float]:
+    """The mean outcome under the treatment that is compared, and under the reference."""
+    means = [part.means for part in result.parts if part.means]
+    by_arm = dict(zip(arms, np.mean(means, axis=0), strict=True)) if means else {}
+    return by_arm.get(arms[-1], np.nan), by_arm.get(0, np.nan)

@@ -1,19 +1,27 @@
 """The tables of estimates from an analysis of real data."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 from simstudy.report.digits import decimals_for, fixed
 from simstudy.report.estimation.diagnostics import weights_table
 from simstudy.report.estimation.findings import Findings
-from simstudy.report.estimation.manifest import Manifest
-from simstudy.report.layout import joined, separate_title
+from simstudy.report.layout import (
+    blocks,
+    by_estimand,
+    capitalised,
+    grouped,
+    headed_rows,
+    joined,
+    lines_in,
+    separate_title,
+    short_names,
+)
 from simstudy.report.table import Cells, Column, Heading, Table, columns_of, filled
-from simstudy.study.results import NO_TABLE
+from simstudy.study.results import NUMBERS, Manifest
 
-CONFIDENCE = "95% CI"
+FLAGGED = "Flagged"
 
 
 def headline_tables(findings: Findings) -> list[Table]:
@@ -25,10 +33,16 @@ def result_tables(findings: Findings) -> list[Table]:
     return filled(*estimate_tables(findings), increments_table(findings))
 
 
-def question(manifest: Manifest) -> str:
-    label = manifest.estimand.label
-    treatment = joined(manifest.treatment, manifest.treated or "", by=" = ")
-    return f"{label[0].upper()}{label[1:]}: {treatment} on {' and '.join(manifest.outcomes)}"
+def question(manifest: Manifest, estimand: str) -> str:
+    """Such as `Risk ratio: smoker = yes on death`."""
+    sample = manifest.sample
+    assert sample is not None
+    treatment = joined(sample.treatment, sample.treated or "", by=" = ")
+    return f"{capitalised(estimand)}: {treatment} on {' and '.join(sample.outcomes)}"
+
+
+def questions(manifest: Manifest) -> list[str]:
+    return list(dict.fromkeys(question(manifest, line.estimand) for line in manifest.lines))
 
 
 def rows_used(manifest: Manifest) -> str:
@@ -45,86 +59,65 @@ def rows_used(manifest: Manifest) -> str:
     return f"{text} {dropped}" if rows.incomplete else text
 
 
-def problems(findings: Findings, statuses: Collection[str]) -> list[str]:
-    """A sentence for each message, with all the estimators that have it."""
-    positions: dict[tuple[str, str], list[int]] = {}
-    estimates = findings.estimates
-    for position, said in enumerate(zip(estimates["status"], estimates["message"], strict=True)):
-        if said[0] in statuses and said[1]:
-            positions.setdefault(said, []).append(position)
-    verbs = {"failed": " failed", "flagged": " flagged", "ok": ""}
+def failure_sentences(findings: Findings) -> list[str]:
+    """A sentence for each reason, with all the estimators that failed for it."""
+    failed = findings.estimates.query("status == 'failed'")["message"]
     return [
-        f"{', '.join(findings.manifest.names(lines))}{verbs[status]}: {message.rstrip('.')}."
-        for (status, message), lines in positions.items()
+        f"{', '.join(short_names(findings.manifest, lines))} failed: {reason.rstrip('.')}."
+        for reason, lines in grouped(failed.index, lambda at: failed[at]).items()
     ]
 
 
-def shown(manifest: Manifest) -> list[int]:
-    return [position for position, line in enumerate(manifest.lines) if line.table != NO_TABLE]
-
-
-def headed(
-    manifest: Manifest, positions: Sequence[int], cells: Callable[[int], Cells], keys: bool = True
-) -> tuple[Heading | Cells, ...]:
-    """Those lines' cells, under a heading for each threshold and for each scenario."""
-    lines, rows = manifest.lines, list[Heading | Cells]()
-    several = len({line.scenario for line in lines}) > 1
-    for values, block in groupby(positions, lambda position: lines[position].keys):
-        if values and keys:
-            parts = (f"{key.capitalize()} {value}" for key, value in values.items())
-            rows.append(Heading(", ".join(parts), major=True))
-        for scenario, group in groupby(block, lambda position: lines[position].scenario):
-            members = list(group)
-            if title := lines[members[0]].scenario_title or f"Scenario {scenario}" * several:
-                rows.append(Heading(title))
-            rows += map(cells, members)
-    return tuple(rows)
-
-
-def estimate_cells(findings: Findings) -> Callable[[int], Cells]:
-    """A line's label, estimate, SE and interval, to the decimals that the SEs call for."""
-    estimates = findings.estimates
+def estimate_cells(findings: Findings, lines: Sequence[int]) -> Callable[[int], Cells]:
+    """A line's estimate, SE, interval and note, to the decimals that these lines' SEs call for."""
+    estimates = findings.estimates.iloc[list(lines)]
     decimals = decimals_for(estimates["se"].to_numpy(), usual_from=0.1)
     if estimates["se"].isna().all():
         decimals = decimals_for(estimates["estimate"].to_numpy())
-    numbers = estimates[["estimate", "se", "ci_low", "ci_high"]].to_numpy()
+    rows = estimates.to_dict("index")
 
     def cells(position: int) -> Cells:
-        value, se, low, high = (fixed(number, decimals) for number in numbers[position])
-        label, status = findings.manifest.lines[position].label, estimates["status"][position]
-        if status == "failed":
-            return label, "failed", "", ""
-        interval = "" if np.isnan(numbers[position, 1]) else f"{low} to {high}"
-        return label + " (flagged)" * (status == "flagged"), value, se, interval
+        row = rows[position]
+        if row["status"] == "failed":
+            return "failed", "", "", row["message"]
+        value, se, low, high = (fixed(row[name], decimals) for name in NUMBERS)
+        note = joined(FLAGGED if row["status"] == "flagged" else "", row["message"], by=": ")
+        return value, se, "" if np.isnan(row["se"]) else f"{low} to {high}", note
 
     return cells
 
 
 def estimate_tables(findings: Findings) -> Iterator[Table]:
-    manifest, cells = findings.manifest, estimate_cells(findings)
-    se = "SE of log" if manifest.estimand.is_ratio else "SE"
-    notes = (rows_used(manifest), *problems(findings, ["failed", "flagged", "ok"]), *manifest.notes)
-    by_table: dict[str, list[int]] = {}
-    for position in shown(manifest) or range(len(manifest.lines)):
-        by_table.setdefault(separate_title(manifest.lines[position].table), []).append(position)
-    for index, (title, positions) in enumerate(by_table.items()):
-        yield Table(
-            joined(question(manifest), title),
-            columns_of("Estimator", "Estimate", se, CONFIDENCE),
-            headed(manifest, positions, cells),
-            () if index else notes,
-        )
+    """Each estimand's main table, and then its separate ones. The first has the notes."""
+    manifest = findings.manifest
+    notes: tuple[str, ...] = (rows_used(manifest), *manifest.notes)
+    for estimand, own in by_estimand(manifest, lines_in(manifest)).items():
+        se = "SE of log" if manifest.lines[own[0]].is_ratio else "SE"
+        columns = columns_of("Estimator", "Estimate", se, f"{manifest.level_pct} CI")
+        cells = estimate_cells(findings, own)
+        for table, lines in grouped(own, lambda at: manifest.lines[at].table).items():
+            rows = headed_rows(manifest, blocks(manifest, lines), cells, estimand_in_title=True)
+            title = joined(question(manifest, estimand), separate_title(table))
+            yield _without_empty_notes(Table(title, (*columns, Column("Note", False)), rows, notes))
+            notes = ()
+
+
+def _without_empty_notes(table: Table) -> Table:
+    """The table without its last column, if no row has anything there."""
+    if any(row[-1] for row in table.body):
+        return table
+    rows = tuple(row if isinstance(row, Heading) else row[:-1] for row in table.rows)
+    return Table(table.title, table.columns[:-1], rows, table.notes)
 
 
 def increments_table(findings: Findings) -> Table:
-    manifest, frame = findings.manifest, findings.increments
+    priced, frame = findings.priced, findings.increments
     qaly, cost = (decimals_for(frame[name].to_numpy(float)) for name in ("qaly_se", "cost_se"))
 
     def cells(position: int) -> Cells:
         row = frame.iloc[position]
         spread = row.qaly_se * row.cost_se
         return (
-            manifest.lines[position].label,
             *(fixed(row.qaly, qaly), fixed(row.qaly_se, qaly)),
             *(fixed(row.cost, cost), fixed(row.cost_se, cost)),
             fixed(row.covariance / spread if spread else np.nan, 2),
@@ -133,12 +126,5 @@ def increments_table(findings: Findings) -> Table:
     return Table(
         "Incremental QALYs and cost",
         columns_of("Estimator", "QALYs", "SE", "Cost", "SE", "Correlation"),
-        headed(manifest, [each for each in shown(manifest) if each < len(frame)], cells, False),
+        headed_rows(priced, blocks(priced, lines_in(priced)), cells),
     )
-
-
-def methods_table(manifest: Manifest) -> Table:
-    lines = manifest.lines
-    positions = [position for position, line in enumerate(lines) if line.keys == lines[0].keys]
-    rows = headed(manifest, positions, lambda at: (lines[at].label, lines[at].description), False)
-    return Table("Estimators", (Column("Estimator", False), Column("Method", False)), rows)

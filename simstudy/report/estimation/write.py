@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from simstudy.core.files import write_text
@@ -12,6 +12,7 @@ from simstudy.report.estimation.diagnostics import diagnostic_tables
 from simstudy.report.estimation.findings import Findings
 from simstudy.report.figures.folder import Drawing, keep_figures
 from simstudy.report.latex import latex
+from simstudy.report.layout import methods_table
 from simstudy.report.markdown import markdown
 from simstudy.report.page import render
 from simstudy.report.spreadsheet import write_csv
@@ -19,6 +20,7 @@ from simstudy.report.table import Table
 
 ALWAYS = ("estimates", "balance")
 WHERE_ANY = ("weights", "learners", "increments", "negative_controls", "calibration")
+DRAWN_FROM_MANIFEST = {"lines", "scenario_titles", "level", "sample", "synthetic"}
 OUTPUT_NAMES = (
     *(f"{name}.csv" for name in (*ALWAYS, *WHERE_ANY)),
     *("tables.md", "tables.tex", "manifest.json", "report.html", "figures"),
@@ -55,7 +57,8 @@ def write_estimation(findings: Findings, out: Path, *, figures: bool = True) -> 
     results, diagnostics = _results(findings), diagnostic_tables(findings)
     write_text(out / "tables.md", markdown([*results, *diagnostics]))
     write_text(out / "tables.tex", latex([*results, *diagnostics]))
-    recorded = {**asdict(manifest), "data_digest": findings.data_digest}
+    recorded = manifest.model_dump(mode="json")
+    recorded |= recorded.pop("sample") | {"data_digest": findings.data_digest}
     write_text(out / "manifest.json", json.dumps(recorded, indent=1) + "\n")
     pictures = keep_figures(
         out / "figures",
@@ -69,9 +72,9 @@ def write_estimation(findings: Findings, out: Path, *, figures: bool = True) -> 
         title=manifest.title,
         manifest=manifest,
         data_digest=findings.data_digest,
-        question=tables.question(manifest),
+        questions=tables.questions(manifest),
         rows_used=tables.rows_used(manifest),
-        methods=tables.methods_table(manifest),
+        methods=methods_table(manifest),
         results=results,
         diagnostics=diagnostics,
         pictures=pictures,
@@ -91,7 +94,6 @@ def _drawings(findings: Findings) -> Iterator[Drawing]:
 
 def _content(findings: Findings) -> Iterator[bytes]:
     """All that the figures depend on."""
-    yield repr((tables.question(findings.manifest), findings.manifest.lines)).encode()
-    yield bytes(findings.manifest.synthetic)
+    yield findings.manifest.model_dump_json(include=DRAWN_FROM_MANIFEST).encode()
     for name in (*ALWAYS, "overlap", "increments", "negative_controls"):
         yield repr(getattr(findings, name).to_numpy().tolist()).encode()

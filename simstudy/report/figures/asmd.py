@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from matplotlib.figure import Figure
 
-from simstudy.report.diagnostics import ACCEPTED_ASMD, diagnosed_lines
+from simstudy.diagnostics.balance import ACCEPTED_DIFFERENCE
+from simstudy.report.diagnostics import diagnosed_lines
 from simstudy.report.figures.folder import Drawing
 from simstudy.report.figures.shown import cut_short
 from simstudy.report.figures.style import (
@@ -28,7 +29,7 @@ from simstudy.report.measures import Performance
 MOST_PANELS, COLUMNS = 16, 4
 POINTS = (
     "A point is a covariate's absolute standardised mean difference (ASMD), averaged over "
-    f"replicates. The dashed lines are at {ACCEPTED_ASMD}."
+    f"replicates. The dashed lines are at {ACCEPTED_DIFFERENCE}."
 )
 SHARED = " Estimators with the same balance share a panel."
 
@@ -90,7 +91,8 @@ def _between_scores(study: Performance) -> list[Panel]:
         for line, propensity in matched
         for other, risk in matched
         if propensity.score == "propensity" != risk.score
-        and (line.cell, propensity.learner) == (other.cell, risk.learner)
+        and propensity.learner == risk.learner
+        and (line.cell, line.estimand) == (other.cell, other.estimand)
     ]
 
 
@@ -103,7 +105,7 @@ def scatter_plots(panels: Sequence[Panel], across: str, up: str) -> Figure:
     height = side + 0.25 + extra
     sheet = Sheet.of_height(height * math.ceil(len(panels) / columns) + 0.1, side * columns)
     values = np.concatenate([[*panel.across, *panel.up] for panel in panels])
-    top = 1.08 * values[np.isfinite(values)].max(initial=ACCEPTED_ASMD)
+    top = 1.08 * values[np.isfinite(values)].max(initial=ACCEPTED_DIFFERENCE)
     title: Looks = {"room": side - 0.5, "lines": lines, "weight": "bold", "va": "bottom"}
     for index, panel in enumerate(panels):
         left, above = side * (index % columns), height * (index // columns) + extra
@@ -111,7 +113,7 @@ def scatter_plots(panels: Sequence[Panel], across: str, up: str) -> Figure:
         axes = sheet.axes(left + 0.5, above + 0.38, side - 0.6, side - 0.6)
         axes.plot([0, top], [0, top], color=FAINT, zorder=0)
         for rule in (axes.axhline, axes.axvline):
-            rule(ACCEPTED_ASMD, **GUIDE)
+            rule(ACCEPTED_DIFFERENCE, **GUIDE)
         axes.plot(panel.across, panel.up, "o", color=BLUE, markersize=2.2, alpha=0.7, mew=0)
         axes.set(xlim=(0, top), ylim=(0, top), xlabel=across, ylabel=up * (left == 0))
         number_ticks(axes, "x")

@@ -26,7 +26,7 @@ from simstudy.report.figures.style import (
     wrapped,
 )
 from simstudy.report.figures.ticks import number_ticks
-from simstudy.report.layout import cell_title, joined, scenario_title
+from simstudy.report.layout import joined, scenario_title
 from simstudy.report.measures import Performance
 from simstudy.report.replicates import truth_varies
 
@@ -67,7 +67,7 @@ class Panel:
 
 @house_style()
 def box_plots(studies: Sequence[Performance]) -> Figure:
-    """A panel for each scenario, two abreast. Those of one study and grid cell share a scale."""
+    """A panel for each scenario, two abreast. Those of one study and place share a scale."""
     groups = [group for study in studies for group in _groups(study, len(studies) > 1)]
     if all(len(group) == 1 for group in groups):
         groups = [[panel for group in groups for panel in group]]
@@ -106,16 +106,15 @@ def _groups(study: Performance, name_study: bool) -> list[list[Panel]]:
         return Box(manifest.lines[line].label, truth, np.sort(values[~np.isnan(values)]))
 
     groups = []
-    for cell, members in groupby(shown_blocks(manifest), lambda block: block.cell):
+    for place, members in groupby(shown_blocks(manifest), lambda block: block.place):
         boxes = {block: [box(line) for line in block.lines] for block in members}
         span = _span([box for found in boxes.values() for box in found])
-        heading = joined(manifest.title * name_study, cell_title(cell))
+        heading = joined(manifest.title * name_study, place.heading)
+        axis = f"Estimated {place.estimand}" + (" minus truth" if varies else "")
         panels = []
         for block, found in boxes.items():
-            estimands = {manifest.lines[line].estimand for line in block.lines}
-            axis = f"Estimated {estimands.pop()}" if len(estimands) == 1 else "Estimate"
             title = scenario_title(manifest, block.scenario)
-            panels.append(Panel(heading, title, axis + " minus truth" * varies, found, span))
+            panels.append(Panel(heading, title, axis, found, span))
         groups.append(panels)
     return groups
 

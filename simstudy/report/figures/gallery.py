@@ -1,15 +1,14 @@
 """Which figures the report of a simulation study has."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from simstudy.report.figures import asmd, boxes, grid, lollipops, overlap, zips
 from simstudy.report.figures.folder import Drawing
-from simstudy.report.figures.shown import cut_short, lines_of, shown_blocks
+from simstudy.report.figures.shown import cut_short, file_names, shown_blocks
 from simstudy.report.glossary import ACCURACY, INTERVALS
-from simstudy.report.layout import Cell, cell_of, joined, lines_in, table_names, value_text
+from simstudy.report.layout import grouped, joined, lines_in, lines_of, places, table_names
 from simstudy.report.measures import Performance, assess
 from simstudy.report.select import with_lines
 
@@ -28,7 +27,7 @@ def study_drawings(studies: Sequence[Performance]) -> Iterator[Drawing]:
     if overlaps := overlap.true_overlaps([study.manifest for study in studies]):
         caption = overlap.CAPTION + cut_short(len(overlaps), overlap.MOST_PANELS, "panels")
         yield Drawing("overlap", caption, overlap.overlap_plots(overlaps))
-    names = _file_names([study.manifest.name for study in drawn])
+    names = file_names([study.manifest.name for study in drawn])
     for study, name in zip(drawn, names, strict=True):
         for own in _own_drawings(study):
             if len(studies) == 1:
@@ -40,46 +39,35 @@ def study_drawings(studies: Sequence[Performance]) -> Iterator[Drawing]:
 
 def _own_drawings(study: Performance) -> Iterator[Drawing]:
     yield from asmd.asmd_drawings(study)
-    estimands = _by_estimand(study)
+    place = places(study.manifest)  # Estimands differ in scale, so must not share an axis.
+    estimands = grouped(lines_in(study.manifest), lambda at: place[at].target)
     if len(estimands) < 2:
         yield from _measure_drawings(study)
         return
     drawn = list(estimands)[:MOST_ESTIMANDS]
     rest = cut_short(len(estimands), MOST_ESTIMANDS, "estimands")
-    for estimand, name in zip(drawn, _file_names(drawn), strict=True):
+    names = file_names([estimand.removeprefix("log ") for estimand in drawn])
+    for estimand, name in zip(drawn, names, strict=True):
         for own in _measure_drawings(assess(with_lines(study.results, estimands[estimand]))):
-            caption = f"Estimand {estimand}. {own.caption}{rest}"
+            caption = f"Estimand: {estimand}. {own.caption}{rest}"
             yield Drawing(f"{own.name}-{name}", caption, own.figure)
 
 
-def _by_estimand(study: Performance) -> dict[str, list[int]]:
-    """The lines of each estimand that a grid runs over. Their scales must not share an axis."""
-    manifest = study.manifest
-    found: dict[str, list[int]] = {}
-    in_cells: dict[Cell, set[str]] = {}
-    for index in lines_in(manifest, *table_names([manifest])):
-        line = manifest.lines[index]
-        estimand = value_text(line.cell.get("estimand", line.estimand))
-        found.setdefault(estimand, []).append(index)
-        in_cells.setdefault(cell_of(line), set()).add(estimand)
-    return found if any(len(each) < len(found) for each in in_cells.values()) else {}
-
-
 def _measure_drawings(study: Performance) -> Iterator[Drawing]:
+    level = study.manifest.level_pct
     for name, wanted in LOLLIPOPS.items():
         if measures := _defined(study, wanted):
             part = _part_shown(study, all_tables=True)
-            caption = joined(f"{name.capitalize()}.", lollipops.CAPTION, part, by=" ")
+            caption = joined(f"{name.capitalize()}.", lollipops.CAPTION.format(level), part, by=" ")
             yield Drawing(name, caption, lollipops.lollipop_plots(study, measures))
     if _defined(study, ["coverage_pct"]):
-        yield Drawing(
-            "zip", joined(zips.CAPTION, _part_shown(study), by=" "), zips.zip_plots(study)
-        )
+        caption = joined(zips.CAPTION.format(level), _part_shown(study), by=" ")
+        yield Drawing("zip", caption, zips.zip_plots(study))
     if measures := _defined(study, GRID_MEASURES):
         scenarios = grid.grid_scenarios(study.manifest)
         drawn = scenarios[:MOST_GRID_FIGURES]
         rest = cut_short(len(scenarios), MOST_GRID_FIGURES, "scenarios")
-        for scenario, name in zip(drawn, _file_names(drawn), strict=True):
+        for scenario, name in zip(drawn, file_names(drawn), strict=True):
             figure = grid.grid_plot(study, scenario, measures)
             yield Drawing(f"grid-{name}", grid.CAPTION + rest, figure)
 
@@ -93,11 +81,3 @@ def _part_shown(study: Performance, *, all_tables: bool = False) -> str:
     total = len(lines_in(manifest, *table_names([manifest])[: None if all_tables else 1]))
     shown = len(lines_of(shown_blocks(manifest, all_tables=all_tables)))
     return f"There is room for {shown} of the {total} lines." * (shown < total)
-
-
-def _file_names(names: Sequence[str]) -> list[str]:
-    """Names that every file system accepts and tells apart."""
-    plain = [re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")[:40] for name in names]
-    if all(plain) and len(set(plain)) == len(plain):
-        return plain
-    return [joined(str(number), name, by="_") for number, name in enumerate(plain, 1)]

@@ -22,13 +22,12 @@ from simstudy.report.figures.style import (
     series_styles,
 )
 from simstudy.report.figures.ticks import number_ticks
-from simstudy.report.glossary import MEASURES
+from simstudy.report.glossary import glossary
 from simstudy.report.layout import (
     Cell,
-    cell_of,
-    cell_title,
     joined,
     lines_in,
+    places,
     scenario_title,
     table_names,
     value_text,
@@ -48,23 +47,24 @@ LEFT, RIGHT, TITLE, PANEL, GAP, KEY_ROW, LEGEND_ROW = 0.95, 0.1, 0.25, 1.25, 0.1
 
 def grid_scenarios(manifest: Manifest) -> list[str]:
     """The scenarios that were run in more than one grid cell."""
+    place = places(manifest)
     cells: dict[str, set[Cell]] = {}
     for index in lines_in(manifest, table_names([manifest])[0]):
-        line = manifest.lines[index]
-        cells.setdefault(line.scenario, set()).add(cell_of(line))
+        cells.setdefault(manifest.lines[index].scenario, set()).add(place[index].cell)
     return [scenario for scenario, found in cells.items() if len(found) > 1]
 
 
 @house_style()
 def grid_plot(study: Performance, scenario: str, measures: Sequence[str]) -> Figure:
     """A panel for each measure, and a series for each estimator. Lines follow the last key,
-    if its values are numbers in order.
+    if its values are numbers in order. The study must have one estimand.
     """
     manifest = study.manifest
+    place, known = places(manifest), glossary(manifest)
     series: dict[str, dict[Cell, int]] = {}
     for index in lines_in(manifest, table_names([manifest])[0]):
         if (line := manifest.lines[index]).scenario == scenario:
-            series.setdefault(line.estimator, {})[cell_of(line)] = index
+            series.setdefault(line.estimator, {})[place[index].cell] = index
     drawn = list(series.values())[:MOST_SERIES]
     cells = list(dict.fromkeys(cell for lines in drawn for cell in lines))
     keys = [key for key in manifest.grid_keys if len({dict(c).get(key) for c in cells}) > 1]
@@ -75,27 +75,29 @@ def grid_plot(study: Performance, scenario: str, measures: Sequence[str]) -> Fig
     top = TITLE + LEGEND_ROW * -(-len(drawn) // LEGEND_COLUMNS) + GAP
     sheet = Sheet.of_height(top + len(measures) * (PANEL + GAP) + KEY_ROW * len(keys) + 0.05)
     constant = tuple((key, value) for key, value in cells[0] if key not in keys)
-    heading = joined(cell_title(constant), scenario_title(manifest, scenario))
+    heading = joined(
+        place[lines[0, 0]]._replace(cell=constant).heading, scenario_title(manifest, scenario)
+    )
     sheet.text(0.05, 0.14, heading, room=WIDTH - 0.1, weight="bold")
     for name in measures:
         axes = sheet.axes(LEFT, top, WIDTH - LEFT - RIGHT, PANEL)
         values, mcses = (np.append(study.column(c), np.nan)[lines] for c in (name, f"{name}_mcse"))
         ends = values + np.multiply.outer([-Z_95, Z_95], np.nan_to_num(mcses, posinf=0))
         ends = ends.clip(0, 100) if name == "coverage_pct" else ends
-        _draw(axes, values, ends, breaks, MEASURES[name].ideal, linked=linked)
+        _draw(axes, values, ends, breaks, known[name].ideal, linked=linked)
         title: Looks = {"room": PANEL + GAP, "ha": "center", "rotation": 90}
-        sheet.text(0.3, top + PANEL / 2, MEASURES[name].title, **title)
+        sheet.text(0.3, top + PANEL / 2, known[name].title, **title)
         top += PANEL + GAP
     for row, key in enumerate(reversed(keys)):
         _draw_key(sheet, key, cells, top - GAP / 2 + row * KEY_ROW)
     labels = [fitted(manifest.lines[max(found.values())].label, 32) for found in drawn]
-    place: Looks = {
+    corner: Looks = {
         "loc": "upper left",
         "bbox_to_anchor": sheet.at(LEFT, TITLE),
         "borderaxespad": 0,
     }
     sheet.figure.legend(
-        axes.lines[: len(drawn)], labels, ncols=LEGEND_COLUMNS, handlelength=3, **place
+        axes.lines[: len(drawn)], labels, ncols=LEGEND_COLUMNS, handlelength=3, **corner
     )
     return sheet.figure
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from simstudy.core.data import Floats
 from simstudy.report.digits import significant
-from simstudy.report.figures.shown import limits, lines_of, shown_blocks
+from simstudy.report.figures.shown import limits, shown_blocks
 from simstudy.report.figures.style import (
     BLUE,
     GUIDE,
@@ -21,14 +21,14 @@ from simstudy.report.figures.style import (
     house_style,
 )
 from simstudy.report.figures.ticks import number_ticks
-from simstudy.report.glossary import MEASURES
-from simstudy.report.layout import headed_rows
+from simstudy.report.glossary import glossary
+from simstudy.report.layout import headed_rows, lines_of
 from simstudy.report.measures import Performance
 from simstudy.report.segments import Z_95
 from simstudy.report.table import Heading
 
 CAPTION = (
-    "Each stick starts at 0, or at 95% for coverage. The pale bar is the measure's 95% Monte Carlo "
+    "Each stick starts at 0, or at {} for coverage. The pale bar is the measure's 95% Monte Carlo "
     "interval. A value beyond the axis is written out."
 )
 ROW, ABOVE, BELOW, LABELS, GAP = 0.15, 0.45, 0.3, 1.85, 0.16
@@ -37,9 +37,9 @@ ROW, ABOVE, BELOW, LABELS, GAP = 0.15, 0.45, 0.3, 1.85, 0.16
 @house_style()
 def lollipop_plots(study: Performance, measures: Sequence[str]) -> Figure:
     """A panel for each of these columns of the summary, and a row for each line."""
-    manifest = study.manifest
+    manifest, known = study.manifest, glossary(study.manifest)
     parts = shown_blocks(manifest, all_tables=True)
-    rows = headed_rows(manifest, parts, lambda k: (manifest.lines[k].label,), name_study=False)
+    rows = headed_rows(manifest, parts, lambda _: ())
     sheet = Sheet.of_height(ABOVE + ROW * len(rows) + BELOW)
     for index, row in enumerate(rows):
         level = ABOVE + ROW * (index + 0.5)
@@ -52,11 +52,11 @@ def lollipop_plots(study: Performance, measures: Sequence[str]) -> Figure:
     for column, name in enumerate(measures):
         left, width = LABELS + column * step, step - GAP
         title: Looks = {"lines": 3, "ha": "center", "va": "bottom", "size": 7}
-        sheet.text(left + width / 2, ABOVE - 0.05, MEASURES[name].title, room=width, **title)
+        sheet.text(left + width / 2, ABOVE - 0.05, known[name].title, room=width, **title)
         axes = sheet.axes(left, ABOVE, width, ROW * len(rows))
         axes.set(ylim=(len(rows) - 0.5, -0.5), yticks=[])
         values, mcses = study.column(name)[lines], study.column(f"{name}_mcse")[lines]
-        _draw(axes, levels, values, Z_95 * mcses, MEASURES[name].ideal)
+        _draw(axes, levels, values, Z_95 * mcses, known[name].ideal)
     return sheet.figure
 
 

@@ -19,7 +19,7 @@ from simstudy.report.figures.style import (
     title_lines,
 )
 from simstudy.report.figures.ticks import number_ticks
-from simstudy.report.layout import cell_of, cell_title, joined
+from simstudy.report.layout import cell_title, joined, places
 from simstudy.study.results import Manifest
 
 CAPTION = "Overlap: the density of the true propensity score among controls and among the treated."
@@ -41,10 +41,10 @@ def true_overlaps(manifests: Sequence[Manifest]) -> list[Overlap]:
     found: list[Overlap] = []
     for manifest in manifests:
         cells: dict[object, Overlap] = {}
-        for line in manifest.lines:
+        for line, place in zip(manifest.lines, places(manifest), strict=True):
             density = manifest.truths[line.truth_key].g_density
             if density and density not in cells:
-                title = joined(manifest.title * (len(manifests) > 1), cell_title(cell_of(line)))
+                title = joined(manifest.title * (len(manifests) > 1), cell_title(place.cell))
                 cells[density] = Overlap(title, *density)
         found += cells.values()
     return found

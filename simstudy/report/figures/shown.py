@@ -1,12 +1,13 @@
 """What a figure has room for."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from simstudy.core.data import Floats
-from simstudy.report.layout import Block, Cell, blocks, lines_in, table_names
+from simstudy.report.layout import Block, Place, blocks, joined, lines_in, lines_of, table_names
 from simstudy.study.results import Manifest
 
 MOST_LINES = 60
@@ -16,9 +17,9 @@ MOST_BLOCKS = 12
 def shown_blocks(manifest: Manifest, *, all_tables: bool = False) -> list[Block]:
     """The first table's lines, or all tables'. Of very many, the first grid cells."""
     tables = table_names([manifest])[: None if all_tables else 1]
-    cells: dict[Cell, list[Block]] = {}
+    cells: dict[Place, list[Block]] = {}
     for block in blocks(manifest, lines_in(manifest, *tables)):
-        cells.setdefault(block.cell, []).append(block)
+        cells.setdefault(block.place, []).append(block)
     shown: list[Block] = []
     for members in cells.values():
         if not _fits([*shown, *members]):
@@ -37,8 +38,17 @@ def _first_that_fit(parts: Sequence[Block]) -> list[Block]:
     return whole or [replace(parts[0], lines=parts[0].lines[:MOST_LINES])]
 
 
-def lines_of(parts: Sequence[Block]) -> list[int]:
-    return [line for block in parts for line in block.lines]
+def file_names(names: Collection[str]) -> list[str]:
+    """Names that every file system accepts and tells apart."""
+    plain = [re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")[:40] for name in names]
+    if all(plain) and len(set(plain)) == len(plain):
+        return plain
+    return [joined(str(number), name, by="_") for number, name in enumerate(plain, 1)]
+
+
+def suffixes(names: Collection[str]) -> list[str]:
+    """What to add to a figure's name for each of these: nothing, if there is only one."""
+    return [""] if len(names) == 1 else [f"-{name}" for name in file_names(names)]
 
 
 def cut_short(count: int, most: int, things: str) -> str:

@@ -18,7 +18,7 @@ from simstudy.report.figures.style import (
     Sheet,
     house_style,
 )
-from simstudy.report.layout import cell_title, joined, scenario_title
+from simstudy.report.layout import joined, scenario_title
 from simstudy.report.measures import Performance
 from simstudy.report.replicates import Replicates
 from simstudy.report.segments import ratio
@@ -26,7 +26,7 @@ from simstudy.report.segments import ratio
 CAPTION = (
     "Zip plots, with the coverage below each. Intervals are stacked by how far the truth (the "
     "upright line) lies from the estimate, relative to their width. Dark ones miss it, and should "
-    "begin at the dashed 95th centile. A lopsided zip is bias; an even one that opens early is "
+    "begin at the dashed line, at {}. A lopsided zip is bias; an even one that opens early is "
     "an SE that is too small."
 )
 COVERS = "#9cc7e4"
@@ -53,14 +53,14 @@ def zip_plots(study: Performance) -> Figure:
         top = row * (ABOVE + HEIGHT + BELOW) + ABOVE
         stacks = [_stacked(study.replicates, line) for line in lines]
         reach = _reach(stacks)
-        title = joined(cell_title(block.cell), scenario_title(manifest, block.scenario))
+        title = joined(block.place.heading, scenario_title(manifest, block.scenario))
         sheet.text(0.05, top - 0.4, title, room=WIDTH - 2.2, weight="bold")
         scale = f"Each panel: truth ± {significant(reach)}"
         sheet.text(WIDTH - GAP, top - 0.4, scale, room=2, ha="right", size=7)
         sheet.text(0.12, top + HEIGHT / 2, "Centile", room=1, ha="center", rotation=90, size=7)
-        for centile in (0, 50, 95):
+        for centile in (0, 50, 100 * manifest.level):
             level = top + HEIGHT * (1 - centile / 100)
-            sheet.text(MARGIN - 0.04, level, str(centile), room=1, ha="right", size=6.5)
+            sheet.text(MARGIN - 0.04, level, f"{centile:.4g}", room=1, ha="right", size=6.5)
         for column, (line, stack) in enumerate(zip(lines, stacks, strict=True)):
             middle = MARGIN + column * step + width / 2
             label: Looks = {"room": step, "lines": 2, "ha": "center", "va": "bottom", "size": 6.5}
@@ -68,7 +68,8 @@ def zip_plots(study: Performance) -> Figure:
             coverage = study.column("coverage_pct")[line]
             result = "no intervals" if np.isnan(coverage) else f"{fixed(coverage, 0)}%"
             sheet.text(middle, top + HEIGHT + 0.1, result, room=step, ha="center", size=7)
-            _draw_zip(axes, (stack / reach).clip(-1, 1) * width / 2, middle, top, width)
+            scaled = (stack / reach).clip(-1, 1) * width / 2
+            _draw_zip(axes, scaled, middle, top, width, manifest.level)
     return sheet.figure
 
 
@@ -89,7 +90,9 @@ def _reach(stacks: list[Floats]) -> float:
     return float(f"{1.1 * reach:.2g}") or 1.0
 
 
-def _draw_zip(axes: Axes, stack: Floats, middle: float, top: float, width: float) -> None:
+def _draw_zip(
+    axes: Axes, stack: Floats, middle: float, top: float, width: float, level: float
+) -> None:
     bottom, left, right = top + HEIGHT, middle - width / 2, middle + width / 2
     levels = np.linspace(bottom, top, len(stack) + 1)
     across = middle + stack[:, [0, 1, 1, 0]]
@@ -99,7 +102,7 @@ def _draw_zip(axes: Axes, stack: Floats, middle: float, top: float, width: float
     axes.add_collection(
         PolyCollection(list(bars), fc=colours, linewidths=0, antialiaseds=False), autolim=False
     )
-    nominal = top + 0.05 * HEIGHT
+    nominal = top + (1 - level) * HEIGHT
     guides = [
         [(left, bottom), (right, bottom)],
         [(middle, bottom), (middle, top)],

@@ -1,14 +1,32 @@
-"""Average over replicates the diagnostics that rows hold in their details."""
+"""Average over a study's replicates the diagnostics that its rows hold in their details."""
 
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 import numpy as np
+from pydantic import BaseModel
 
-from simstudy.learners.per_arm import ARM_NAMES
+from simstudy.diagnostics.learners import MODELS, fit_title, fits
 from simstudy.learners.search_space import as_text
-from simstudy.study.results import Diagnosed
+
+
+class Diagnosed(BaseModel, frozen=True):
+    """One line's diagnostics, averaged over its replicates."""
+
+    covariates: tuple[str, ...]
+    before: tuple[float, ...]
+    """Each covariate's absolute standardised mean difference (ASMD)."""
+    after: tuple[float, ...] | None
+    """The same after weighting or matching, for a method that does either."""
+    briers: dict[str, float]
+    """The cross-validated Brier score of `g` and of `q`."""
+    settings: dict[str, dict[str, int]]
+    """For each tuned model, how often each choice won, the commonest first."""
+    score: str | None
+    """For greedy matching, the kind of score."""
+    learner: str | None
+    """For greedy matching, the learner behind the score."""
 
 
 def averaged(details: Iterable[str | None]) -> Diagnosed | None:
@@ -23,12 +41,10 @@ def averaged(details: Iterable[str | None]) -> Diagnosed | None:
         totals = totals + np.array(list(found["asmd"].values())).T
         for role, brier in found["brier"].items():
             briers[role] += [] if brier is None else [brier]
-        for role in ("g", "Q"):
-            fit = row.get(role, {})
-            parts = {role: fit, **{f"{role}, {arm} arm": fit.get(arm, {}) for arm in ARM_NAMES}}
-            for name, part in parts.items():
-                if "settings" in part:
-                    settings[name][as_text(part["settings"])] += 1
+        for model in reversed(MODELS):
+            for arm, fit in fits(row.get(model, {})):
+                if "settings" in fit:
+                    settings[fit_title(model, arm)][as_text(fit["settings"])] += 1
     if not count:
         return None
     before, *after = (totals / count).tolist() or [[]]

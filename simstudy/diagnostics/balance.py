@@ -1,0 +1,139 @@
+"""How alike the arms' covariates are, before and after weighting or matching.
+
+Each arm is compared with the reference, which is arm 0. A categorical covariate counts as an
+indicator for each level. Arrays are indexed by weighting, then by arm, then by covariate.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from simstudy.core.data import Data, Floats, Ints, is_binary
+from simstudy.diagnostics.arms import arm_names
+
+ACCEPTED_DIFFERENCE = 0.1
+
+
+class Balance(NamedTuple):
+    """Standardised differences by covariate: unweighted in row 0, then under each weighting."""
+
+    names: tuple[str, ...]
+    standardised_differences: Floats
+
+
+class BalanceRow(NamedTuple):
+    """`weighting` is 0 for the unweighted data, and then counts the weightings from 1."""
+
+    weighting: int
+    comparison: str
+    covariate: str
+    mean_treated: float
+    mean_control: float
+    standardised_difference_pct: float
+    variance_ratio: float
+    ks: float
+
+
+def standardised_differences(
+    columns: Iterable[Floats], arms: Sequence[Ints], weightings: Sequence[Floats]
+) -> Floats:
+    """Each column's standardised difference: unweighted in row 0, then under each weighting.
+
+    With more than two arms it is that of the arm which lies furthest from the reference.
+    """
+    shares = _shares(arms, weightings)
+    found = [_difference(*_moments(values, shares)) for values in columns]
+    by_arm = np.reshape(found, (len(found), len(weightings) + 1, len(arms) - 1))
+    return np.take_along_axis(by_arm, np.abs(by_arm).argmax(axis=2, keepdims=True), 2)[..., 0].T
+
+
+def balance(data: Data, weightings: Sequence[Floats]) -> Balance:
+    """The standardised differences of the data's covariates."""
+    return Balance(_names(data), standardised_differences(_columns(data), data.arms, weightings))
+
+
+def balance_rows(
+    datasets: Sequence[Data], weightings: Sequence[Sequence[Floats]]
+) -> list[BalanceRow]:
+    """A row for each weighting, comparison and covariate, averaged over the data sets."""
+    found = []
+    for index, data in enumerate(datasets):
+        shares = _shares(data.arms, [weights[index] for weights in weightings])
+        found.append([_measures(values, shares) for values in _columns(data)])
+    means = np.mean(found, axis=0)
+    *others, reference = arm_names(datasets[0]).values()
+    return [
+        BalanceRow(
+            weighting, f"{name} vs {reference}", covariate, *means[column, :, weighting, arm]
+        )
+        for weighting, (arm, name), (column, covariate) in product(
+            range(len(weightings) + 1), enumerate(others), enumerate(_names(datasets[0]))
+        )
+    ]
+
+
+class _Shares(NamedTuple):
+    """Weights that sum to 1 in each arm and are 0 outside it, and each arm's 1 - Σw²."""
+
+    weights: Floats
+    correction: Floats
+
+
+def _shares(arms: Sequence[Ints], weightings: Sequence[Floats]) -> _Shares:
+    shares = np.zeros((len(weightings) + 1, len(arms), sum(map(len, arms))))
+    for arm, rows in enumerate(arms):
+        shares[:, arm, rows] = [np.ones(len(rows)), *(weights[rows] for weights in weightings)]
+    shares /= shares.sum(axis=2, keepdims=True)
+    return _Shares(shares, 1 - np.einsum("kan,kan->ka", shares, shares))
+
+
+def _moments(values: Floats, shares: _Shares) -> tuple[Floats, Floats]:
+    """The means, and the variances Σw(x - mean)²/(1 - Σw²). An arm of one row has variance 0."""
+    centred = values - values[0]  # makes a constant's spread exactly 0
+    means = shares.weights @ centred
+    squares = np.maximum(shares.weights @ centred**2 - means**2, 0)
+    return values[0] + means, squares / np.where(shares.correction > 0, shares.correction, np.inf)
+
+
+def _difference(means: Floats, variances: Floats) -> Floats:
+    """(Arm - reference)/SD, where SD² is the mean of the arms' unweighted variances."""
+    differences, pooled = means[:, 1:] - means[:, :1], np.sqrt(variances[0].mean())
+    with np.errstate(all="ignore"):  # a constant is balanced, whatever rounding says
+        return np.where((pooled == 0) & (np.abs(differences) < 1e-9), 0.0, differences / pooled)
+
+
+def _measures(values: Floats, shares: _Shares) -> Floats:
+    """The numbers of a `BalanceRow`. As in R's cobalt, a 0/1 column has no variance ratio."""
+    means, variances = _moments(values, shares)
+    arm, reference = np.broadcast_arrays(means[:, 1:], means[:, :1])
+    if is_binary(values):
+        ratio, distance = np.full_like(arm, np.nan), np.abs(arm - reference)
+    else:
+        with np.errstate(all="ignore"):
+            ratio, distance = variances[:, 1:] / variances[:, :1], _ks(values, shares.weights)
+    return np.array([arm, reference, 100 * _difference(means, variances), ratio, distance])
+
+
+def _ks(values: Floats, weights: Floats) -> Floats:
+    """The Kolmogorov-Smirnov distance: the furthest apart that two distribution functions lie."""
+    order = np.argsort(values)
+    apart = (weights[:, 1:] - weights[:, :1]).take(order, axis=2).cumsum(axis=2)
+    last_of_ties = np.diff(values[order], append=np.inf) > 0
+    return np.asarray(np.abs(apart).max(axis=2, where=last_of_ties, initial=0))
+
+
+def _names(data: Data) -> tuple[str, ...]:
+    names: list[str] = []
+    for name in data.covariates:
+        names += [f"{name} = {level}" for level in data.levels.get(name, ())] or [name]
+    return tuple(names)
+
+
+def _columns(data: Data) -> Iterator[Floats]:
+    for name in data.covariates:
+        if levels := data.levels.get(name):
+            yield from ((data[name] == code).astype(float) for code in range(len(levels)))
+        else:
+            yield data[name]
