@@ -23,7 +23,7 @@ from simstudy.report.layout import (
 from simstudy.report.measures import Performance, beside_keys
 from simstudy.report.segments import Z_95
 from simstudy.report.study_tables import Part, printer
-from simstudy.report.table import Cells, Column, Heading, Table, columns_of, filled
+from simstudy.report.table import Cells, Column, Table, columns_of, filled, sections
 
 MOST_CHOICES = 3
 ROLES = {"g": "g", "q": "Q"}
@@ -66,16 +66,16 @@ def ranking_table(study: Performance, name: str = "") -> Table:
         )
 
     several = len({manifest.lines[at].scenario for at in lines}) > 1
-    place = places(manifest)
-    rows: list[Heading | Cells] = []
-    for group in groups:
-        if heading := place[group[0]].heading:
-            rows.append(Heading(heading, major=True))
+
+    def ranked(group: list[int]) -> Iterator[Cells]:
         printed = [never_zero(rmse[at], decimals) for at in group]
         for at, text in zip(group, printed, strict=True):
             line, rank = manifest.lines[at], printed.index(text) + 1
             label = joined(line.label + f" ({line.scenario})" * several, separate_title(line.table))
-            rows.append((label, str(rank), *cells(at)))
+            yield label, str(rank), *cells(at)
+
+    place = places(manifest)
+    rows = sections(((place[group[0]].heading, ranked(group)) for group in groups), major=True)
     bias = "Relative bias (%)" if relative else "Bias"
     coverage = glossary(manifest)["coverage_pct"].title
     columns = columns_of("Estimator", "Rank", "RMSE", bias, "Its 95% interval", coverage)
@@ -84,7 +84,7 @@ def ranking_table(study: Performance, name: str = "") -> Table:
         "interval is the Monte Carlo uncertainty of the bias."
     )
     title = joined(name, "The estimators ranked", by=": ")
-    return Table(title, columns, tuple(rows), (note, *[LABEL] * manifest.synthetic))
+    return Table(title, columns, rows, (note, *[LABEL] * manifest.synthetic))
 
 
 def _rivals(study: Performance, lines: Sequence[int]) -> list[list[int]]:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
-from simstudy.report.table import Cells, Column, Heading, Table
+from simstudy.report.table import Cells, Column, Heading, Rows, Table, sections
 from simstudy.study.results import MAIN_TABLE, NO_TABLE, UNNAMED_ESTIMAND, CellValue, Line, Manifest
 
 ONLY_SCENARIO = "main"
@@ -23,6 +23,7 @@ QUALIFIERS = {
 }
 """The other keys that say what is estimated, and how headings word them."""
 Cell = tuple[tuple[str, CellValue], ...]
+Item = TypeVar("Item")
 Key = TypeVar("Key")
 
 
@@ -84,11 +85,11 @@ def _qualifier(key: str, value: CellValue) -> str:
     return QUALIFIERS[key].format(value_text(value))
 
 
-def grouped(lines: Iterable[int], key: Callable[[int], Key]) -> dict[Key, list[int]]:
-    """These lines by their key, in order of first appearance."""
-    groups: dict[Key, list[int]] = {}
-    for index in lines:
-        groups.setdefault(key(index), []).append(index)
+def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+    """The items by their key, in order of first appearance."""
+    groups: dict[Key, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
     return groups
 
 
@@ -187,7 +188,7 @@ def headed_rows(
     *,
     name_study: bool = False,
     estimand_in_title: bool = False,
-) -> tuple[Heading | Cells, ...]:
+) -> Rows:
     """A row for each line, of its label and then its `cells`, under the headings of its block."""
     rows: list[Heading | Cells] = []
     previous, study = "", manifest.title if name_study else ""
@@ -210,10 +211,6 @@ def methods_table(manifest: Manifest) -> Table:
     for line in manifest.lines:
         cells = (line.label, line.estimator, line.description or separate_title(line.table))
         scenarios[line.scenario].setdefault(line.estimator, cells)
-    rows: list[Heading | Cells] = []
-    for scenario, methods in scenarios.items():
-        if title := scenario_title(manifest, scenario):
-            rows.append(Heading(title))
-        rows += methods.values()
+    rows = sections((scenario_title(manifest, key), own.values()) for key, own in scenarios.items())
     columns = tuple(Column(header, numeric=False) for header in ("Estimator", "Name", "Method"))
-    return Table("Estimators by scenario", columns, tuple(rows))
+    return Table("Estimators by scenario", columns, rows)

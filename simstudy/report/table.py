@@ -1,6 +1,7 @@
 """A table as plain text, which each output format lays out and escapes in its own way."""
 
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -19,6 +20,7 @@ class Heading:
 
 
 Cells = tuple[str, ...]
+Rows = tuple[Heading | Cells, ...]
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Table:
 
     title: str
     columns: tuple[Column, ...]
-    rows: tuple[Heading | Cells, ...]
+    rows: Rows
     notes: tuple[str, ...] = ()
 
     @property
@@ -37,6 +39,14 @@ class Table:
 
 def columns_of(first: str, *numeric: str) -> tuple[Column, ...]:
     return Column(first, numeric=False), *map(Column, numeric)
+
+
+def sections(parts: Iterable[tuple[str, Iterable[Cells]]], *, major: bool = False) -> Rows:
+    """Each part's rows, under its title if it has one."""
+    rows: list[Heading | Cells] = []
+    for title, cells in parts:
+        rows += [Heading(title, major), *cells] if title else cells
+    return tuple(rows)
 
 
 def filled(*tables: Table) -> list[Table]:

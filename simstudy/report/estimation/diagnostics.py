@@ -1,12 +1,14 @@
 """The tables that say how far to trust an analysis of real data: balance, weights and fits."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
 from simstudy.diagnostics.learners import fit_title
 from simstudy.report.digits import decimals_for, fixed, significant
 from simstudy.report.estimation.findings import UNADJUSTED, Findings
-from simstudy.report.table import Cells, Column, Heading, Table, columns_of, filled
+from simstudy.report.table import Cells, Column, Table, columns_of, filled, sections
 from simstudy.study.results import Manifest
 
 DIFFERENCE = "standardised_difference_pct"
@@ -51,25 +53,24 @@ def balance_table(findings: Findings) -> Table:
 
 def weights_table(findings: Findings) -> Table:
     worst = differences(findings).abs().max()
-    rows: list[Heading | Cells] = []
-    for name, arms in findings.weights.groupby("weighting", sort=False):
-        rows.append(Heading(arms["used_by"].iloc[0]))
-        rows += [
-            (
+
+    def cells(arms: pd.DataFrame) -> Iterator[Cells]:
+        for index, arm in enumerate(arms.to_dict("records")):
+            yield (
                 *(arm["arm"], f"{arm['rows']:,.0f}", f"{arm['effective_size']:,.0f}"),
                 *(significant(arm["largest"]), fixed(arm["largest_share_pct"], 1)),
                 str(arm["largest_line"]),
-                "" if index else fixed(worst.get(name, np.nan), 1),
+                "" if index else fixed(worst.get(arm["weighting"], np.nan), 1),
             )
-            for index, arm in enumerate(arms.to_dict("records"))
-        ]
+
+    weightings = findings.weights.groupby("used_by", sort=False)
     return Table(
         "Weights and matches",
         columns_of(
             *("Arm", "Rows used", "Effective size", "Largest weight", "Its share (%)"),
             *("Line of largest weight", "Worst balance (%)"),
         ),
-        tuple(rows),
+        sections((str(users), cells(arms)) for users, arms in weightings),
         (
             "Worst balance is the largest standardised difference between the arms in any "
             f"covariate; unadjusted it is {fixed(worst.get(UNADJUSTED, np.nan), 1)}%.",
@@ -78,30 +79,29 @@ def weights_table(findings: Findings) -> Table:
 
 
 def overlap_table(findings: Findings) -> Table:
-    rows: list[Heading | Cells] = []
-    for name, arms in findings.overlap.groupby("score", sort=False):
-        rows.append(Heading(str(name)))
-        rows += [
-            (arm["arm"], *(significant(arm[key]) for key in ("lowest", "median", "highest")))
-            for arm in arms.to_dict("records")
-        ]
+    frame = findings.overlap.set_index("arm")
+    rows = sections(
+        (str(name), arms[["lowest", "median", "highest"]].map(significant).itertuples(name=None))
+        for name, arms in frame.groupby("score", sort=False)
+    )
     columns = columns_of("Arm", "Lowest", "Median", "Highest")
-    return Table("Propensity scores", columns, tuple(rows), _sharing(findings.overlap, "score"))
+    return Table("Propensity scores", columns, rows, _sharing(frame, "score"))
 
 
 def super_learner_table(findings: Findings) -> Table:
     members = findings.learners[findings.learners["learner"] != ""]
-    rows: list[Heading | Cells] = []
-    for (model, arm), fit in members.groupby(["model", "arm"], sort=False):
-        rows.append(Heading(fit_title(str(model), str(arm))))
+
+    def cells(fit: pd.DataFrame) -> Iterator[Cells]:
         for learner, found in fit.groupby("learner", sort=False):
             values = dict(zip(found["quantity"], found["value"], strict=True))
             weight, risk = (values.get(key, np.nan) for key in ("weights", "cv_risk"))
-            rows.append((str(learner), fixed(weight, 3), significant(risk, 4)))
+            yield str(learner), fixed(weight, 3), significant(risk, 4)
+
+    fits = members.groupby(["model", "arm"], sort=False)
     return Table(
         "The super learner's weights",
         columns_of("Learner", "Weight", "Cross-validated MSE"),
-        tuple(rows),
+        sections((fit_title(str(model), str(arm)), cells(fit)) for (model, arm), fit in fits),
         (*_sharing(members, "model"), *_averaged(findings.manifest)),
     )
 

@@ -28,8 +28,7 @@ from simstudy.report.figures.style import (
     series_styles,
 )
 from simstudy.report.figures.ticks import number_ticks, ratio_ticks
-from simstudy.report.layout import blocks, by_estimand, headed_rows, lines_in, lines_of
-from simstudy.report.table import Heading
+from simstudy.report.layout import blocks, by_estimand, headed_rows, joined, lines_in, lines_of
 
 ROW, BELOW = 0.17, 0.45
 MOST_LINES, MOST_COVARIATES, MOST_WEIGHTINGS = 100, 50, 6
@@ -69,23 +68,19 @@ def forest_plot(findings: Findings, lines: list[int]) -> Figure:
     """The lines must be of one estimand, since they share an axis."""
     manifest, first = findings.manifest, findings.manifest.lines[lines[0]]
     parts, top = blocks(manifest, lines), 0.25
-    rows = headed_rows(manifest, parts, estimate_cells(findings, lines), estimand_in_title=True)
+    cells = estimate_cells(findings, lines)
+    rows = headed_rows(manifest, parts, cells, estimand_in_title=True)
     sheet = Sheet.of_height(top + ROW * len(rows) + BELOW)
-    right: Looks = {"ha": "right", "room": 1.9}
+    right: Looks = {"ha": "right", "room": 2.3}
     sheet.text(WIDTH - 0.05, top / 2, f"Estimate ({manifest.level_pct} CI)", weight="bold", **right)
-    levels = []
-    for index, row in enumerate(rows):
-        level = top + ROW * (index + 0.5)
-        if isinstance(row, Heading):
-            sheet.heading(level, row)
-            continue
-        levels.append(index)
-        label, value, _, interval, note = row
-        label += " (flagged)" if note.startswith(FLAGGED) else ""
-        sheet.text(0.17, level, label, room=1.6)
+    levels = sheet.label_rows(rows, top, ROW, room=1.6)
+    for level, (value, _, interval, note) in zip(levels, map(cells, lines_of(parts)), strict=True):
         numbers = f"{value} ({interval})" if interval else value
-        sheet.text(WIDTH - 0.05, level, numbers.replace("-", "\N{MINUS SIGN}"), **right)
-    axes = sheet.axes(1.85, top, WIDTH - 3.85, ROW * len(rows))
+        text = joined(FLAGGED if note.startswith(FLAGGED) else "", numbers, by=": ")
+        sheet.text(
+            WIDTH - 0.05, top + ROW * (level + 0.5), text.replace("-", "\N{MINUS SIGN}"), **right
+        )
+    axes = sheet.axes(1.85, top, WIDTH - 4.2, ROW * len(rows))
     values = findings.estimates[["estimate", "ci_low", "ci_high"]].to_numpy()[lines_of(parts)]
     if first.is_ratio:
         with np.errstate(divide="ignore"):

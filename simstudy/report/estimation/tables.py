@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from simstudy.generating.synthetic import LABEL
 from simstudy.report.digits import decimals_for, fixed
 from simstudy.report.estimation.diagnostics import weights_table
 from simstudy.report.estimation.findings import Findings
@@ -99,7 +100,7 @@ def estimate_tables(findings: Findings) -> Iterator[Table]:
             rows = headed_rows(manifest, blocks(manifest, lines), cells, estimand_in_title=True)
             title = joined(question(manifest, estimand), separate_title(table))
             yield _without_empty_notes(Table(title, (*columns, Column("Note", False)), rows, notes))
-            notes = ()
+            notes = (LABEL,) if manifest.synthetic else ()
 
 
 def _without_empty_notes(table: Table) -> Table:

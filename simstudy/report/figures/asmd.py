@@ -23,7 +23,7 @@ from simstudy.report.figures.style import (
     title_lines,
 )
 from simstudy.report.figures.ticks import number_ticks
-from simstudy.report.layout import line_name
+from simstudy.report.layout import grouped, line_name
 from simstudy.report.measures import Performance
 
 MOST_PANELS, COLUMNS = 16, 4
@@ -64,9 +64,7 @@ def asmd_drawings(study: Performance) -> Iterator[Drawing]:
 
 def _merged(panels: Sequence[Panel]) -> list[Panel]:
     """Estimators with the same weights or matches have the same points, so they share a panel."""
-    alike: dict[bytes, list[Panel]] = {}
-    for panel in panels:
-        alike.setdefault(np.round([*panel.across, *panel.up], 10).tobytes(), []).append(panel)
+    alike = grouped(panels, lambda panel: np.round([*panel.across, *panel.up], 10).tobytes())
     return [
         replace(same[0], title=", ".join(panel.title for panel in same)) for same in alike.values()
     ]

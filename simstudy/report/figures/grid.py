@@ -25,6 +25,8 @@ from simstudy.report.figures.ticks import number_ticks
 from simstudy.report.glossary import glossary
 from simstudy.report.layout import (
     Cell,
+    blocks,
+    grouped,
     joined,
     lines_in,
     places,
@@ -47,11 +49,8 @@ LEFT, RIGHT, TITLE, PANEL, GAP, KEY_ROW, LEGEND_ROW = 0.95, 0.1, 0.25, 1.25, 0.1
 
 def grid_scenarios(manifest: Manifest) -> list[str]:
     """The scenarios that were run in more than one grid cell."""
-    place = places(manifest)
-    cells: dict[str, set[Cell]] = {}
-    for index in lines_in(manifest, table_names([manifest])[0]):
-        cells.setdefault(manifest.lines[index].scenario, set()).add(place[index].cell)
-    return [scenario for scenario, found in cells.items() if len(found) > 1]
+    parts = blocks(manifest, lines_in(manifest, table_names([manifest])[0]))
+    return [name for name, own in grouped(parts, lambda block: block.scenario).items() if own[1:]]
 
 
 @house_style()

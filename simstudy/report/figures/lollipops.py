@@ -25,7 +25,6 @@ from simstudy.report.glossary import glossary
 from simstudy.report.layout import headed_rows, lines_of
 from simstudy.report.measures import Performance
 from simstudy.report.segments import Z_95
-from simstudy.report.table import Heading
 
 CAPTION = (
     "Each stick starts at 0, or at {} for coverage. The pale bar is the measure's 95% Monte Carlo "
@@ -41,13 +40,7 @@ def lollipop_plots(study: Performance, measures: Sequence[str]) -> Figure:
     parts = shown_blocks(manifest, all_tables=True)
     rows = headed_rows(manifest, parts, lambda _: ())
     sheet = Sheet.of_height(ABOVE + ROW * len(rows) + BELOW)
-    for index, row in enumerate(rows):
-        level = ABOVE + ROW * (index + 0.5)
-        if isinstance(row, Heading):
-            sheet.heading(level, row, size=7)
-        else:
-            sheet.text(0.17, level, row[0], room=LABELS - 0.17, size=7)
-    levels = np.array([k for k, row in enumerate(rows) if not isinstance(row, Heading)], float)
+    levels = sheet.label_rows(rows, ABOVE, ROW, LABELS - 0.17, size=7)
     lines, step = lines_of(parts), (WIDTH - LABELS) / len(measures)
     for column, name in enumerate(measures):
         left, width = LABELS + column * step, step - GAP

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from simstudy.core.data import Floats
-from simstudy.report.layout import Block, Place, blocks, joined, lines_in, lines_of, table_names
+from simstudy.report.layout import Block, blocks, grouped, joined, lines_in, lines_of, table_names
 from simstudy.study.results import Manifest
 
 MOST_LINES = 60
@@ -17,11 +17,9 @@ MOST_BLOCKS = 12
 def shown_blocks(manifest: Manifest, *, all_tables: bool = False) -> list[Block]:
     """The first table's lines, or all tables'. Of very many, the first grid cells."""
     tables = table_names([manifest])[: None if all_tables else 1]
-    cells: dict[Place, list[Block]] = {}
-    for block in blocks(manifest, lines_in(manifest, *tables)):
-        cells.setdefault(block.place, []).append(block)
+    parts = blocks(manifest, lines_in(manifest, *tables))
     shown: list[Block] = []
-    for members in cells.values():
+    for members in grouped(parts, lambda block: block.place).values():
         if not _fits([*shown, *members]):
             shown = shown or _first_that_fit(members)
             break

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -19,8 +20,9 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from PIL import Image
 
+from simstudy.core.data import Floats
 from simstudy.core.files import whole_file
-from simstudy.report.table import Heading, one_line, shortened
+from simstudy.report.table import Heading, Rows, one_line, shortened
 
 WIDTH = 7.2
 """In inches, as all lengths here are: the text width of a two-column journal."""
@@ -112,10 +114,21 @@ class Sheet:
         placed: Looks = {"va": "center", "linespacing": 1.15, **style}
         self.figure.text(*self.at(left, top), text, **placed)
 
-    def heading(self, top: float, heading: Heading, **style: Any) -> None:
-        """Across the sheet, and over whatever is drawn there."""
-        emphasis: Looks = {"weight": "bold"} if heading.major else {"style": "italic"}
-        self.text(0.05, top, heading.text, room=WIDTH - 0.1, bbox=ON_PAPER, **emphasis, **style)
+    def label_rows(self, rows: Rows, top: float, step: float, room: float, **style: Any) -> Floats:
+        """Write a table's first column down the left, and its headings across the sheet.
+
+        Returns the positions of the rows that are not headings.
+        """
+        for index, row in enumerate(rows):
+            level = top + step * (index + 0.5)
+            if isinstance(row, Heading):
+                emphasis: Looks = {"weight": "bold"} if row.major else {"style": "italic"}
+                self.text(
+                    0.05, level, row.text, room=WIDTH - 0.1, bbox=ON_PAPER, **emphasis, **style
+                )
+            else:
+                self.text(0.17, level, row[0], room=room, **style)
+        return np.array([at for at, row in enumerate(rows) if not isinstance(row, Heading)], float)
 
 
 def panelled(
