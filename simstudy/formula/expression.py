@@ -23,6 +23,7 @@ from simstudy.formula.syntax import (
     substituted,
     walk,
 )
+from simstudy.formula.vectors import with_sums_spelt_out
 
 Compiled = Callable[[Table], Any]
 NO_COLUMNS = Table({}, np.arange(1))
@@ -51,6 +52,8 @@ class Expression:
     def check_names(self, columns: Collection[str], parameters: Collection[str] = ()) -> None:
         for name in self.names:
             if name not in columns and name not in CONSTANTS:
+                if ".." in name:
+                    raise InputError(f"{name} is several values. Add them up, as in sum({name}).")
                 raise InputError(unknown("name", name, [*columns, *parameters]))
 
     @np.errstate(all="ignore")  # callers check the result and know what to say
@@ -71,7 +74,9 @@ class Expression:
 
 
 def substitute(node: Node, parameters: Mapping[str, float]) -> Node:
-    return substituted(node, {name: Number(float(value)) for name, value in parameters.items()})
+    """`node` with each sum spelt out, and each parameter replaced by its value."""
+    numbers = {name: Number(float(value)) for name, value in parameters.items()}
+    return substituted(with_sums_spelt_out(node, parameters), numbers)
 
 
 def _compile(node: Node) -> Compiled:
@@ -101,11 +106,13 @@ def _numbers(name: str, table: Table) -> Any:
 
 
 def _compile_call(call: Call) -> Compiled:
-    if call.function in ("[]", "="):
-        raise InputError("a list [...] can only follow `in`, and `df=` belongs in ns().")
+    if call.function in ("[]", "c", "rep"):
+        raise InputError("a list belongs after `in` or inside sum(), as in sum([1, 2]*X1..X2).")
+    if call.function == "=":
+        raise InputError("`df=` belongs in ns().")
     function = PREFIX_AND_POWER.get(call.function) or FUNCTIONS.get(call.function)
     if function is None:
-        raise InputError(unknown("function", call.function, FUNCTIONS))
+        raise InputError(unknown("function", call.function, [*FUNCTIONS, "sum"]))
     if not function.fewest <= len(call.arguments) <= function.most:
         count = f"{function.fewest}" + (f" to {function.most}" * (function.most > function.fewest))
         raise InputError(f"{call.function}() takes {count} argument(s), not {len(call.arguments)}.")
@@ -146,10 +153,10 @@ def _joined(operator: str, tests: list[Compiled]) -> Compiled:
 
 def _compile_comparison(left: Node, operator: str, right: Node) -> Compiled:
     match left, operator, right:
-        case Name(), "in", Call("[]" | "c", choices):
+        case _, "in", Call("[]" | "c", choices):
             return _joined("|", [_compile_comparison(left, "==", choice) for choice in choices])
         case _, "in", _:
-            raise InputError("`in` takes a column and a list, as in region in ['north', 'east'].")
+            raise InputError("`in` takes a value and a list, as in region in ['north', 'east'].")
         case (Name(name), "==" | "!=", Label() | Number() as value) | (
             Label() as value,
             "==" | "!=",
@@ -175,12 +182,39 @@ def parameters_in(info: ValidationInfo) -> Mapping[str, float]:
     return (info.context or {}).get("parameters", {})  # type: ignore[no-any-return]
 
 
-def _validate(given: Any, info: ValidationInfo) -> Expression:
+def constant(given: Any, parameters: Mapping[str, float]) -> float:
+    """The value of a number, or of an expression of parameters."""
+    expression = given if isinstance(given, Expression) else _expression(given, parameters)
+    expression.check_names((), parameters)
+    if not np.isfinite(value := float(expression.evaluate())):
+        raise InputError(f"'{expression.text}' is not a finite number.")
+    return value
+
+
+def _expression(given: Any, parameters: Mapping[str, float]) -> Expression:
     if isinstance(given, bool) or not isinstance(given, str | int | float):
         raise InputError("expected a number or an expression, such as 0.5 or 'expit(W1)'.")
-    return Expression.parse(str(given), parameters_in(info))
+    return Expression.parse(str(given), parameters)
+
+
+def _validate(given: Any, info: ValidationInfo) -> Expression:
+    return _expression(given, parameters_in(info))
+
+
+def _validate_constant(given: Any, info: ValidationInfo) -> float:
+    return constant(given, parameters_in(info))
+
+
+def _validate_whole(given: Any, info: ValidationInfo) -> int:
+    value = constant(given, parameters_in(info))
+    if abs(value - round(value)) > 1e-9:
+        raise InputError(f"expected a whole number, not {value:g}.")
+    return round(value)
 
 
 ExpressionSetting = Annotated[
     Expression, PlainValidator(_validate), PlainSerializer(lambda value: repr(value.tree))
 ]
+Constant = Annotated[float, PlainValidator(_validate_constant)]
+"""A number, which may be written as an expression of parameters."""
+WholeConstant = Annotated[int, PlainValidator(_validate_whole)]

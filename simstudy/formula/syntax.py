@@ -5,7 +5,7 @@ Precedence follows R: `-x^2` is `-(x^2)`, and `a > 0 & b > 0` compares first.
 """
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, NoReturn
 
@@ -52,6 +52,7 @@ Node = Number | Label | Name | Call | Chain
 COMPARISONS = ("<", "<=", ">", ">=", "==", "!=", "in")
 _LEVELS = (("|",), ("&",), COMPARISONS, ("+", "-"), ("*", "/", "%"), (":",))
 _LEVEL_OF = {operator: level for level, group in enumerate(_LEVELS) for operator in group}
+_SIGN = len(_LEVELS)
 _SPELLINGS = {
     "**": "^",
     "&&": "&",
@@ -94,23 +95,58 @@ def parse(text: str) -> Node:
     return _Parser(text.strip()).whole()
 
 
+def children(node: Node) -> tuple[Node, ...]:
+    if isinstance(node, Call):
+        return node.arguments
+    return node.operands if isinstance(node, Chain) else ()
+
+
+def with_children(node: Node, new: Sequence[Node]) -> Node:
+    if isinstance(node, Call):
+        return Call(node.function, tuple(new))
+    return Chain(node.operators, tuple(new)) if isinstance(node, Chain) else node
+
+
 def walk(node: Node) -> Iterator[Node]:
     yield node
-    if isinstance(node, Call | Chain):
-        for child in node.arguments if isinstance(node, Call) else node.operands:
-            yield from walk(child)
+    for child in children(node):
+        yield from walk(child)
 
 
 def substituted(node: Node, trees: Mapping[str, Node]) -> Node:
     """`node` with a tree in place of each of these names."""
+    if isinstance(node, Name):
+        return trees.get(node.name, node)
+    return with_children(node, [substituted(child, trees) for child in children(node)])
+
+
+def written(node: Node, lowest: int = 0) -> str:
+    """Text that parses to `node`, in brackets if it binds more loosely than level `lowest`."""
     match node:
+        case Number(value):
+            return repr(value).removesuffix(".0").replace("inf", "1e999")
+        case Label(text):
+            return f'"{text}"' if "'" in text else f"'{text}'"
         case Name(name):
-            return trees.get(name, node)
-        case Call(function, arguments):
-            return Call(function, tuple(substituted(each, trees) for each in arguments))
-        case Chain(operators, operands):
-            return Chain(operators, tuple(substituted(each, trees) for each in operands))
-    return node
+            return name if name.isidentifier() and name not in _SPELLINGS else f"`{name}`"
+        case Chain(operators, (first, *rest)):
+            level = _LEVEL_OF[operators[0]]
+            gap = " " if level < _LEVEL_OF["*"] else ""
+            text = written(first, level + 1) + "".join(
+                f"{gap}{operator}{gap}{written(operand, level + 1)}"
+                for operator, operand in zip(operators, rest, strict=True)
+            )
+        case Call("!", (operand,)):
+            level, text = 0, f"!{written(operand, _SIGN)}"
+        case Call("-", (operand,)):
+            level, text = _SIGN, f"-{written(operand, _SIGN)}"
+        case Call("^", (base, exponent)):
+            level, text = _SIGN, f"{written(base, _SIGN + 1)}^{written(exponent, _SIGN)}"
+        case _:
+            assert isinstance(node, Call)
+            items = ", ".join(map(written, node.arguments))
+            return f"[{items}]" if node.function == "[]" else f"{node.function}({items})"
+    return f"({text})" if level < lowest else text
 
 
 def _tokens(text: str) -> Iterator[_Token]:
