@@ -9,7 +9,7 @@ from simstudy.config.model import Config
 from simstudy.config.schema import KINDS, field_docs
 from simstudy.core.settings import Settings
 from simstudy.estimators.base import Estimator
-from simstudy.generating.distributions import Variable
+from simstudy.generating.variable import Variable
 from simstudy.learners.base import Learner
 from simstudy.learners.scikit import ScikitLearner
 

@@ -105,12 +105,15 @@ def _needed(config: Config, groups: Groups, available: Sequence[str]) -> list[st
             used.setdefault(name, (*place, *option))
     places: dict[str, Location] = {}
     drawn = set(_roles(config)) if generate.plasmode else set()
+    drawn.update(generate.clusters.columns if generate.clusters else ())
     for name, variable in generate.variables.items():
         for expression in filter(None, (*variable.expressions().values(), variable.missing)):
             earlier = (each for each in expression.names if each not in drawn)
             places |= dict.fromkeys(earlier, ("generate", "variables", name))
         drawn.add(name)
     places |= {name: place for name, place in used.items() if name not in drawn}
+    if generate.sample and generate.sample.by not in drawn:
+        places[generate.sample.by] = ("generate", "sample", "by")
     potential = (name for name in config.truth.potential_outcomes or () if name not in drawn)
     places |= dict.fromkeys(potential, ("truth", "potential_outcomes"))
     for group, members in groups.items():

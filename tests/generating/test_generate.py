@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from simstudy.generating.generate import Generate
-from simstudy.generating.process import Process
+from tests.generating.processes import process_of
 from tests.support import SEED
 
+SURVIVAL = {"distribution": "survival", "log_hazard_ratio": "log(2)"}
 AS_IN_SCIPY = [
     ({"distribution": "normal", "mean": 2, "sd": 3}, stats.norm(2, 3)),
     ({"distribution": "lognormal", "meanlog": 1, "sdlog": 0.5}, stats.lognorm(0.5, scale=np.e)),
@@ -25,12 +25,30 @@ AS_IN_SCIPY = [
         {"distribution": "categorical", "p": [0.2, 0.5, 0.3]},
         stats.rv_discrete(values=([0, 1, 2], [0.2, 0.5, 0.3])),
     ),
+    ({"distribution": "chi_square", "df": 1}, stats.chi2(1)),
+    ({"distribution": "binomial", "size": 12, "p": 0.3}, stats.binom(12, 0.3)),
+    ({"distribution": "negative_binomial", "mean": 6, "size": 1.5}, stats.nbinom(1.5, 0.2)),
+    (
+        {"distribution": "multinomial", "logits": [1000, "1000 + log(2.5)", "1000 + log(1.5)"]},
+        stats.rv_discrete(values=([0, 1, 2], [0.2, 0.5, 0.3])),
+    ),
+    ({**SURVIVAL, "rate": 2}, stats.expon(scale=1 / 4)),
+    (
+        {**SURVIVAL, "baseline": "weibull", "rate": 4, "shape": 1.5},
+        stats.weibull_min(1.5, scale=1 / 4),
+    ),
+    ({**SURVIVAL, "baseline": "gompertz", "rate": 0.1, "shape": 0.5}, stats.gompertz(0.4, scale=2)),
+    ({**SURVIVAL, "baseline": "gompertz", "rate": 2, "shape": 0}, stats.expon(scale=1 / 4)),
+    (
+        {**SURVIVAL, "baseline": "gompertz", "rate": 1, "shape": 0.002},
+        stats.gompertz(1000, scale=500),
+    ),
 ]
 NORMAL = {"distribution": "normal"}
 
 
 def draw(variables, n=20_000, **rest):
-    return Process(Generate.model_validate({"n": n, "variables": variables, **rest})).draw(SEED, n)
+    return process_of({"n": n, "variables": variables, **rest}).draw(SEED, n)
 
 
 @pytest.mark.parametrize(("variable", "reference"), AS_IN_SCIPY)

@@ -13,12 +13,14 @@ from simstudy.core.errors import SettingError, located, unknown
 from simstudy.core.seeds import digest
 from simstudy.formula.expression import Expression
 from simstudy.formula.syntax import Name, parse, substituted
-from simstudy.generating.distributions import Bernoulli, Computed, Normal, Variable
+from simstudy.generating.continuous import Normal
+from simstudy.generating.discrete import Bernoulli
 from simstudy.generating.plasmode.groups import Groups
 from simstudy.generating.plasmode.predictors import Predictor, RealData, linear_predictor, shifted
 from simstudy.generating.plasmode.settings import DrawnOutcome, Generation, Plasmode
 from simstudy.generating.population import Population
 from simstudy.generating.process import Process
+from simstudy.generating.variable import Computed, Variable
 from simstudy.reading.sheet import key
 
 TREATMENT_LOGIT, BASELINE, RESIDUAL = "plasmode_logit_g", "plasmode_baseline", "plasmode_residual"

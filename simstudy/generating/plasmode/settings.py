@@ -18,9 +18,9 @@ from simstudy.core.settings import (
     Text,
     as_number,
 )
-from simstudy.generating.distributions import Variable
 from simstudy.generating.generate import Generate
 from simstudy.generating.synthetic import Share
+from simstudy.generating.variable import Variable
 from simstudy.learners.base import AnyLearner, Learner
 
 
@@ -146,4 +146,5 @@ class Generation(Generate):
     def starting_with(self, variables: Mapping[str, Variable]) -> Generate:
         """The ordinary settings in which these variables take the plasmode's place."""
         fields = {name: getattr(self, name) for name in Generate.model_fields}
-        return Generate.model_construct(**fields | {"variables": {**variables, **self.variables}})
+        fields["variables"] = {**variables, **self.variables}
+        return Generate.model_construct(**fields)

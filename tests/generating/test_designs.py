@@ -1,0 +1,95 @@
+"""Published designs give the values that their authors state, or that theory does."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from simstudy.config.document import parse
+from tests.generating.processes import drawn, is_near, process_of
+from tests.support import SEED
+
+DESIGNS = parse(Path(__file__).with_name("designs.yaml").read_text("utf-8"), "designs").plain()
+ROWS = 50_000
+
+
+def potential_means(draw, arms=(0, 1)):
+    return [draw.under({"A": arm}).mean_of("Y") for arm in arms]
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_setting_the_treatment_that_a_row_had_changes_nothing(design):
+    draw = drawn(DESIGNS[design], 777)
+    for arm in range(len(draw.probabilities("A"))):
+        rows, table = draw.table["A"] == arm, draw.under({"A": arm}).table
+        assert rows.any()
+        # numpy's Poisson sampler uses more or fewer random numbers as the mean changes.
+        for name in table.columns.keys() - ({"Y"} if design == "brookhart" else set()):
+            np.testing.assert_array_equal(table[name][rows], draw.table[name][rows])
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_drawing_fewer_variables_changes_no_number(design):
+    process = process_of(DESIGNS[design])
+    whole = process.draw(SEED, 777)
+    for name in process.generate.variables:
+        part = process.with_only([name])
+        np.testing.assert_array_equal(part.draw(SEED, 777).table[name], whole.table[name])
+        assert (part.content(), part.width) == (process.content(), process.width)
+    fewer = process.with_only(["A"]).draw(SEED, 10).table
+    assert not {"Y", "T", "V1"} & set(fewer.columns)
+
+
+@pytest.mark.parametrize("design", DESIGNS)
+def test_the_true_score_is_calibrated(design):
+    draw = drawn(DESIGNS[design], ROWS)
+    chances = draw.probabilities("A")
+    np.testing.assert_allclose(chances.sum(axis=0), 1)
+    np.testing.assert_allclose(np.arange(len(chances)) @ chances, draw.mean_of("A"))
+    for arm, chance in enumerate(chances):
+        residual = (draw.table["A"] == arm) - chance
+        assert is_near(residual, 0)
+        assert is_near(residual * (chance > chance.mean()), 0)
+
+
+@pytest.mark.parametrize(
+    ("design", "effect"), [("lunceford", 2), ("li", 0.75), ("hainmueller", 0), ("kahan", 0)]
+)
+def test_constant_effects(design, effect):
+    y0, y1 = potential_means(drawn(DESIGNS[design]))
+    np.testing.assert_allclose(y1 - y0, effect)
+
+
+def test_varying_effects():
+    y0, y1 = potential_means(drawn(DESIGNS["suk"], ROWS))
+    assert is_near(y1 - y0, 3)
+    draw = drawn(DESIGNS["austin"], ROWS)
+    y0, y1 = potential_means(draw)
+    assert is_near((y1 - y0)[draw.table["A"] == 1], -0.1)
+    y0, y1 = potential_means(drawn(DESIGNS["leyrat"], ROWS))
+    assert is_near(y1 - 2 * y0, 0)
+    a, b, c = potential_means(drawn(DESIGNS["yang"], ROWS), "abc")
+    assert (is_near(b - a, 0), is_near(c - a, 0), np.std(c - a) > 1) == (True, True, True)
+
+
+def test_normals_have_their_means_and_covariances():
+    table = drawn(DESIGNS["lunceford"], ROWS).table
+    means = np.outer([1, 1, -1, -1], 2 * table["X3"] - 1)
+    noise = np.array([table[name] for name in ("X1", "V1", "X2", "V2")]) - means
+    assert all(is_near(noise[0] * noise[k], due) for k, due in enumerate([1, 0.5, -0.5, -0.5]))
+    table = drawn(DESIGNS["yang"], ROWS).table
+    for pair, due in {"11": 2, "22": 1, "12": 1, "13": -1, "23": -0.5}.items():
+        assert is_near(table[f"X{pair[0]}"] * table[f"X{pair[1]}"], due)
+
+
+def test_risks_follow_the_hazard():
+    table = drawn(DESIGNS["morris"], ROWS).under({"A": 1}).table
+    assert is_near(table["event"], 1 - math.exp(-0.1 * 5**1.5 * math.exp(-0.5)))
+
+
+def test_censoring_can_be_removed():
+    draw = drawn(DESIGNS["denz"])
+    table = draw.under({"C": math.inf, "A": 1}).table
+    assert table["event"].all()
+    np.testing.assert_array_equal(table["time"], draw.under({"A": 1}).table["T"])
