@@ -1,5 +1,6 @@
 """Reading text, and writing files that appear whole or not at all."""
 
+import codecs
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,17 +12,36 @@ from simstudy.core.errors import InputError
 PARTIAL_SUFFIX = ".simstudy-partial"
 
 
-def decode(raw: bytes, source: object) -> str:
-    """By the byte order mark, else as UTF-8, else as Windows-1252.
+def decode(raw: bytes, source: object, encoding: str | None = None) -> str:
+    """As `encoding`; or by the byte order mark, else as UTF-8, else as Windows-1252.
 
     A fixed order, since statistical guessers misread short UTF-8 that holds a minus or times sign.
+    Bytes that do not fit are an error, since replacing them could make two labels one.
     """
     from bs4.dammit import UnicodeDammit
 
-    text = UnicodeDammit(raw, user_encodings=["utf-8", "windows-1252"]).unicode_markup
-    if text is None or "\0" in text:
-        raise InputError(f"{source}: this is not text that can be read. Save it as UTF-8.")
+    if not raw:
+        return ""
+    tried = [codecs.lookup(encoding).name] if encoding else ["utf-8", "windows-1252"]
+    found = UnicodeDammit(raw, user_encodings=tried)
+    fits = found.original_encoding in (*tried, found.detector.sniffed_encoding)
+    text = found.unicode_markup
+    if text is None or "\0" in text or found.contains_replacement_characters or not fits:
+        raise InputError(
+            f"{source}: this is not text in {' or '.join(tried)}. Save it as UTF-8, or for a data "
+            "file name its encoding, as in `data: {encoding: shift_jis}`."
+        )
     return text
+
+
+def known_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError(
+            f"expected an encoding such as cp1251 or shift_jis, not '{name}'."
+        ) from None
+    return name
 
 
 @contextmanager

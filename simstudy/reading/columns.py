@@ -2,332 +2,249 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import NoReturn
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from simstudy.core.data import Floats, Ints
-from simstudy.core.errors import InputError
-from simstudy.reading import dates
-from simstudy.reading.labels import (
-    TRUTH,
-    Column,
-    categories,
-    label_key,
-    number_label,
-    number_labels,
-)
-from simstudy.reading.numerals import OTHER_MARK, Notation, Numeral, evident_mark, numeral
-from simstudy.reading.remedies import IN_CONFIG, Remedies, in_expression
-from simstudy.reading.sheet import Cells, Header, tidy
+from simstudy.core.settings import as_number
+from simstudy.reading import dates, labels
+from simstudy.reading.labels import MISSING, SPREADSHEET_ERRORS, Column, label_key, number_label
+from simstudy.reading.numerals import numeral, values_of
+from simstudy.reading.remedies import Answer, UnclearError, in_expression, listed, quoted
+from simstudy.reading.sheet import Body, Cells, Header, Layout, tidy
 
 MOST_LEVELS = 2_000_000
-MOST_LEVELS_QUOTED = 30
-"""More labels than this may identify people, so no note shows any of them."""
-GAPS = ("", "NA", "N/A", "NaN", ".", "#N/A", "NULL", "<NA>", "NaT")
+FEW_LEVELS = 30
+"""More labels than this are no scale, and may identify people, so no note shows any of them."""
 
-_GAP_KEYS = frozenset(map(label_key, GAPS))
-_INFINITY = re.compile(r"[+-]?(inf|infinity|∞)")
 _MEASURE = re.compile(r"-?[0-9][0-9.,]* ?([^0-9.,].{0,11})")
+_GRADE = re.compile(r"\d+(?:\.\d+ | ?)(?:\+|[^\W\d]+\d?|(?:[-\u2013]|to )\d+|or \w+)|\d+")
+_PERHAPS_MISSING = ("?", "*", "-", "--", "missing", "na", "null")
 
 
 @dataclass(frozen=True)
 class Request:
-    """A column's place in its file, and what the user has said about it."""
+    """What the user has said about a column. `codes` is None where nothing was said of them."""
 
     name: str
-    header: Header
-    lines: Ints
-    notation: Notation
-    codes: tuple[str, ...] = ()
+    layout: Layout = field(default_factory=Layout)
+    codes: tuple[str, ...] | None = None
     numeric: bool = False
     categorical: bool = False
     date_format: str | None = None
+    match_case: bool | None = None
     infinite: bool = False
-    remedies: Remedies | None = IN_CONFIG  # none where the file has no settings
-
-    def refuse(self, row: int, problem: str) -> NoReturn:
-        raise InputError(f"{self.header.place(self.lines[row])}, column '{self.name}': {problem}")
 
 
-@dataclass(frozen=True)
-class _Words:
-    """A column's distinct texts other than gaps, and each row's position among them (or -1)."""
-
-    texts: list[str]
-    rows: Ints
-    notes: tuple[str, ...]
-
-    @property
-    def counts(self) -> Ints:
-        return np.bincount(self.rows + 1, minlength=len(self.texts) + 1)[1:]
-
-    def mostly(self, flags: Sequence[bool]) -> bool:
-        """Whether the flagged texts fill half of the cells, or are most of the distinct ones."""
-        counts = self.counts
-        return bool(2 * (counts @ flags) >= counts.sum() or 2 * sum(flags) > len(flags))
-
-    def spread(self, values: Sequence[float | None] | Floats) -> Floats:
-        return np.append(np.array(values, np.float64), np.nan)[self.rows]
-
-    def first(self, flags: Sequence[bool]) -> tuple[int, str]:
-        row = int(np.append(flags, False)[self.rows].argmax())
-        return row, self.texts[self.rows[row]][:60]
-
-
-def convert(cells: Cells, request: Request) -> Column:
+def convert(header: Header, body: Body, request: Request) -> Column:
+    """Takes the column's cells out of `body`, so that they can be freed."""
+    position = header.position(request.name)
+    cells, named = body.columns.pop(position), body.labels.get(position, {})
     if pa.types.is_dictionary(cells.type):
         categorical = not (request.numeric or request.date_format)
         cells, request = (
             cells.cast(cells.type.value_type),
             replace(request, categorical=categorical),
         )
+    row = 0
+    try:
+        column = _of_stored_type(cells, request, bool(named)) or _of_texts(cells, request, body)
+        if not column.levels:
+            column = _with_codes(column, request, named)
+        if not request.infinite and np.isinf(column.values).any():
+            row = int(np.isinf(column.values).argmax())
+            raise UnclearError("the value is infinite. Correct it, or list it as missing.")
+    except UnclearError as error:
+        if error.cell:
+            texts = enumerate(cells.cast(pa.string()).fill_null("").to_pylist())
+            row = next((at for at, text in texts if tidy(text) == error.cell), 0)
+        problem = f"{header.place(body.lines[row])}, column '{request.name}': {error.problem}"
+        answers = list(error.answers)
+        if row == 0 and header.line and any(each.key == "missing_codes" for each in answers):
+            skipped = [*(request.layout.skip_rows or ()), int(body.lines[0])]
+            answers.append(Answer("the row holds units or headings", "skip_rows", str(skipped)))
+        raise UnclearError(problem, *answers, column=request.name) from None
+    pa.default_memory_pool().release_unused()
+    return column
+
+
+def _of_stored_type(cells: Cells, request: Request, labelled: bool) -> Column | None:
+    """None for texts, and for numbers that are to be read as labels or dates."""
     if pa.types.is_duration(cells.type):
         return Column(cells.to_numpy() / np.timedelta64(1, "D"))
-    if pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type):
-        if not (request.categorical or request.date_format):
-            return Column(_checked(_floats(cells), request, cells.type.to_pandas_dtype()))
-        request = replace(request, notation=Notation(doubtful=""))
-    elif pa.types.is_decimal(cells.type):
-        request = replace(request, notation=Notation(doubtful=""))
-    elif pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
-        request = replace(request, date_format=dates.ISO)
-    try:
-        texts = cells.cast(pa.string())
-    except pa.ArrowException:
-        request.refuse(0, f"cells of type {cells.type} cannot be used. Store numbers or text.")
-    if not (request.categorical or request.date_format):
-        with suppress(pa.ArrowInvalid):
-            return Column(_checked(_plain_numbers(texts, request), request))
-    words = _distinct(texts, request)
-    column = _interpret(words, request)
-    return replace(column, notes=(*words.notes * bool(column.levels), *column.notes))
+    if request.categorical and not labelled:
+        return None
+    if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
+        days = dates.since_1970(cells.to_numpy())
+        days[np.isin(days, dates.days_of(request.codes or (), dates.ISO))] = np.nan
+        return Column(days, dated=True)
+    if cells.type == pa.float32() or pa.types.is_decimal(cells.type):
+        cells = cells.cast(pa.string())  # the digits that were typed: 5.7, not 5.6999998
+    elif not (pa.types.is_floating(cells.type) or pa.types.is_integer(cells.type)):
+        return None
+    return None if request.date_format else Column(_floats(cells))
 
 
 def _floats(cells: Cells) -> Floats:
     """In numpy's own memory, which unlike pyarrow's goes back to the system when it is freed."""
     chunks = cells.cast(pa.float64(), safe=False).chunks
-    return np.concatenate(
-        [np.empty(0), *(chunk.to_numpy(zero_copy_only=False) for chunk in chunks)]
-    )
+    return np.concatenate([np.empty(0), *(each.to_numpy(zero_copy_only=False) for each in chunks)])
 
 
-def _plain_numbers(texts: Cells, request: Request) -> Floats:
-    """Raises ArrowInvalid unless every cell is a bare number or a gap."""
-    if "." in request.notation.doubtful or request.notation.decimal == ",":
+def _with_codes(column: Column, request: Request, named: Mapping[float, str]) -> Column:
+    """Missing codes, by number or by label, become NaN. Labels for all the rest make categories."""
+    values, codes = column.values, []
+    for code in request.codes or ():
+        codes += [list(named)[at] for at in labels.matching(code, list(named.values()))]
+        with suppress(ValueError):
+            codes.append(float(number_label(code)))
+    if codes and not column.dated:
+        values = np.where(np.isin(values, codes), np.nan, values)
+    if not named:
+        return replace(column, values=values)
+    coded = request.categorical or np.isin(values[~np.isnan(values)], list(named)).all()
+    return replace(column, values=values, labels=named, coded=bool(coded))
+
+
+def _of_texts(cells: Cells, request: Request, body: Body) -> Column:
+    try:
+        texts = cells.cast(pa.string())
+    except pa.ArrowException:
+        raise UnclearError(f"cells of type {cells.type} cannot be used.") from None
+    decimal = request.layout.decimal or body.decimal
+    if not (request.categorical or request.date_format):
+        with suppress(pa.ArrowInvalid):
+            return Column(_bare_numbers(texts, decimal, body.doubtful, request.codes or ()))
+    encoded = texts.dictionary_encode().combine_chunks()
+    if len(encoded.dictionary) > MOST_LEVELS:
+        raise UnclearError(f"it has over {MOST_LEVELS:,} different texts. Leave it out.")
+    found = [tidy(text) for text in encoded.dictionary.to_pylist()]
+    kept, assumed = _present(found, request)
+    words = [text for text, keep in zip(found, kept, strict=True) if keep]
+    positions = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1).astype(np.intp)
+    rows = positions[encoded.indices.fill_null(-1).to_numpy()]
+    column = _interpret(words, rows, request, body) if words else Column(np.full(len(rows), np.nan))
+    noted = [text for text in assumed if column.levels or text in SPREADSHEET_ERRORS]
+    notes = (f"Took '{text}' in {request.name} as a missing value." for text in noted)
+    return replace(column, notes=(*notes, *column.notes))
+
+
+def _bare_numbers(texts: Cells, decimal: str | None, doubtful: str, codes: Sequence[str]) -> Floats:
+    """Raises ArrowInvalid unless each cell is missing, or is digits with the decimal mark."""
+    if decimal == "," or (not decimal and "." in doubtful):
         if pc.any(pc.match_substring(texts, ".")).as_py():
             raise pa.ArrowInvalid("a point may separate thousands here")
-        if request.notation.decimal == ",":
-            texts = pc.replace_substring(texts, ",", ".")
+        texts = pc.replace_substring(texts, ",", ".") if decimal else texts
     with suppress(pa.ArrowInvalid):
         _floats(texts[:1000])  # a cast that fails is slow, so find out early
         return _floats(texts)
     texts = pc.utf8_trim_whitespace(texts)
-    words = [code for code in request.codes if not numeral(code)]
-    texts = pc.if_else(pc.is_in(texts, pa.array([*GAPS, *words])), None, texts)
+    texts = pc.if_else(pc.is_in(texts, pa.array([*MISSING, *codes])), None, texts)
     _floats(texts[:1000])
     return _floats(texts)
 
 
-def _checked(values: Floats, request: Request, stored: type = np.float64) -> Floats:
-    """`values` with gaps for the missing codes, which are rounded as the file rounded them."""
-    if codes := [_code_value(code) for code in request.codes]:
-        precision = np.float32 if stored is np.float32 else np.float64
-        values = np.where(np.isin(values, np.array(codes, precision)), np.nan, values)
-    if not request.infinite and (infinite := np.isinf(values)).any():
-        request.refuse(
-            int(infinite.argmax()),
-            "the value is infinite. Correct it, or list it under `missing_codes`.",
-        )
-    return values
+def _present(texts: list[str], request: Request) -> tuple[list[bool], list[str]]:
+    """Whether each text is a value, and those that are missing though the user did not say so.
+
+    Among labels, Na is a label, and the column's own codes replace the usual: NA can be Namibia.
+    """
+    spelt = [number_label(text) for text in texts] if request.codes else []
+    coded = {
+        at for code in request.codes or () for at in labels.matching(number_label(code), spelt)
+    }
+    others = {text for at, text in enumerate(texts) if at not in coded}
+    usual = {*MISSING, *SPREADSHEET_ERRORS}
+    if request.numeric or any(numeral(text) or dates.DATE_LIKE.fullmatch(text) for text in others):
+        keys = set(map(str.casefold, usual))
+        usual = {text for text in others if text.casefold() in keys}
+    elif request.codes is not None:
+        usual = {"", *SPREADSHEET_ERRORS}
+    values = others - usual
+    return [text in values for text in texts], sorted(others & usual - {""})
 
 
-def _code_value(code: str) -> float:
-    with suppress(ValueError):
-        return float(number_label(code))
-    return np.nan
+def _interpret(texts: list[str], rows: Ints, request: Request, body: Body) -> Column:
+    """`rows` has positions in `texts`, or -1 for a missing value."""
+    counts = np.bincount(rows + 1, minlength=len(texts) + 1)[1:]
 
+    def mostly(found: Sequence[object]) -> bool:
+        flags = np.array(list(map(bool, found)))
+        return bool(2 * counts[flags].sum() >= counts.sum() or flags.mean() > 0.5)
 
-def _distinct(texts: Cells, request: Request) -> _Words:
-    encoded = texts.dictionary_encode().combine_chunks()
-    if len(encoded.dictionary) > MOST_LEVELS:
-        request.refuse(0, f"it has over {MOST_LEVELS:,} different texts. Leave it out.")
-    found = [tidy(text) for text in encoded.dictionary.to_pylist()]
-    keys = [label_key(text) for text in found]
-    codes = {"", *(label_key(number_label(code)) for code in request.codes)}
-    coded = [bool(request.codes) and label_key(number_label(text)) in codes for text in found]
-    # Among labels, a column's own codes replace the usual ones, so that NA can be Namibia.
-    own = (
-        request.codes
-        and not request.numeric
-        and not any(
-            numeral(text) or dates.looks_like_date(text)
-            for text, code in zip(found, coded, strict=True)
-            if not code
-        )
-    )
-    usual = [word in ({""} if own else _GAP_KEYS) for word in keys]
-    kept = ~(np.array(coded, bool) | np.array(usual, bool))
-    positions = np.append(np.where(kept, kept.cumsum() - 1, -1), -1)
-    assumed = [
-        text for text, gap, code in zip(found, usual, coded, strict=True) if gap > code and text
-    ]
-    return _Words(
-        [text for text, keep in zip(found, kept, strict=True) if keep],
-        positions[encoded.indices.fill_null(-1).to_numpy()],
-        tuple(f"Took '{text}' in {request.name} as a gap." for text in assumed),
-    )
+    def spread(values: Sequence[float] | Floats) -> Floats:
+        return np.append(values, np.nan)[rows]
 
-
-def _interpret(words: _Words, request: Request) -> Column:
-    if not words.texts:
-        return Column(words.spread([]))
     if request.categorical:
-        return _categories(number_labels(words.texts, request.notation.decimal), words, request)
-    if request.date_format or words.mostly([dates.looks_like_date(text) for text in words.texts]):
-        return _dates(words, request)
-    keys = [label_key(text) for text in words.texts]
-    if set(keys) <= (TRUTH.keys() if request.numeric else {"true", "false"}):
-        return Column(words.spread([TRUTH[word] for word in keys]), yes_or_no=True)
-    numerals = [numeral(text) for text in words.texts]
-    if request.numeric or words.mostly([bool(item) for item in numerals]) or _measures(keys):
-        return _numbers(words, numerals, request)
-    return _categories(words.texts, words, request)
-
-
-def _categories(texts: list[str], words: _Words, request: Request) -> Column:
-    """Spellings of one label are joined, with a note, unless that would leave nothing to tell."""
-    column = categories(texts, words.rows)
-    others = sorted(set(texts) - set(column.levels))
-    if others and len(column.levels) == 1:
-        row, text = words.first([text == others[0] for text in texts])
-        request.refuse(
-            row,
-            f"'{text}' and '{column.levels[0]}' would count as the column's only label, since "
-            "letter case is ignored. Spell them alike if they are the same, or else rename one.",
+        return _categories(texts, rows, request, request.layout.decimal or body.decimal or ".")
+    if request.date_format or mostly(list(map(dates.DATE_LIKE.fullmatch, texts))):
+        days, used = dates.read_dates(texts, request.date_format or "auto")
+        note = f"Took {request.name} as dates ({used}), in days since 1970."
+        return Column(
+            spread(days), dated=True, notes=() if used == request.date_format else (note,)
         )
-    if not others:
-        return column
-    note = f"In {request.name}, joined {len(others):,} spelling(s) to others."
-    if len(column.levels) <= MOST_LEVELS_QUOTED:
-        level = next(each for each in column.levels if label_key(each) == label_key(others[0]))
-        note = f"{note[:-1]}, as '{others[0]}' to '{level}'."
-    return replace(column, notes=(note,))
+    truths = labels.truths(texts)
+    if truths and (request.numeric or set(map(label_key, texts)) <= {"true", "false"}):
+        return Column(spread(truths), labels={1: "true", 0: "false"})
+    numerals = [numeral(text) for text in texts]
+    units = Counter(found[1] for found in map(_MEASURE.fullmatch, texts) if found)
+    measures = max(units.values(), default=0) > max(2, len(texts) / 2)  # such as 12 kg
+    few = len(texts) <= min(FEW_LEVELS, max(counts.sum() / 2, 0 if measures and " " in texts[0] else 6))
+    graded = few and not all(numerals) and all(map(_GRADE.fullmatch, texts))  # such as 1, 2a, 3+
+    if not request.numeric and (graded or not (measures or mostly(numerals))):
+        return _categories(texts, rows, request)
+    infinite = {
+        at: text for at, text in enumerate(texts) if re.fullmatch(r"(?i)[+-]?inf(inity)?", text)
+    }
+    for at, text in enumerate(texts):
+        if not numerals[at] and at not in infinite:
+            raise _not_a_number(text, texts, request)
+    finite, mark = values_of([each for each in numerals if each], request.layout, body)
+    values = np.array([-np.inf if text.startswith("-") else np.inf for text in texts])
+    values[list(map(bool, numerals))] = finite
+    notes = [f"Took the comma in {request.name} as the decimal mark."] if mark == "," else []
+    if "%" in texts[0]:
+        notes.append(f"Took the percentages in {request.name} as fractions: 12% is 0.12.")
+    return Column(spread(values), notes=tuple(notes))
 
 
-def _measures(keys: list[str]) -> bool:
-    """Whether the texts are numbers with one same unit, such as 12 kg."""
-    units = Counter(found[1] for found in map(_MEASURE.fullmatch, keys) if found)
-    return max(units.values(), default=0) > max(2, len(keys) / 2)
+def _categories(texts: list[str], rows: Ints, request: Request, decimal: str = "") -> Column:
+    """With `decimal`, 1 and 1.0 are one label, unless they are codes where 250.1 is not 250.10."""
+    if decimal:
+        numbers = [number_label(text, decimal) for text in texts]
+        pointed = [label for text, label in zip(texts, numbers, strict=True) if decimal in text]
+        are_codes = len(set(pointed)) < len(pointed) and any("." in label for label in pointed)
+        texts = texts if are_codes else numbers
+    column, name = labels.categories(texts, rows, request.match_case), request.name
+    notes = [
+        f"Took '{level}' in {name} as a category. If it is missing, list it under missing_codes."
+        for level in column.levels
+        if level.casefold() in _PERHAPS_MISSING and "+" not in column.levels and not request.codes
+    ]
+    if others := sorted(set(texts) - set(column.levels)):
+        example = f", such as '{others[0]}'" if len(column.levels) <= FEW_LEVELS else ""
+        notes.append(f"In {name}, joined {len(others):,} spelling(s) to others{example}.")
+    return replace(column, notes=tuple(notes))
 
 
-def _numbers(words: _Words, numerals: list[Numeral | None], request: Request) -> Column:
-    notation = request.notation
-    evident = evident_mark(numerals) if notation.doubtful else None
-    mark = evident or notation.decimal
-    values = [item.value(mark) if item else None for item in numerals]
-    for position, text in enumerate(words.texts):
-        if not numerals[position] and _INFINITY.fullmatch(text.casefold()):
-            values[position] = float(text.replace("∞", "inf"))
-    if None in values:
-        _refuse_stray(words, [value is None for value in values], mark, request)
-    digits = [item.digits if item else "" for item in numerals]
-    doubts = [not evident and any(sign in text for sign in notation.doubtful) for text in digits]
-    if any(doubts):
-        row, text = words.first(doubts)
-        remedy = "Save the file with decimal points and no thousands separators."
-        if request.remedies:
-            point, comma = (
-                request.remedies.setting("decimal", name) for name in ("point", "comma")
-            )
-            remedy = f"Add {point} or {comma}."
-        request.refuse(
-            row,
-            f"'{text}' is ambiguous: its mark may be a decimal mark or a thousands separator. "
-            + remedy,
-        )
-    notes = _unit_notes(words, [item.unit if item else "" for item in numerals], request)
-    if any(OTHER_MARK[mark] in text for text in digits):
-        notes.append(f"Took '{OTHER_MARK[mark]}' in {request.name} as a thousands separator.")
-    if mark != notation.decimal:
-        notes.append(f"Took the comma in {request.name} as the decimal mark.")
-    return Column(_checked(words.spread(values), request), notes=tuple(notes))
-
-
-def _refuse_stray(words: _Words, stray: list[bool], mark: str, request: Request) -> NoReturn:
-    row, text = words.first(stray)
-    remedies = request.remedies
-    if numeral(text):
-        remedy = ", or set `decimal`" if remedies else ""
-        request.refuse(row, f"'{text}' does not fit the decimal mark '{mark}'. Correct it{remedy}.")
-    if remedies and (remedy := _how_to_code(words, request.name, remedies)):
-        request.refuse(row, f"'{text}' is not a number. {remedy}")
-    remedy = "Write a bare number, or leave the cell empty."
-    if remedies:
-        codes = remedies.for_column("missing_codes", request.name, *request.codes, text)
-        remedy += f" If it marks a gap, add {codes}."
-        if not request.numeric:
-            listed = remedies.for_column("categorical", request.name)
-            remedy += f" If the column holds categories, add {listed}."
-    if row == 0 and request.header.line:
-        remedy += " If this row holds units or more headings, delete it."
-    request.refuse(row, f"'{text}' is not a number. {remedy}")
-
-
-def _how_to_code(words: _Words, name: str, remedies: Remedies) -> str:
-    """Advice for a column that holds labels and no numbers at all, such as dead and alive."""
-    labels = categories(words.texts, words.rows)
-    if len(labels.levels) < 2 or any(re.search(r"\d", level) for level in labels.levels):
-        return ""
-    if len(labels.levels) > 2:
-        return (
-            f"The column holds {len(labels.levels):,} labels. List any that mark a gap under "
-            "`missing_codes`, and give the others numbers with `derive`."
-        )
-    rarer = labels.levels[int(np.nanmean(labels.values) <= 0.5)]
-    remedy = remedies.for_column("derive", name, f"{in_expression(name)} == {rarer!r}")
-    return (
-        f"The column holds two labels, '{labels.levels[0]}' and '{labels.levels[1]}'. Say which "
-        f"counts as 1, as in {remedy}."
-    )
-
-
-def _unit_notes(words: _Words, units: list[str], request: Request) -> list[str]:
-    unit = next(filter(None, units), "")
-    allowed = {unit} if unit == "%" else {unit, ""}
-    if any(odd := [other not in allowed for other in units]):
-        row, text = words.first(odd)
-        request.refuse(row, f"'{text}' is among values in {unit}. Write them all in one unit.")
-    return [f"Took the percentages in {request.name} as fractions: 12% is 0.12."] * (unit == "%")
-
-
-def _dates(words: _Words, request: Request) -> Column:
-    pattern = request.date_format
-    if pattern is None or pattern == "auto":
-        readings = dates.readings(words.texts)
+def _not_a_number(text: str, texts: list[str], request: Request) -> UnclearError:
+    problem, name = f"'{text[:60]}' is not a number.", request.name
+    words = {label_key(each): each for each in reversed(texts)}
+    if len(words) == 2 and not any(map(as_number, words)) and "0" not in words:  # dead and alive
+        test = f"{in_expression(name)} =="
+        answers = [
+            Answer(f"'{w}' counts as 1", "derive", quoted(f"{test} {w!r}")) for w in words.values()
+        ]
+    elif len(words) > 2 and not re.search(r"\d", "".join(words)):
+        problem += f" The column holds {len(words):,} labels. Give them numbers with `derive`."
+        answers = []
     else:
-        readings = {pattern: dates.days(words.texts, pattern)}
-    (used, values), *others = readings.items()
-    if np.isnan(values).any():
-        row, text = words.first(list(np.isnan(values)))
-        request.refuse(
-            row,
-            f"'{text}' is not a date in the format {used}. Correct it, list it under "
-            "`missing_codes`, or give the format under `dates` (`excel` for a spreadsheet's "
-            "serial numbers). If the column holds no dates, list it under `categorical`.",
-        )
-    if others or (used != pattern and "%y" in used):
-        row, text = words.first(list(values != (others[0][1] if others else np.nan)))
-        cause = "the day or the month may come first" if others else "it has no century"
-        remedy = "Write dates as 2020-12-31."
-        if remedies := request.remedies:
-            choices = (remedies.for_column("dates", request.name, each) for each in readings)
-            remedy = f"Add {' or '.join(choices)}."
-        request.refuse(row, f"the date '{text}' is ambiguous: {cause}. {remedy}")
-    note = f"Took {request.name} as dates ({used}), in days since 1970."
-    return Column(words.spread(values), dated=True, notes=(note,) * (used != pattern))
+        answers = [Answer("it means missing", "missing_codes", listed(*request.codes or (), text))]
+    if not request.numeric:
+        answers.append(Answer("the column holds categories", "categorical", listed(name)))
+    return UnclearError(problem, *answers, cell=text)

@@ -1,5 +1,6 @@
 """The `data:` block of a config."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -19,6 +20,8 @@ def _from_home(file: Path) -> Path:
 def _date_format(given: str) -> str:
     if given.casefold() in ("auto", "excel"):
         return given.casefold()
+    if " from " in given and not re.fullmatch(r".*%y.* from [12]\d{3}", given):
+        raise ValueError("`from` gives two-digit years a century, as in '%d/%m/%y from 1930'.")
     codes = [part[:1] for part in given.split("%")[1:]]
     if not codes or len(set(codes)) < len(codes) or not set(codes) <= set("dmbByYHIMSfpzjaA"):
         raise ValueError(f"expected auto, excel or a format such as '%d/%m/%Y', not '{given}'.")
@@ -47,6 +50,8 @@ class DataFile(Layout):
     missing_codes: dict[str, Codes] = Field(default_factory=dict)
     derive: dict[str, derived.RowExpression] = Field(default_factory=dict)
     categorical: Several[str] = ()
+    missing_as_category: Several[str] = ()
+    match_case: dict[str, bool] = Field(default_factory=dict)
     dates: DateFormats = Field(default_factory=dict)
 
     shorthand = "file"
@@ -54,10 +59,6 @@ class DataFile(Layout):
     @model_validator(mode="after")
     def _one_kind_a_column(self) -> Self:
         for name in self.dates:
-            if key(name) in map(key, self.categorical):
-                raise SettingError(f"{name} is also under `categorical`. Keep one.", "dates", name)
+            if key(name) in map(key, (*self.categorical, *self.missing_as_category)):
+                raise SettingError(f"{name} is also listed as categories. Keep one.", "dates", name)
         return self
-
-    def codes_of(self, column: str) -> tuple[str, ...]:
-        listed = self.missing_codes.items()
-        return tuple(code for name, codes in listed if key(name) == key(column) for code in codes)

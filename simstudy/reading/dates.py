@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from simstudy.core.data import Floats
+from simstudy.reading.remedies import Answer, UnclearError, quoted
 
 EXCEL_1970 = 25_569
 ISO = "ISO8601"
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_DATE_LIKE = re.compile(
+DATE_LIKE = re.compile(
     rf"(?:\d{{4}}([-/.])\d\d?\1\d\d?|\d\d?([-/.])\d\d?\2\d\d(?:\d\d)?"
     rf"|\d\d?[-/ ]?{_MONTH}[-/ ]?\d\d(?:\d\d)?|{_MONTH} \d\d?,? \d{{4}})(?:[T ]\d\d?:.*)?",
     re.IGNORECASE,
@@ -29,19 +30,34 @@ _FORMATS = [
 ]
 
 
-def looks_like_date(text: str) -> bool:
-    return bool(_DATE_LIKE.fullmatch(text))
-
-
-def days(texts: Sequence[str], pattern: str) -> Floats:
-    """NaN where a text does not fit the pattern."""
-    series = pd.Series(texts, dtype=object)
-    if pattern == "excel":
-        return np.asarray(pd.to_numeric(series, errors="coerce") - EXCEL_1970, np.float64)
-    if pattern == ISO:  # which would take a bare year as its first of January
-        series = series.where(series.str.len() >= 8)
-    times = pd.to_datetime(series, format=pattern, errors="coerce", utc=True).dt.tz_localize(None)
-    return since_1970(times.to_numpy())
+def read_dates(texts: Sequence[str], given: str) -> tuple[Floats, str]:
+    """The days, and their format: the one `given`, or for `auto` the only one that fits."""
+    patterns = [given]
+    if given == "auto":
+        example = next(filter(DATE_LIKE.fullmatch, texts), texts[0])
+        patterns = [] if re.match(r"\d{4}", example) else _FORMATS
+        patterns = [each for each in patterns if not np.isnan(days_of([example], each)[0])] or [ISO]
+    found = {pattern: days_of(texts, pattern) for pattern in patterns}
+    used = min(found, key=lambda pattern: np.isnan(found[pattern]).sum())
+    if np.isnan(days := found[used]).any():
+        text = texts[np.isnan(days).argmax()]
+        raise UnclearError(
+            f"'{text[:60]}' is not a date in the format {used}. Correct it, list it under "
+            "`missing_codes`, or give the format under `dates` (`excel` for a spreadsheet's "
+            "serial numbers). If the column holds no dates, list it under `categorical`.",
+            cell=text,
+        )
+    rivals = [each for each, other in found.items() if np.abs(other - days).max() > 0]
+    formats, text, doubt = [used, *rivals], texts[0], "the day or the month may come first"
+    if "%y" in used and " from " not in used:
+        formats = [f"{each} from {year}" for each in formats for year in (1900, 2000)]
+        doubt = "it has no century. After `from`, give the earliest year that a date could have"
+    elif rivals:
+        text = texts[(found[rivals[0]] != days).argmax()]
+    else:
+        return days, used
+    answers = (Answer(f"it is {_shown(text, each)}", "dates", quoted(each)) for each in formats)
+    raise UnclearError(f"the date '{text}' is ambiguous: {doubt}.", *answers, cell=text)
 
 
 def since_1970(times: "np.typing.NDArray[np.datetime64]") -> Floats:
@@ -49,15 +65,21 @@ def since_1970(times: "np.typing.NDArray[np.datetime64]") -> Floats:
     return np.asarray(elapsed / np.timedelta64(1, "D"), np.float64)
 
 
-def readings(texts: Sequence[str]) -> dict[str, Floats]:
-    """The values under each of the formats that fit the most texts, without repeats."""
-    example = next(filter(looks_like_date, texts), texts[0])
-    patterns = [ISO] if re.match(r"\d{4}", example) else _FORMATS
-    fitting = [pattern for pattern in patterns if not np.isnan(days([example], pattern)[0])]
-    found = {pattern: days(texts, pattern) for pattern in fitting or [ISO]}
-    fewest = min(np.isnan(values).sum() for values in found.values())
-    best: dict[bytes, str] = {}
-    for pattern, values in found.items():
-        if np.isnan(values).sum() == fewest:
-            best.setdefault(values.tobytes(), pattern)
-    return {pattern: found[pattern] for pattern in best.values()}
+def _shown(text: str, pattern: str) -> str:
+    return str(np.nan_to_num(np.floor(days_of([text], pattern))).astype("datetime64[D]")[0])
+
+
+def days_of(texts: Sequence[str], given: str) -> Floats:
+    """NaN where a text does not fit. With `from 1930`, two-digit years are 1930 to 2029."""
+    series, (pattern, _, earliest) = pd.Series(texts, dtype=object), given.partition(" from ")
+    if pattern == "excel":
+        return np.asarray(pd.to_numeric(series, errors="coerce") - EXCEL_1970, np.float64)
+    if pattern == ISO:  # which would take a bare year as its first of January
+        series = series.where(series.str.len() >= 8)
+    parsed = pd.to_datetime(series, format=pattern, errors="coerce", utc=True).dt.tz_localize(None)
+    times = parsed.to_numpy("datetime64[us]")
+    if earliest:
+        centuries = -((parsed.dt.year.to_numpy(np.float64) - int(earliest)) // 100)
+        months = times.astype("datetime64[M]")
+        times = months + (1200 * centuries).astype("timedelta64[M]") + (times - months)
+    return since_1970(times)

@@ -11,13 +11,13 @@ import numpy as np
 from pydantic import ValidationInfo, ValidatorFunctionWrapHandler, WrapValidator
 
 from simstudy.core.data import Table
-from simstudy.core.errors import InputError
+from simstudy.core.errors import InputError, unknown
 from simstudy.core.settings import as_number
 from simstudy.formula.expression import Expression, ExpressionSetting, parameters_in, substitute
 from simstudy.formula.functions import CONSTANTS
-from simstudy.formula.syntax import COMPARISONS, Call, Chain, Label, Name, Node, Number, parse
-from simstudy.reading.labels import TRUTH, Column, label_key, look_up
-from simstudy.reading.sheet import key
+from simstudy.formula.syntax import COMPARISONS, Call, Chain, Label, Name, Node, Number, parse, walk
+from simstudy.reading.labels import TRUTH, Column, label_key, look_up, matching, truths
+from simstudy.reading.sheet import Header, key
 
 _QUOTED_DATE = re.compile(r"""(['"])\d{4}-\d\d-\d\d\1""")
 _BARE_DATE = re.compile(r"(?<![\w'\"`])\d{4}-\d\d-\d\d(?![\w'\"`])")
@@ -38,7 +38,7 @@ RowExpression = Annotated[ExpressionSetting, WrapValidator(_allowing_dates)]
 
 
 def inputs(expression: Expression, known: Container[str]) -> list[str]:
-    """The columns that `expression` uses. NA is always a gap, even beside a column of sodium."""
+    """The columns that `expression` uses. NA is always missing, even beside a column of sodium."""
     return [
         name
         for name in expression.names
@@ -47,8 +47,9 @@ def inputs(expression: Expression, known: Container[str]) -> list[str]:
 
 
 def evaluate(expression: Expression, columns: Mapping[str, Column], rows: int) -> Column:
-    """`columns` is keyed by `key(name)`."""
-    used = {name: columns[key(name)] for name in inputs(expression, columns)}
+    """The expression's value in each row. It may spell the columns' names in any letter case."""
+    known, given = Header("the table", list(columns)), list(columns.values())
+    used = {name: given[known.position(name)] for name in inputs(expression, known)}
     if isinstance(expression.tree, Name) and used:  # a new name for a column of any kind
         return used[expression.tree.name]
     if (bare := _BARE_DATE.search(expression.text)) and any(each.dated for each in used.values()):
@@ -63,12 +64,30 @@ def evaluate(expression: Expression, columns: Mapping[str, Column], rows: int) -
     return Column(values, dated=_is_date(expression.tree, used))
 
 
+def numbers_named(expression: Expression, column: str) -> set[float]:
+    """The sizes of the numbers that `expression` tests `column` for being equal to."""
+    tests = [
+        list(walk(node))
+        for node in walk(expression.tree)
+        if isinstance(node, Chain) and node.operators[0] in ("==", "!=", "in")
+    ]
+    return {
+        abs(part.value)
+        for parts in tests
+        if any(isinstance(part, Name) and key(part.name) == key(column) for part in parts)
+        for part in parts
+        if isinstance(part, Number)
+    }
+
+
 def _numbers_if_possible(column: Column) -> Column:
-    """Numbered categories keep their values, so that `education >= 3` works."""
-    numbers = [float(number) for number in map(as_number, column.levels) if number is not None]
+    """Numbered or labelled categories keep their values, so that `education >= 3` works."""
+    codes = map(as_number, getattr(column.levels, "codes", column.levels))
+    numbers = [float(number) for number in codes if number is not None]
     if not column.levels or len(set(numbers)) < len(column.levels):
         return column
-    return Column(look_up(column.values, numbers))
+    labels = dict(zip(numbers, column.levels, strict=True))
+    return Column(look_up(column.values, numbers), labels=labels)
 
 
 def _is_date(node: Node, columns: Mapping[str, Column]) -> bool:
@@ -91,7 +110,7 @@ def _respelt(node: Node, columns: Mapping[str, Column], compared: Column | None)
         case Label(text) if compared:
             return _in_terms_of(compared, text)
         case Call("missing", (Name(name),)) if name in columns and columns[name].levels:
-            # A comparison with any level is a gap exactly where the column is.
+            # A comparison with any level is missing exactly where the column is.
             return Call("missing", (Chain(("==",), (Name(name), Label(columns[name].levels[0]))),))
         case Call(function, arguments):
             return Call(function, tuple(_respelt(item, columns, compared) for item in arguments))
@@ -101,6 +120,12 @@ def _respelt(node: Node, columns: Mapping[str, Column], compared: Column | None)
             dates = [_is_date(item, columns) for item in operands]
             if any(dates):
                 compared = _ANY_DATES
+                numbers = [item.value for item in operands if isinstance(item, Number)]
+                if numbers and operators[0] in COMPARISONS:
+                    raise InputError(
+                        f"a date is compared with the number {numbers[0]:.15g}. Write a whole "
+                        "date in quotes, like '2024-01-31'."
+                    )
             if operators[0] in COMPARISONS and any(isinstance(item, Label) for item in operands):
                 operands = tuple(  # a quoted date stands for its whole day
                     Call("floor", (item,)) if is_date else item
@@ -113,7 +138,8 @@ def _respelt(node: Node, columns: Mapping[str, Column], compared: Column | None)
 def _in_terms_of(column: Column, text: str) -> Node:
     word = label_key(text)
     if column.levels:
-        return Label(next((level for level in column.levels if label_key(level) == word), text))
+        found = matching(text, column.levels)
+        return Label(column.levels[found[0]] if len(found) == 1 else text)
     if column.dated:
         with suppress(ValueError):
             return Number(float((date.fromisoformat(word) - date(1970, 1, 1)).days))
@@ -123,5 +149,13 @@ def _in_terms_of(column: Column, text: str) -> Node:
             f"'{text}' is compared with numbers, not dates. If a column holds a spreadsheet's "
             "serial numbers, give it the format `excel` under `dates`."
         )
-    number = TRUTH.get(word) if column.yes_or_no else as_number(word)
+    codes, labels = list(column.labels), list(column.labels.values())
+    found = matching(text, labels)
+    if not found and word in TRUTH and not word.isdigit():  # 'yes' finds 'true'
+        found = [at for at, truth in enumerate(truths(labels)) if truth == TRUTH[word]]
+    if len(found) > 1:
+        raise InputError(f"'{text}' is the label of several codes. Compare with the codes.")
+    number = codes[found[0]] if found else as_number(word)
+    if number is None and labels:
+        raise InputError(unknown("label", text, labels))
     return Label(text) if number is None else Number(float(number))

@@ -1,28 +1,27 @@
 """Opening a user's data file, whatever its format and packing."""
 
 import gzip
-import io
 import zipfile
-import zlib
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
-from typing import IO, TYPE_CHECKING
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from simstudy.core.data import Floats
 from simstudy.core.errors import InputError, SettingError, unknown
-from simstudy.reading.numerals import Notation
-from simstudy.reading.sheet import Choose, Header, Layout, Sheet
+from simstudy.reading.remedies import UnclearError
+from simstudy.reading.sheet import Body, Header, Layout, Sheet
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MOST_BYTES = 4_000_000_000
-HEAD_BYTES = 2**22
-DATA_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xls", ".ods", ".dta", ".parquet")
+PACKAGES = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
+DATA_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xls", ".ods", ".parquet", *PACKAGES)
 OTHER_SUFFIXES = (
-    *(".sav", ".sas7bdat", ".xpt", ".rds", ".rda", ".rdata", ".feather", ".arrow", ".json"),
-    *(".jsonl", ".pdf", ".docx", ".numbers", ".pkl", ".7z", ".rar", ".tar", ".tgz", ".bz2", ".xz"),
+    *(".por", ".rds", ".rda", ".rdata", ".feather", ".arrow", ".json", ".jsonl", ".pdf", ".docx"),
+    *(".numbers", ".pkl", ".7z", ".rar", ".tar", ".tgz", ".bz2", ".xz"),
 )
 
 
@@ -31,147 +30,119 @@ def read_frame(
 ) -> "pd.DataFrame":
     """The file's cells, indexed by line number. Those of a CSV file or a workbook stay text.
 
-    An empty cell is missing. `numbers` converts a column, and `attrs["notes"]` says what was
-    assumed about the layout.
+    An empty text is "". `numbers` converts a column, and `attrs["notes"]` says what was assumed.
     """
-    import pandas as pd
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    names: dict[int, str] = {}
-
-    def choose(header: Header) -> list[int]:
-        wanted = header.named if columns is None else columns
-        names.update((header.position(name), name) for name in wanted)
-        return list(names)
-
-    sheet = read_sheet(Path(path), layout or Layout(), choose)
+    header, read = open_sheet(Path(path), layout or Layout(), columns or ())
+    names = {header.position(name): name for name in columns or header.named}
+    with _no_settings("Correct or delete the row."):
+        body = read(list(names))
     cells = {
-        names[at]: pc.utf8_trim_whitespace(column) if column.type == pa.string() else column
-        for at, column in sheet.columns
+        names[at]: pc.utf8_trim_whitespace(each).fill_null("") if each.type == pa.string() else each
+        for at, each in body.columns.items()
     }
-    frame: pd.DataFrame = pa.table(cells).to_pandas()
-    frame.index = pd.Index(sheet.lines)
-    frame.attrs = {
-        "source": sheet.header.source,
-        "unit": sheet.header.unit,
-        "notation": sheet.notation,
-        "notes": sheet.notes,
-    }
+    frame: pd.DataFrame = pa.table(cells).to_pandas().set_axis(body.lines)
+    frame.attrs = {"source": header.source, "unit": header.unit, "notes": tuple(body.notes)}
+    frame.attrs["marks"] = (layout and layout.decimal) or body.decimal, body.doubtful
     return frame
 
 
 def numbers(frame: "pd.DataFrame", column: str, *, infinite: bool = False) -> Floats:
-    """A column from `read_frame` as floats with NaN for gaps, or an error that names the cell."""
-    from simstudy.reading import columns, typed
+    """A column from `read_frame` as floats with NaN where missing, or an error naming the cell."""
+    from simstudy.reading.columns import Request, convert
+    from simstudy.reading.typed import cells_of
 
-    source = frame.attrs.get("source", "the DataFrame")
-    sheet = typed.read_pandas(source, frame, Layout(), lambda header: [header.position(column)])
-    request = columns.Request(
-        column,
-        Header(source, (), frame.attrs.get("unit", "row")),
-        frame.index.to_numpy(),
-        frame.attrs.get("notation", Notation()),
-        numeric=True,
-        infinite=infinite,
-        remedies=None,
-    )
-    return columns.convert(next(sheet.columns)[1], request).values
-
-
-def read_sheet(path: Path, layout: Layout, choose: Choose, *, head_only: bool = False) -> Sheet:
-    """The columns that `choose` picks from the header. The content tells the format."""
-    from simstudy.reading import delimited, typed
-
-    source = str(path)
-    with _unpacked(path) as (name, stream):
-        head = stream.read(HEAD_BYTES)
-    suffix = PurePosixPath(name).suffix.casefold()
-    if suffix in OTHER_SUFFIXES:
-        raise InputError(
-            f"{source}: {suffix} files cannot be read. Export the data as CSV, Excel, Stata or "
-            "Parquet."
-        )
-    if head.startswith(b"PAR1") and b"\0" in head:
-        return typed.read_parquet(source, _content(path), layout, choose)
-    if head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return typed.read_excel(source, _content(path), layout, choose)
-    if head.startswith(b"<stata_dta>") or suffix == ".dta":
-        return typed.read_stata(source, _content(path), layout, choose)
-    if head_only and len(head) == HEAD_BYTES:
-        return delimited.read(source, lambda: _whole_characters(head), layout, choose)
-    return delimited.read(source, lambda: _content(path), layout, choose)
-
-
-def _whole_characters(head: bytes) -> bytes:
-    """Cut after an even number of bytes, the last of them ASCII, which splits no character."""
-    return head[: next((end for end in range(len(head), 0, -2) if head[end - 1] < 128), 0)]
-
-
-def _content(path: Path) -> bytes:
-    with _unpacked(path) as (_, stream):
-        if not isinstance(stream, gzip.GzipFile):
-            return stream.read()
-        content = io.BytesIO()  # gzip alone does not declare its size
-        while block := stream.read(HEAD_BYTES):
-            content.write(block)
-            _check_bytes(path, content.tell())
-        return content.getvalue()
+    about = {"source": "the DataFrame", "unit": "row", "marks": (None, ",")} | frame.attrs
+    header = Header(about["source"], [column], about["unit"])
+    cells = {0: cells_of(frame[column], Layout())}
+    body = Body(frame.index.to_numpy(), cells, (), {}, *about["marks"])
+    with _no_settings("Write a bare number, or empty the cell."):
+        return convert(header, body, Request(column, numeric=True, infinite=infinite)).values
 
 
 @contextmanager
-def _unpacked(path: Path) -> Iterator[tuple[str, IO[bytes] | gzip.GzipFile]]:
-    """The name and content of the data file at `path`, or of the one packed in it."""
+def _no_settings(remedy: str) -> Iterator[None]:
+    """A file without a block of settings can only be mended."""
     try:
-        _check_is_file(path)
-        _check_bytes(path, path.stat().st_size)
-        with path.open("rb", buffering=0) as file:
-            start = file.read(4)
-            file.seek(0)
-            if start.startswith(b"\x1f\x8b"):
-                with gzip.GzipFile(fileobj=file) as stream:
-                    yield path.stem, stream
-            elif start == b"PK\x03\x04" and (member := _member(path, zipfile.ZipFile(file))):
-                with zipfile.ZipFile(file).open(member) as packed:
-                    yield member, packed
-            else:
-                file.seek(0)
-                yield path.name, file
-    except (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
-        raise InputError(
-            f"{path} cannot be read ({error}). Check that it is complete, that you may read it, "
-            "and that it has no password."
-        ) from None
+        yield
+    except UnclearError as error:
+        raise InputError(f"{error.problem} {remedy}") from None
 
 
-def _member(path: Path, archive: zipfile.ZipFile) -> str | None:
-    """The one data file in a zip, or None if the zip is itself a workbook."""
-    _check_bytes(path, sum(item.file_size for item in archive.infolist()))
-    if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-        return None
-    names = [
-        name
-        for name in archive.namelist()
-        if not name.endswith("/") and not PurePosixPath(name).name.startswith((".", "~$"))
-    ]
-    names = [name for name in names if name.casefold().endswith(DATA_SUFFIXES)] or names
-    if len(names) != 1:
+def open_sheet(path: Path, layout: Layout, wanted: Collection[str] = ()) -> Sheet:
+    """The table that has the `wanted` columns. The content tells the format, or else the suffix."""
+    from simstudy.reading import delimited, typed, workbook
+
+    _check_is_file(path)
+    with _damage(path):
+        name, start = _unpacked(path, 100)
+        suffix = ".dta" if start.startswith(b"<stata_dta>") else Path(name).suffix.casefold()
+        content = partial(_content, path)
+        if suffix in OTHER_SUFFIXES:
+            raise InputError(f"{path}: {suffix} files cannot be read. Export the data as CSV.")
+        if suffix in PACKAGES:
+            sheet = typed.open_package(path, content(-1), layout, PACKAGES[suffix])
+        elif start.startswith(b"PAR1") and (b"\0" in start or suffix == ".parquet"):
+            sheet = typed.open_parquet(str(path), content(-1), layout)
+        elif start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            sheet = workbook.open_workbook(str(path), content(-1), layout, wanted)
+        else:
+            sheet = delimited.open_text(str(path), content, layout, wanted)
+    sheet.header.check_size(0, 0)
+    return Sheet(sheet.header, _damage(path)(sheet.read))
+
+
+def _content(path: Path, size: int) -> bytes:
+    return _unpacked(path, size)[1]
+
+
+def _unpacked(path: Path, size: int) -> tuple[str, bytes]:
+    """The name and first bytes (-1: all) of the file at `path`, or of the one packed in it."""
+    _check_bytes(path, path.stat().st_size)
+    with path.open("rb") as file:
+        if file.peek(2).startswith(b"\x1f\x8b"):  # gzip alone does not declare its size
+            content = gzip.GzipFile(fileobj=file).read(size if size > 0 else MOST_BYTES + 1)
+            _check_bytes(path, len(content))
+            return path.stem, content
+        if not file.peek(4).startswith(b"PK\x03\x04"):
+            return path.name, file.read(size)
+        with zipfile.ZipFile(path) as archive:
+            _check_bytes(path, sum(item.file_size for item in archive.infolist()))
+            if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):  # a workbook
+                return path.name, file.read(size)
+            names = [each.filename for each in archive.infolist() if not each.is_dir()]
+            names = [name for name in names if not Path(name).name.startswith((".", "~$"))]
+            names = [name for name in names if name.casefold().endswith(DATA_SUFFIXES)] or names
+            if len(names) != 1:
+                raise InputError(
+                    f"{path} holds {len(names)} data files ({', '.join(names[:10])}). Unzip it, "
+                    "and name the one to read."
+                )
+            return names[0], archive.open(names[0]).read(size)
+
+
+@contextmanager
+def _damage(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, MemoryError, ImportError):
+        raise
+    except Exception as error:  # the libraries raise almost anything on a damaged file
         raise InputError(
-            f"{path} holds {len(names)} data files ({', '.join(names[:10])}). Unzip it, and name "
-            "the one to read."
-        )
-    return names[0]
+            f"{path} cannot be read ({str(error)[:200]}). Check that it is complete, that you may "
+            "read it and that it has no password, or export it as CSV."
+        ) from error
 
 
 def _check_is_file(path: Path) -> None:
-    if path.is_file():
-        return
-    if path.exists():
+    if not path.exists():
+        nearby = sorted(item.name for item in path.parent.glob("*") if item.is_file())
+        hint = unknown("file", path.name, nearby) if nearby else "check its folder."
+        raise SettingError(f"{path} does not exist: {hint}", "file")
+    if not path.is_file():
         raise SettingError(f"{path} is a folder or a stream. Name a file.", "file")
-    if not path.parent.is_dir():
-        raise SettingError(f"{path} does not exist, nor does its folder. Check the path.", "file")
-    nearby = sorted(item.name for item in path.parent.iterdir() if item.is_file())
-    raise SettingError(f"{path} does not exist: {unknown('file', path.name, nearby)}", "file")
 
 
 def _check_bytes(path: Path, size: int) -> None:

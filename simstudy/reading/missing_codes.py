@@ -1,73 +1,71 @@
-"""Values that look like a code for a gap, though the config does not say so."""
+"""Numbers that may be codes for a missing value, though nobody has said so."""
 
-from collections.abc import Sequence
+import re
 
 import numpy as np
 
-from simstudy.core.data import Floats, Ints
-from simstudy.core.errors import InputError
-from simstudy.formula.expression import Expression
-from simstudy.formula.syntax import Number, walk
-from simstudy.reading.labels import Column, label_key
-from simstudy.reading.remedies import Remedies, in_expression
-from simstudy.reading.sheet import Header
+from simstudy.core.data import Bools, Floats, Ints
+from simstudy.reading.labels import Column
 
-_USUAL = {
-    9,
-    *(int(digit * length) for digit in "789" for length in range(2, 10)),
-    *(10**length - less for less in (2, 3) for length in range(2, 10)),
-}
-NUMBERS = frozenset(sign * code for code in _USUAL for sign in (1, -1))
-LABELS = frozenset(("?", "*", "-", "--", "missing"))
-NO_ROWS = np.arange(0)
-FAR = 2
-"""A code lies beyond the other values by more than this many times their range."""
+_CODE = re.compile(r"-[1-9]|-?([7-9]|([6-9])\2+|9[5-8]|9+9[1-9]|9+\.9+)")
+_MISSING_LABEL = re.compile(
+    r"(?i)missing|unknown|refused|inconclusive|indeterminate|undetermined|declined|no answer"
+    r"|(n.t|not) know|not (applicable|asked|stated|recorded|answered|available|ascertained|done)"
+    r"|inapplicable|^(n/?a|dk)$"
+)
+SURPRISE = 7
+"""A tail gives a gap of this many times its scale once in exp(7), or about 1,000, columns."""
 
 
-def check_codes(
-    name: str,
-    column: Column,
-    listed: Sequence[str],
-    header: Header,
-    lines: Ints,
-    remedies: Remedies,
-) -> list[str]:
-    """Refuse an age of 999. A label such as `?` is a category in plain sight, and is only noted."""
-    rows = NO_ROWS if column.levels or column.dated else _coded_rows(column.values)
-    if len(rows):
-        codes = [f"{code:.0f}" for code in dict.fromkeys(column.values[rows])]
-        as_gap = remedies.for_column("missing_codes", name, *listed, *codes)
-        as_value = remedies.for_column("derive", name, in_expression(name))
-        raise InputError(
-            f"{header.place(lines[rows[0]])}, column '{name}': {codes[0]} is far from the other "
-            f"values, and looks like a code for a gap. If it is, add {as_gap}. If it is a true "
-            f"value, add {as_value}."
-        )
-    return [
-        f"Took '{level}' in {name} as a category. If it marks a gap, list it under missing_codes."
-        for level in column.levels
-        if label_key(level) in LABELS and "+" not in column.levels
-    ]
+def likely_codes(column: Column) -> list[float]:
+    """The values that their labels call missing, or that look like codes and stand apart."""
+    values, labels = column.values, column.labels
+    if column.levels or column.dated:
+        return []
+    codes = [code for code in labels if _MISSING_LABEL.search(labels[code]) and code in values]
+    ends = (np.fmin.reduce(values), np.fmax.reduce(values))
+    if column.coded or not any(end in labels or _CODE.fullmatch(f"{end:.15g}") for end in ends):
+        return codes
+    found, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if (np.floor(found) % 10 == 9).all() and not all(_CODE.fullmatch(f"{x:g}") for x in found):
+        return codes  # prices
+    suspect = np.zeros(len(found), bool)
+    for at in {*range(len(found))[:12], *range(len(found))[-12:]}:
+        named = found[at] in labels and 2 * len(labels) < len(found)
+        suspect[at] = named or bool(_CODE.fullmatch(f"{found[at]:.15g}"))
+    high = _beyond_the_tail(found, counts, suspect & (found > 0))
+    found, counts, suspect = (each[: len(each) - len(high)] for each in (found, counts, suspect))
+    low = -_beyond_the_tail(-found[::-1], counts[::-1], (suspect & (found < 0))[::-1])
+    if _sign_is_impossible(found, counts, suspect):
+        low = found[found < 0]
+    return sorted({*codes, *low.tolist(), *high.tolist()})
 
 
-def sees_to_codes(expression: Expression) -> bool:
-    """Whether it makes gaps or names a code, as `ifelse(x == 9, NA, x)` and `x != 999` do."""
-    numbers = {node.value for node in walk(expression.tree) if isinstance(node, Number)}
-    return "NA" in expression.names or bool(numbers & NUMBERS)
+def _sign_is_impossible(found: Floats, counts: Ints, suspect: Bools) -> bool:
+    """Whether the only negative values are suspects, and do not carry on a scale through 0."""
+    rows = dict(zip(found[suspect | (found == 0)], counts[suspect | (found == 0)], strict=True))
+    below, above = counts[found < 0].sum(), counts[found > 0].sum()
+    tail = {0, -1, -2} <= rows.keys() and rows[-1] <= 2 * rows[0] + 5
+    balanced = 0 in rows and found[-1] <= -3 * found[0] and 3 * below >= above and -1 in rows
+    minority = 2 * below < counts.sum() and (found >= 0).sum() > 1
+    return bool(below and minority and suspect[found < 0].all() and not (tail or balanced))
 
 
-def _coded_rows(values: Floats) -> Ints:
-    if not {np.fmin.reduce(values), np.fmax.reduce(values)} & NUMBERS:
-        return NO_ROWS
-    far = np.isin(values, list(NUMBERS))
-    while True:  # ages of 77 and 88 are among the other values, and widen their range
-        others = values[~far & ~np.isnan(values)]
-        if not len(others) or not (reach := FAR * np.ptp(others)):
-            return NO_ROWS  # two values fit the same whatever they are
-        near = far & (values <= others.max() + reach) & (values >= others.min() - reach)
-        if not near.any():
-            break
-        far &= ~near
-    if far.sum() == 1 and abs(values[far][0]) == 9:
-        return NO_ROWS  # more likely a count
-    return np.flatnonzero(far)
+def _beyond_the_tail(found: Floats, counts: Ints, suspect: Bools) -> Floats:
+    """The suspects at the top of the sorted values, from the first gap that no tail explains.
+
+    On a log scale the gap must be wider than the last steps below it, and sqrt(k) gap / s above
+    SURPRISE, where k rows lie beyond it and s is the scale of a Pareto tail: the mean excess of the
+    top tenth of the other rows (Hill 1975). It is near 0 where many rows share the top value.
+    """
+    lowest = len(found) - int(np.argmin([*suspect[::-1], False]))
+    for at in range(max(lowest, 2), len(found)):
+        logs, beyond = np.log1p(found[: at + 1] - min(found[0], 0)), counts[at:].sum()
+        others = np.repeat(logs[:at], counts[:at])
+        tail = others[-max(len(others) // 10, 5) - 1 :]
+        *steps, gap = np.diff(logs[-4:])
+        rare = abs(found[at]) > 9 or 3 * beyond < counts.sum()
+        scale = (tail - tail[0]).mean() + min(steps) / counts[at - 1] ** 0.5
+        if rare and gap > 1.5 * min(steps) and beyond**0.5 * gap > SURPRISE * scale:
+            return found[at:]
+    return found[:0]

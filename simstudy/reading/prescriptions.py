@@ -1,5 +1,6 @@
 """The `prescriptions` block of a config, and the episodes of exposure that it describes."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -60,12 +61,14 @@ def read_episodes(
     _check_complete(table, (spec.patient, spec.date), "prescriptions")
     _check_complete(cohort, spec.cohort_columns, "patients")
     as_text = spec.patient in cohort.levels or spec.patient in table.levels
-    patients = pd.Index(_identities(cohort, spec.patient, as_text))
+    labels = cohort.levels.get(spec.patient, ())
+    spelling = label_key if len(set(map(label_key, labels))) == len(labels) else str
+    patients = pd.Index(_identities(cohort, spec.patient, as_text, spelling))
     if patients.has_duplicates:
         twice = patients[patients.duplicated()][0]
         name = twice if as_text else f"{twice:.16g}"
         raise SettingError(f"patient {name} has several rows in the cohort. Keep one.", "patient")
-    rows = patients.get_indexer(pd.Index(_identities(table, spec.patient, as_text)))
+    rows = patients.get_indexer(pd.Index(_identities(table, spec.patient, as_text, spelling)))
     days, rows = table[spec.date][rows >= 0], rows[rows >= 0]
     if not len(rows):
         raise SettingError("no prescription is for a patient of the cohort.", "patient")
@@ -97,10 +100,11 @@ def _check_complete(table: Table, names: tuple[str, ...], things: str) -> None:
             raise SettingError(f"{name} holds labels, and must hold dates or days.")
 
 
-def _identities(table: Table, name: str, as_text: bool) -> Any:
+def _identities(table: Table, name: str, as_text: bool, spelling: Callable[[str], str]) -> Any:
     values = table[name]
     if name in table.levels:
-        return np.array([*map(label_key, table.levels[name])], object)[values.astype(np.intp)]
+        labels = getattr(table.levels[name], "codes", table.levels[name])
+        return np.array([*map(spelling, labels)], object)[values.astype(np.intp)]
     if np.abs(values).max() >= EXACT_BELOW:
         raise SettingError(
             f"{name} has too many digits for a number. List it under `categorical`, here and "

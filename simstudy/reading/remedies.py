@@ -1,8 +1,21 @@
-"""Settings for a message to suggest, written so that they can be pasted."""
+"""Questions about a file, each with a setting to paste for every answer."""
 
 import json
 import shlex
 from dataclasses import dataclass
+from typing import NamedTuple
+
+from simstudy.core.errors import InputError
+
+BY_COLUMN = ("missing_codes", "dates", "derive", "match_case")
+
+
+class Answer(NamedTuple):
+    """If `case` is so, the setting `key` should have `value`, which is YAML."""
+
+    case: str
+    key: str
+    value: str
 
 
 @dataclass(frozen=True)
@@ -12,28 +25,41 @@ class Remedies:
     block: str = "data"
     as_options: bool = False
 
-    def setting(self, key: str, value: str) -> str:
+    def setting(self, key: str, value: str, column: str = "") -> str:
+        if key in BY_COLUMN and self.as_options and quoted(column) == column:
+            key = f"{key}.{column}"  # so that other columns' entries stay
+        elif key in BY_COLUMN:
+            value = f"{{{quoted(column)}: {value}}}"
         if self.as_options:
             return f"--set {shlex.quote(f'{self.block}.{key}={value}')}"
         return f"`{self.block}: {{{key}: {value}}}`"
 
-    def for_column(self, key: str, column: str, *values: str) -> str:
-        """The setting `key`, which lists `column` or gives it `values`."""
-        if not values:
-            return self.setting(key, f"[{quoted(column)}]")
-        given = quoted(values[0]) if len(values) == 1 else f"[{', '.join(map(quoted, values))}]"
-        if self.as_options and quoted(column) == column:  # so that other columns' entries stay
-            return self.setting(f"{key}.{column}", given)
-        return self.setting(key, f"{{{quoted(column)}: {given}}}")
-
 
 IN_CONFIG = Remedies()
+
+
+class UnclearError(InputError):
+    """The file can be read in more than one way. `cell` is a text that shows it."""
+
+    def __init__(self, problem: str, *answers: Answer, cell: str = "", column: str = "") -> None:
+        self.problem, self.answers, self.cell, self.column = problem, answers, cell, column
+        super().__init__(self.asked(IN_CONFIG))
+
+    def asked(self, remedies: Remedies) -> str:
+        return self.problem + "".join(
+            f"\n  If {case}, add {remedies.setting(key, value, self.column)}"
+            for case, key, value in self.answers
+        )
 
 
 def quoted(text: str) -> str:
     """As YAML, in which a comma or a colon would otherwise end it."""
     plain = text.isidentifier() and text.casefold() != "null"
     return text if plain else json.dumps(text, ensure_ascii=False)
+
+
+def listed(*texts: str) -> str:
+    return f"[{', '.join(map(quoted, texts))}]"
 
 
 def in_expression(column: str) -> str:

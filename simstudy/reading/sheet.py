@@ -1,66 +1,61 @@
 """What every file format is read into: a header, and columns of cells that know their lines."""
 
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
-from pydantic import BeforeValidator
+from pydantic import AfterValidator, BeforeValidator
 
 from simstudy.core.data import Ints
 from simstudy.core.errors import InputError, unknown
-from simstudy.core.settings import Count, Settings
-from simstudy.reading.numerals import Notation
+from simstudy.core.files import known_encoding
+from simstudy.core.settings import Count, Settings, Several
 
 MOST_COLUMNS = 20_000
 MOST_CELLS = 1_000_000_000
 MARKS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " ", "point": "."}
 
 Cells: TypeAlias = Any  # a pyarrow.ChunkedArray; pyarrow has no type annotations
-Row = tuple[int, list[str]]  # a line number, and the cells that start on that line
 
 _ByName = BeforeValidator(lambda given: {**MARKS, "\\t": "\t"}.get(str(given).casefold(), given))
 
 
 class Layout(Settings):
-    """Overrides for what is otherwise worked out from the file."""
+    """Answers to what the file itself may leave open."""
 
     sheet: str | None = None
+    encoding: Annotated[str, AfterValidator(known_encoding)] | None = None
     separator: Annotated[Literal[",", ";", "\t", "|", " "] | None, _ByName] = None
-    decimal: Annotated[Literal[".", ","] | None, _ByName] = None
     header_row: Count | None = None
+    skip_rows: Several[Count] | None = None
+    decimal: Annotated[Literal[".", ","] | None, _ByName] = None
+    thousands: Literal["space"] | None = None
+    brackets: Literal["negative"] | None = None
 
 
-@dataclass(frozen=True)
 class Header:
-    """Column names, and the line they were found on in formats where that is a guess."""
+    """Column names, and the line they were found on in formats where it had to be found."""
 
-    source: str
-    names: tuple[str, ...]
-    unit: str = "row"
-    line: int | None = None
-    _positions: dict[str, list[int]] = field(default_factory=dict, init=False, repr=False)
-
-    def __post_init__(self) -> None:
-        if len(self.names) > MOST_COLUMNS:
-            raise InputError(
-                f"{self.source} has {len(self.names):,} columns, and the limit is "
-                f"{MOST_COLUMNS:,}. Save a copy with the columns that you need."
-            )
+    def __init__(self, source: str, names: Sequence[str], unit: str = "row", line: int = 0) -> None:
+        self.source, self.names, self.unit, self.line = source, tuple(map(tidy, names)), unit, line
+        self.named = tuple(filter(None, self.names))
+        self._positions: dict[str, list[int]] = {}
         for position, name in enumerate(self.names):
             self._positions.setdefault(key(name), []).append(position)
-
-    @property
-    def named(self) -> tuple[str, ...]:
-        return tuple(filter(None, self.names))
 
     def __contains__(self, name: object) -> bool:
         return key(str(name)) in self._positions
 
     def position(self, name: str) -> int:
+        """Letter case is ignored, unless it is all that tells two columns apart."""
         if name not in self:
-            raise InputError(self.lacks(name))
-        first, *others = self._positions[key(name)]
+            problem = f"{self.place(self.line)}: {unknown('column', name, self.named)}"
+            if self.line and "Did you mean" not in problem:
+                problem += " If the names are elsewhere, set `header_row` or `sheet`."
+            raise InputError(problem)
+        alike = self._positions[key(name)]
+        first, *others = [at for at in alike if self.names[at] == tidy(name)] or alike
         if others:
             raise InputError(
                 f"{self.place(self.line)}: columns {first + 1} and {others[0] + 1} are both "
@@ -68,31 +63,38 @@ class Header:
             )
         return first
 
-    def lacks(self, name: str, further: Sequence[str] = ()) -> str:
-        message = f"{self.place(self.line)}: {unknown('column', name, [*self.named, *further])}"
-        if self.line and "Did you mean" not in message:
-            place, setting = (" or sheet", " or `sheet`") if self.unit == "row" else ("", "")
-            message += (
-                f" If the names are on another {self.unit}{place}, set `header_row`{setting}."
-            )
-        return message
+    def spelt(self, name: str) -> str:
+        return self.names[self.position(name)]
 
-    def place(self, line: int | None) -> str:
+    def place(self, line: int) -> str:
         return f"{self.source}, {self.unit} {line}" if line else self.source
 
-
-Choose = Callable[[Header], Sequence[int]]
+    def check_size(self, rows: int, columns: int) -> None:
+        if len(self.names) > MOST_COLUMNS or rows * columns > MOST_CELLS:
+            raise InputError(
+                f"{self.source} is over the limit of {MOST_COLUMNS:,} columns, or of "
+                f"{MOST_CELLS:,} cells in use. Save a copy with the columns and rows that you need."
+            )
 
 
 @dataclass(frozen=True)
-class Sheet:
-    """The chosen columns, handed over one at a time so that each can be freed once converted."""
+class Body:
+    """The chosen columns by position, with the value labels of those that have any.
 
-    header: Header
+    `decimal` is the mark that the file shows; `doubtful` has those that may separate thousands.
+    """
+
     lines: Ints
-    columns: Iterator[tuple[int, Cells]]
-    notation: Notation
-    notes: tuple[str, ...] = ()
+    columns: dict[int, Cells]
+    notes: Sequence[str] = ()
+    labels: Mapping[int, Mapping[float, str]] = field(default_factory=dict)
+    decimal: str | None = None
+    doubtful: str = ","
+
+
+class Sheet(NamedTuple):
+    header: Header
+    read: Callable[[Sequence[int]], Body]
 
 
 def tidy(text: str) -> str:
@@ -102,11 +104,3 @@ def tidy(text: str) -> str:
 def key(text: str) -> str:
     """What names or labels share if they differ only in case, spacing or Unicode form."""
     return tidy(unicodedata.normalize("NFKC", text)).casefold()
-
-
-def check_size(header: Header, rows: int, columns: int) -> None:
-    if rows * columns > MOST_CELLS:
-        raise InputError(
-            f"{header.source}: {rows:,} rows by {columns:,} columns is over the limit of "
-            f"{MOST_CELLS:,} cells. Use fewer columns or rows."
-        )

@@ -10,38 +10,34 @@ from simstudy.reading.remedies import quoted
 
 
 def code_treatment(table: Table, column: str, treated: str | None) -> Table:
-    """`table` with 1 in `column` for the treated, and 0 for the others."""
-    found = Column(table[column], table.levels.get(column, ()))
-    found = (
-        labels.without_unused_levels(found) if found.levels else labels.as_categories(found.values)
-    )
-    words = [label_key(level) for level in found.levels]
+    """`table` with 1 in `column` for the treated, named by label or by code, and else 0."""
+    given = table.levels.get(column, ())
+    found = labels.as_categories(Column(table[column], given))
+    code_of = dict(zip(given, getattr(given, "codes", given), strict=True))
+    codes = [code_of.get(level, level) for level in found.levels]
     listed = ", ".join(f"'{level}'" for level in found.levels[:MOST_NAMES_LISTED])
-    if len(words) != 2:
+    if len(codes) != 2:
+        remedy = "Check the column, and that the filter keeps both groups."
+        if len(codes) > 2:
+            remedy = "Keep two with `filter` or `missing_codes`, or combine them with `derive`."
+        listed += ", ..." if len(codes) > MOST_NAMES_LISTED else ""
         raise InputError(
-            f"the treatment {column} must have two values, and has {len(words):,}"
-            f"{': ' * bool(words)}{listed}{', ...' * (len(words) > MOST_NAMES_LISTED)}. "
-            + (
-                "Keep two with `filter`, list any gaps under `missing_codes`, or combine them "
-                "with `derive`."
-                if len(words) > 2
-                else "Check the column, and that the filter keeps both groups."
-            )
+            f"the treatment {column} must have two values, and has {len(codes):,}: "
+            f"{listed or 'it is empty'}. {remedy}"
         )
-    truths = [TRUTH.get(word) for word in words]
-    understood = set(truths) == {0, 1}
-    if treated is not None:
-        word = label_key(number_label(treated))
-        by_truth = understood and word in TRUTH
-        arms = [each == TRUTH[word] for each in truths] if by_truth else [w == word for w in words]
-        if not any(arms):
-            raise InputError(f"{column} has no value '{treated}'. Its values are {listed}.")
-    elif understood:
-        arms = [truth == 1 for truth in truths]
-    else:
+    truths = labels.truths(found.levels) or labels.truths(codes)
+    named = labels.matching(number_label(treated or ""), found.levels)
+    named = named or labels.matching(number_label(treated or ""), codes)
+    truth = 1 if treated is None else TRUTH.get(label_key(treated))
+    if not named and set(truths) == {0, 1} and truth is not None:
+        named = [truths.index(truth)]
+    if len(named) != 1 and treated is not None:
+        raise InputError(f"{column} has no value '{treated}'. Its values are {listed}.")
+    if len(named) != 1:
         raise InputError(
             f"the treatment {column} has the values {listed}. Say which is the treated one, as "
             f"in `treatment: {{column: {quoted(column)}, treated: {quoted(found.levels[1])}}}`."
         )
+    arms = labels.look_up(found.values, [at in named for at in (0, 1)])
     levels = {name: levels for name, levels in table.levels.items() if name != column}
-    return replace(table.assign(column, labels.look_up(found.values, arms)), levels=levels)
+    return replace(table.assign(column, arms), levels=levels)

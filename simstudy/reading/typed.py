@@ -1,190 +1,122 @@
-"""Formats whose cells have types: Excel, Stata, Parquet and DataFrames."""
+"""Formats whose columns have types: DataFrames, Parquet, and the files of Stata, SPSS and SAS."""
 
 import io
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+import re
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
-from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
 
-from simstudy.core.errors import InputError, SettingError, unknown
-from simstudy.reading.margins import (
-    FOOT_ROWS,
-    SAMPLED_ROWS,
-    check_footnotes,
-    find_header,
-    layout_notes,
-    refuse_totals,
+from simstudy.reading.sheet import Body, Cells, Header, Layout, Sheet
+
+# For each package: its display formats of dates, the unit that they count, and the first moment.
+_SAS_DAYS = (
+    r"DATE|[DMY]{4,6}|[BE]8601DA|IS8601DA|WEEKDAT|WORDDAT|MONYY|YYMON|YYQ|YEAR|JULIAN|NLDATE"
 )
-from simstudy.reading.numerals import Notation
-from simstudy.reading.sheet import (
-    Cells,
-    Choose,
-    Header,
-    Layout,
-    Row,
-    Sheet,
-    check_size,
-    key,
-    tidy,
-)
-
-Grid = list[list[Any]]  # a worksheet's cells, with their types
+_SAS_DATES = [(r"DATETIME|\w*8601D[TNXZ]|\w*AMPM|DT|NLDATM", "s", "1960"), (_SAS_DAYS, "D", "1960")]
+_STATA_UNITS = {"t[cC]": "ms", "t?d": "D", "tw": "7D", "tm": "M", "tq": "3M", "th": "6M"}
+_DATES = {
+    "dta": [(f"%-?{code}", unit, "1960") for code, unit in _STATA_UNITS.items()],
+    "sav": [(r"[AEJS]?DATE|YMDHMS|QYR|MOYR|WKYR", "s", "1582-10-14")],
+    "sas7bdat": _SAS_DATES,
+    "xport": _SAS_DATES,
+}
 
 
-def read_excel(source: str, content: bytes, layout: Layout, choose: Choose) -> Sheet:
-    with _damage(source, "a workbook"):
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        name, rows, grid = _worksheet(book, layout)
-    notes = []
-    if len(book.sheet_names) > 1:
-        source = f"{source}, sheet '{name}'"
-        if not layout.sheet:
-            notes.append(f"Read the sheet '{name}' of {', '.join(book.sheet_names)}.")
-    header = find_header(
-        source, "row", rows[: (layout.header_row or 0) + SAMPLED_ROWS], layout.header_row
-    )
-    notes += layout_notes(header, rows)
-    rows = [row for row in rows if row[0] > (header.line or 0)]
-    lines = np.array([line for line, _ in rows], np.intp)
-
-    def column(position: int) -> Cells:
-        return pa.chunked_array([[cells[position] or None for _, cells in rows]], pa.string())
-
-    if chosen := choose(header):
-        refuse_totals(header, lines, column(next(at for at, n in enumerate(header.names) if n)))
-        notes += check_footnotes(header, rows[:SAMPLED_ROWS], rows[-FOOT_ROWS:])
-        notes += _error_notes(header, grid, lines.tolist(), chosen)
-    return Sheet(header, lines, ((at, column(at)) for at in chosen), _notation(layout), (*notes,))
-
-
-def _error_notes(header: Header, grid: Grid, lines: list[int], chosen: Sequence[int]) -> list[str]:
-    notes = []
-    for at in chosen:
-        if errors := [line for line in lines if isinstance(grid[line - 1][at], CellError)]:
-            notes.append(
-                f"Took {len(errors):,} error cell(s) in {header.names[at]} as gaps; the first is "
-                f"{grid[errors[0] - 1][at].value} in row {errors[0]}."
-            )
-    return notes
-
-
-def _worksheet(book: CalamineWorkbook, layout: Layout) -> tuple[str, list[Row], Grid]:
-    """The sheet asked for, or else the first visible one that holds a table and not just notes."""
-    names = [tab.name for tab in book.sheets_metadata if tab.visible == SheetVisibleEnum.Visible]
-    if layout.sheet:
-        numbered = {str(number): name for number, name in enumerate(book.sheet_names, 1)}
-        known = numbered | {key(name): name for name in book.sheet_names}
-        if key(layout.sheet) not in known:
-            raise SettingError(unknown("sheet", layout.sheet, book.sheet_names), "sheet")
-        names = [known[key(layout.sheet)]]
-    found: list[tuple[str, list[Row], Grid]] = []
-    for name in names:
-        tab = book.get_sheet_by_name(name, load_merged_cells=False)
-        grid: Grid = tab.to_python(skip_empty_area=False, preserve_errors=True)
-        texts = ([_text(cell, layout) for cell in cells] for cells in grid)
-        rows = [row for row in enumerate(texts, 1) if "".join(row[1]).strip()]
-        if sum(sum(map(bool, cells)) > 1 for _, cells in rows) > 1:
-            return name, rows, grid
-        found.append((name, rows, grid))
-    return max(found, key=lambda sheet: len(sheet[1]))
-
-
-def read_parquet(source: str, content: bytes, layout: Layout, choose: Choose) -> Sheet:
-    with _damage(source, "Parquet"):
-        file = parquet.ParquetFile(pa.BufferReader(content))
-    names = file.schema_arrow.names
-
-    def column(position: int) -> Cells:
-        with _damage(source, "Parquet"):
-            return file.read([names[position]]).column(0)
-
-    shown = ["" if name.startswith("__index_level_") else name for name in names]
-    return _sheet(source, shown, file.metadata.num_rows, column, layout, choose)
-
-
-def read_stata(source: str, content: bytes, layout: Layout, choose: Choose) -> Sheet:
-    with (
-        _damage(source, "a Stata file"),
-        pd.read_stata(io.BytesIO(content), convert_categoricals=False, iterator=True) as reader,
-    ):
-        frame = reader.read()  # type: ignore[attr-defined]  # the stubs lack it
-        tables = reader.value_labels()
-        # Only this tells which table a column uses: pandas' own conversion refuses repeated labels.
-        used = dict(zip(frame, reader._lbllist, strict=True))  # type: ignore[attr-defined]
-    notes = ["Read Stata's codes, not their value labels."] * bool(tables)
-
-    def choose_and_type(header: Header) -> Sequence[int]:
-        chosen = choose(header)
-        for name in frame.columns[list(chosen)]:
-            if used[name] in tables and _are_categories(frame[name], tables[used[name]]):
-                frame[name] = frame[name].astype("category")
-                notes.append(f"Took {name} as categories, since each of its codes has a label.")
-        return chosen
-
-    return replace(read_pandas(source, frame, layout, choose_and_type), notes=tuple(notes))
-
-
-def _are_categories(codes: "pd.Series[Any]", labelled: Iterable[float]) -> bool:
-    """Two codes fit the same as numbers, and a measurement has labels for few values, if any."""
-    found = set(codes.dropna().unique())
-    return len(found) > 2 and found <= set(labelled)
-
-
-def read_pandas(source: str, frame: pd.DataFrame, layout: Layout, choose: Choose) -> Sheet:
+def open_frame(source: str, frame: pd.DataFrame, layout: Layout) -> Sheet:
     if named := [name for name in frame.index.names if name and name not in frame.columns]:
         frame = frame.reset_index(named)
 
-    def column(position: int) -> Cells:
-        series = frame.iloc[:, position]
-        try:
-            return pa.table({"": pa.array(series)}).column(0)
-        except (pa.ArrowException, OverflowError):  # such as numbers and words in one column
-            texts = series.map(lambda cell: _text(cell, layout), na_action="ignore")
-            return pa.chunked_array([pa.array(texts.astype(object), pa.string(), from_pandas=True)])
+    def read(chosen: Sequence[int]) -> Body:
+        columns = {at: cells_of(frame.iloc[:, at], layout) for at in chosen}
+        return Body(np.arange(len(frame)) + 1, columns)
 
-    return _sheet(source, list(map(str, frame.columns)), len(frame), column, layout, choose)
+    return Sheet(Header(source, list(map(str, frame.columns))), read)
 
 
-def _sheet(
-    source: str,
-    names: list[str],
-    rows: int,
-    column: Callable[[int], Cells],
-    layout: Layout,
-    choose: Choose,
-) -> Sheet:
-    header = Header(source, tuple(map(tidy, names)))
-    chosen = choose(header)
-    check_size(header, rows, max(len(chosen), 1))
-    columns = ((position, column(position)) for position in chosen)
-    return Sheet(header, np.arange(1, rows + 1), columns, _notation(layout))
+def open_parquet(source: str, content: bytes, layout: Layout) -> Sheet:
+    file = parquet.ParquetFile(pa.BufferReader(content))
+    names, described = file.schema_arrow.names, file.schema_arrow.pandas_metadata or {}
+    kinds = {each.get("field_name"): each["pandas_type"] for each in described.get("columns", ())}
+    header = Header(source, ["" if name.startswith("__index_level_") else name for name in names])
+
+    def column(name: str) -> Cells:
+        cells = file.read([name]).column(0)
+        if kinds.get(name) != "categorical" or pa.types.is_dictionary(cells.type):
+            return cells
+        values = cells.to_pandas(integer_object_nulls=True)  # Parquet keeps only text as categories
+        return cells_of(values.astype("category"), layout)
+
+    def read(chosen: Sequence[int]) -> Body:
+        header.check_size(rows := file.metadata.num_rows, len(chosen))
+        return Body(np.arange(rows) + 1, {at: column(names[at]) for at in chosen})
+
+    return Sheet(header, read)
 
 
-def _notation(layout: Layout) -> Notation:
-    return Notation(layout.decimal, doubtful="") if layout.decimal else Notation()
+def open_package(path: Path, content: bytes, layout: Layout, kind: str) -> Sheet:
+    """A file that pyreadstat reads with `read_{kind}`. Declared missing values come as missing."""
+    import pyreadstat
+
+    def parse(**options: Any) -> Any:
+        options |= {"encoding": layout.encoding, "disable_datetime_conversion": True}
+        return getattr(pyreadstat, f"read_{kind}")(io.BytesIO(content), **options)
+
+    about = parse(metadataonly=True)[1]
+    header, tables = Header(str(path), about.column_names), about.value_labels
+    catalogues = (path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat"))
+    if kind == "sas7bdat" and (catalogue := next(filter(Path.is_file, catalogues), None)):
+        tables = pyreadstat.read_sas7bcat(catalogue, encoding=layout.encoding)[1].value_labels
+
+    def read(chosen: Sequence[int]) -> Body:
+        header.check_size(about.number_rows or 0, len(chosen))
+        names = {at: about.column_names[at] for at in chosen}
+        frame = parse(usecols=list(names.values()))[0]
+        columns, labels = {}, {}
+        for at, name in names.items():
+            values = frame[name]
+            if about.readstat_variable_types[name] != "string":
+                single = about.readstat_variable_types[name] == "float"
+                values = values.astype(np.float32 if single else np.float64)
+                values = _dated(values, about.original_variable_types[name] or "", kind)
+                table = tables.get(about.variable_to_label.get(name), {}).items()
+                labels[at] = {code: text for code, text in table if not isinstance(code, str)}
+            columns[at] = cells_of(values, layout)
+        return Body(np.arange(len(frame)) + 1, columns, labels=labels)
+
+    return Sheet(header, read)
 
 
-def _text(cell: Any, layout: Layout) -> str:
+def _dated(values: "pd.Series[Any]", display: str, kind: str) -> "pd.Series[Any]":
+    """Times, if the display format is a date's. A period is its first day, and a year a number."""
+    for pattern, unit, origin in _DATES[kind]:
+        if re.match(pattern, display):
+            start, counts = np.datetime64(origin), np.floor(values.to_numpy(np.float64))
+            if unit == "7D":  # Stata's years have 52 weeks each
+                start = (start + (counts // 52).astype("m8[Y]")).astype("M8[D]")
+                counts %= 52
+            return pd.Series((start + counts.astype(f"m8[{unit}]")).astype("M8[ms]"))
+    return values
+
+
+def cells_of(series: "pd.Series[Any]", layout: Layout) -> Cells:
+    if isinstance(series.dtype, pd.CategoricalDtype):
+        texts = pa.array([as_typed(each, layout) for each in series.cat.categories], pa.string())
+        codes = series.cat.codes.to_numpy()
+        return pa.chunked_array([pa.DictionaryArray.from_arrays(codes, texts, mask=codes < 0)])
+    try:
+        return pa.table({"": pa.array(series)}).column(0)
+    except (pa.ArrowException, OverflowError):  # such as numbers and words in one column
+        texts = series.map(lambda cell: as_typed(cell, layout), na_action="ignore")
+        return pa.chunked_array([pa.array(texts.astype(object), pa.string(), from_pandas=True)])
+
+
+def as_typed(cell: Any, layout: Layout) -> str:
     """A cell as it would be typed, since numbers and text may share a column."""
     if isinstance(cell, float):
         return str(cell).removesuffix(".0").replace(".", layout.decimal or ".")
-    return "" if isinstance(cell, CellError) else str(cell)
-
-
-@contextmanager
-def _damage(source: str, kind: str) -> Iterator[None]:
-    try:
-        yield
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # these readers raise almost anything on a damaged file
-        raise InputError(
-            f"{source} cannot be read as {kind} ({str(error)[:200]}). Save it again, with no "
-            "password, or export it as CSV."
-        ) from None
+    return cell.value if type(cell).__name__ == "CellError" else str(cell)

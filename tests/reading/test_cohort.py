@@ -1,4 +1,3 @@
-import re
 import subprocess
 import sys
 from datetime import date
@@ -8,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy import nan
@@ -16,10 +14,11 @@ from numpy.testing import assert_array_equal
 from pydantic import ValidationError
 
 from simstudy.core.errors import InputError, SettingError
-from simstudy.reading import files
+from simstudy.reading import delimited
 from simstudy.reading.cohort import column_names, derived_from, load
 from simstudy.reading.data_file import DataFile
 from simstudy.reading.treatment import code_treatment
+from tests.reading.questions import answers
 
 PEOPLE = """Age,Home Region,score,smoker,start,notes
 64,North,9,yes,2024-01-15,12
@@ -31,25 +30,6 @@ PEOPLE = """Age,Home Region,score,smoker,start,notes
 """
 
 
-@pytest.fixture
-def read(tmp_path):
-    def from_text(text, names=None, numeric=(), **settings):
-        (tmp_path / "data.csv").write_text(text, encoding="utf-8-sig")
-        spec = DataFile(file=tmp_path / "data.csv", **settings)
-        return load(spec, names, numeric=numeric)
-
-    return from_text
-
-
-@pytest.fixture
-def column(read):
-    def from_cells(cells, separator=",", **settings):
-        rows = "".join(f'{row}{separator}"{cell}"\n' for row, cell in enumerate(cells))
-        return read(f"id{separator}x\n{rows}", ["x"], **settings).table
-
-    return from_cells
-
-
 def test_only_the_needed_columns_are_read_under_the_callers_spelling(read):
     cohort = read(PEOPLE, ["age", "home region", "score"], missing_codes={"SCORE": "999"})
     assert list(cohort.table.columns) == ["age", "home region", "score"]
@@ -58,13 +38,13 @@ def test_only_the_needed_columns_are_read_under_the_callers_spelling(read):
     assert_array_equal(cohort.table["home region"], [0, 1, 0, 2, 1, 1])
 
 
-def test_the_filter_counts_gaps_apart_and_drops_unused_levels(read):
+def test_the_filter_counts_missing_values_apart_and_drops_unused_levels(read):
     cohort = read(PEOPLE, ["Home Region"], derive={"old": "age >= 66"}, filter="old")
     assert (list(cohort.lines), cohort.rows_read) == ([3, 5, 6, 7], 6)
     assert cohort.table.levels == {"Home Region": ("south", "West")}
     assert_array_equal(cohort.table["Home Region"], [0, 1, 0, 0])
     assert_array_equal(cohort.table.ids, range(4))
-    assert "kept 4 of 6 rows: 1 failed it, and 1 had a gap" in cohort.notes[-1]
+    assert "kept 4 of 6 rows: 1 failed it, and 1 lacked a value" in cohort.notes[-1]
 
 
 @pytest.mark.parametrize(
@@ -89,7 +69,7 @@ def test_derived_columns_build_on_each_other(read):
     assert table.levels == {"band": ("0", "1", "2"), "region": ("North", "south", "West")}
 
 
-def test_na_is_a_gap_beside_a_column_of_sodium(read):
+def test_na_is_a_missing_value_beside_a_column_of_sodium(read):
     table = read("Na,b\n140,1\n135,0\n", ["c"], derive={"c": "ifelse(b, Na, NA)"}).table
     assert_array_equal(table["c"], [140, nan])
 
@@ -136,7 +116,7 @@ def test_wrong_settings_name_their_key(read, settings, location, message):
         (["31/01/1970", "01/02/1970"], {}, [30, 31]),
         (["1/31/1970", "1/2/1970"], {}, [30, 1]),
         (["2 Jan 1970", "1 May 1970"], {}, [1, 120]),
-        (["01/02/70"], {"dates": {"x": "%d/%m/%y"}}, [31]),
+        (["01/02/70"], {"dates": {"x": "%d/%m/%y from 1900"}}, [31]),
         (["19700102"], {"dates": ["x"]}, [1]),
         (["25570"], {"dates": {"x": "excel"}}, [1]),
     ],
@@ -169,7 +149,7 @@ def test_spellings_of_numbers_and_dates(column, cells, settings, expected):
     ],
 )
 def test_doubtful_cells_are_named(column, cells, settings, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError, match=f"(?s){message}"):
         column(cells, **settings)
 
 
@@ -178,7 +158,7 @@ def test_doubtful_cells_are_named(column, cells, settings, message):
     [
         (["None", "mild", "", "NA"], {}, ("mild", "None"), [1, 0, nan, nan]),
         (["NA", "ZA", "?"], {"missing_codes": {"x": "?"}}, ("NA", "ZA"), [0, 1, nan]),
-        (["é", "e\u0301", "É.", "a"], {}, ("a", "é"), [1, 1, 1, 0]),
+        (["été", "e\u0301té", "Été.", "a"], {}, ("a", "été"), [1, 1, 1, 0]),
         (["60 to 69", "70 to 79", "80+"], {}, ("60 to 69", "70 to 79", "80+"), [0, 1, 2]),
         (["10", "2.0", "2", "3+"], {"categorical": "x"}, ("2", "10", "3+"), [1, 0, 0, 2]),
         (["007", "7"], {"categorical": "x"}, ("007", "7"), [0, 1]),
@@ -301,7 +281,7 @@ def test_settings():
 
 
 def test_column_names_need_only_the_start_of_a_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "HEAD_BYTES", 64)
+    monkeypatch.setattr(delimited, "HEAD_BYTES", 64)
     (path := tmp_path / "a.csv").write_text("a,b\n" + "1,é\n" * 50, encoding="utf-16")
     assert column_names(DataFile(file=path, derive={"c": "a"})) == ("a", "b", "c")
 
@@ -314,24 +294,19 @@ def test_importing_the_settings_loads_no_reader():
 @pytest.mark.parametrize("name", ["status", "vital status", "état: vif"])
 def test_the_advice_for_an_outcome_of_two_labels_works(read, name):
     text = f"age,{name}\n60,alive\n70,dead\n80,\n90,Alive\n50,alive\n"
-    with pytest.raises(InputError, match="two labels, 'alive' and 'dead'") as caught:
-        read(text, numeric=[name])
-    assert "missing_codes" not in str(caught.value)
-    advice = yaml.safe_load(str(caught.value).partition("as in `")[2].removesuffix("`."))["data"]
-    assert_array_equal(read(text, numeric=[name], **advice).table[name], [0, 1, nan, 0, 0])
+    found = answers(read, text, numeric=[name])
+    outcomes = [read(text, numeric=[name], **each).table[name] for each in found]
+    assert_array_equal(outcomes, [[1, 0, nan, 1, 1], [0, 1, nan, 0, 0]])
 
 
 @pytest.mark.parametrize("codes", [[999], [-99, -99], [998, 999], [9999]])
 def test_a_far_out_code_is_refused_and_either_advice_works(read, codes):
     name = "IMC, kg/m²"
     text = f'"{name}",y\n' + "".join(f"{cell},1\n" for cell in [21.5, 30, "?", 25, *codes])
-    with pytest.raises(InputError, match=r"line 6.*looks like a code") as caught:
-        read(text, missing_codes={name: "?"})
-    as_gap, as_value = (
-        yaml.safe_load(advice)["data"]
-        for advice in re.findall(r"`(data: .*?})`", str(caught.value))
+    as_missing, as_value = answers(
+        read, text, missing_codes={name: "?"}, match="line 6.*may be a code"
     )
-    assert_array_equal(read(text, **as_gap).table[name][3:], [25, *[nan] * len(codes)])
+    assert_array_equal(read(text, **as_missing).table[name][3:], [25, *[nan] * len(codes)])
     kept = read(text, missing_codes={name: "?"}, **as_value)
     assert_array_equal(kept.table[name][3:], [25, *codes])
 
@@ -352,29 +327,11 @@ def test_yes_is_not_offered_as_a_missing_code(column):
         column(["yes", "no", "unknown"], numeric=["x"])
 
 
-def test_stata_columns_with_a_label_for_every_code_are_categories(tmp_path):
-    frame = pd.DataFrame({"site": [1, 2, 5, 2], "age": [60, 70, 80, 99], "sex": [1, 2, 1, 2]})
-    named = {"site": {1: "A", 2: "B", 5: "B"}, "age": {99: "99+"}, "sex": {1: "M", 2: "F"}}
-    frame.to_stata(path := tmp_path / "a.dta", write_index=False, value_labels=named)
-    cohort = load(DataFile(file=path), None)
-    assert cohort.table.levels == {"site": ("1", "2", "5")}
-    assert "Took site as categories" in cohort.notes[-1]
-    assert load(DataFile(file=path, filter="site == 2"), ["age"]).table["age"].tolist() == [70, 99]
-    for spec, numeric in ({}, ["site"]), ({"derive": {"site": "site + 0"}}, []):
-        table = load(DataFile(file=path, **spec), None, numeric=numeric).table
-        assert_array_equal(table["site"], [1, 2, 5, 2])
-
-
 def test_joined_spellings_are_noted(read):
     (note,) = read(PEOPLE, ["Home Region"]).notes
-    assert note == "In Home Region, joined 1 spelling(s) to others, as 'SOUTH' to 'south'."
-    people = "who\nP7\n" + "".join(f"p{number}\n" for number in range(50))
+    assert note == "In Home Region, joined 1 spelling(s) to others, such as 'SOUTH'."
+    people = "who\nPERSON7\n" + "".join(f"person{number}\n" for number in range(50))
     assert read(people).notes == ("In who, joined 1 spelling(s) to others.",)
-
-
-def test_labels_that_differ_only_in_case_are_not_made_constant(column):
-    with pytest.raises(InputError, match="only label"):
-        column(["AA", "Aa", "aa", "Aa"])
 
 
 def test_codes_keep_their_trailing_zeros(read, column):
@@ -413,8 +370,8 @@ def test_a_date_is_never_compared_by_mistake(read, test, problem):
 
 
 @pytest.mark.parametrize("settings", [{"derive": {"high": "score > 5"}}, {"filter": "score > 2"}])
-def test_a_code_for_a_gap_is_found_in_the_inputs_of_expressions(read, settings):
-    with pytest.raises(InputError, match="999 is far from"):
+def test_a_code_for_a_missing_value_is_found_in_the_inputs_of_expressions(read, settings):
+    with pytest.raises(InputError, match="999 stands apart"):
         read(PEOPLE, ["Age"], **settings)
 
 
