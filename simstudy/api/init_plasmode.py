@@ -12,7 +12,7 @@ from simstudy.core.errors import InputError, unknown
 from simstudy.reading.cohort import column_names, load
 from simstudy.reading.data_file import DataFile
 from simstudy.reading.files import read_frame
-from simstudy.reading.sheet import key
+from simstudy.reading.sheet import Header
 from simstudy.reading.treatment import code_treatment
 
 MOST_ROWS = 10_000
@@ -32,17 +32,18 @@ def init_plasmode(
 ) -> Written:
     """Cells that the config must explain, such as missing codes, give a note and not an error."""
     target, spec = config_path(name, folder), DataFile(file=file)
-    columns = column_names(spec)
+    columns = column_names(spec, wanted=(treatment, outcome))
     treatment, outcome = (_spelt(role, columns) for role in (treatment, outcome))
     chosen = [_spelt(each, columns) for each in expanded(covariates, columns, (treatment, outcome))]
     if len({treatment, outcome, *chosen}) < len(set(chosen)) + 2:
         raise InputError("the treatment, the outcome and the covariates must be different columns.")
     notes: list[str] = []
     rows = _check_treatment(spec, treatment, treated, notes)
-    chosen = chosen or _likely_covariates(file, (treatment, outcome), notes)
+    chosen = chosen or _likely_covariates(file, columns, (treatment, outcome), notes)
     if not chosen:
         raise InputError(f"{file} has no column to adjust for. Name some with --covariates.")
     difference = _difference(spec, outcome, notes)
+    _count_missing(spec, [treatment, outcome, *chosen], notes)
     return write_starter(
         "plasmode.yaml",
         target,
@@ -59,10 +60,10 @@ def init_plasmode(
 
 
 def _spelt(name: str, columns: Sequence[str]) -> str:
-    for column in columns:
-        if key(column) == key(name):
-            return column
-    raise InputError(unknown("column", name, columns))
+    known = Header("", columns)
+    if name not in known:
+        raise InputError(unknown("column", name, columns))
+    return known.spelt(name)
 
 
 def _check_treatment(spec: DataFile, column: str, treated: str | None, notes: list[str]) -> int:
@@ -77,13 +78,16 @@ def _check_treatment(spec: DataFile, column: str, treated: str | None, notes: li
     return table.n
 
 
-def _likely_covariates(file: Path, roles: Sequence[str], notes: list[str]) -> list[str]:
+def _likely_covariates(
+    file: Path, columns: Sequence[str], roles: Sequence[str], notes: list[str]
+) -> list[str]:
     """All other columns, but for constants and what look like identifiers or free text."""
     import pandas as pd
 
-    frame, kept, left_out = read_frame(file), list[str](), list[str]()
+    frame, kept, left_out = read_frame(file, columns), list[str](), list[str]()
     for name in (str(each) for each in frame if each not in roles):
         distinct = pd.Series(frame[name].dropna().unique()).astype(str)
+        distinct = distinct[distinct != ""]
         numbers = pd.to_numeric(distinct.str.replace(",", "."), errors="coerce")
         labels = numbers.isna().mean() > 0.5
         counter = len(distinct) == len(frame) and (numbers % 1 == 0).all()
@@ -95,6 +99,24 @@ def _likely_covariates(file: Path, roles: Sequence[str], notes: list[str]) -> li
     if left_out:
         notes.append(f"Left out as constants, identifiers or free text: {', '.join(left_out)}.")
     return kept
+
+
+def _count_missing(spec: DataFile, names: Sequence[str], notes: list[str]) -> None:
+    """Say what the user has to decide, since dropping rows unasked could lose most of them."""
+    try:
+        table = load(spec, names).table
+    except InputError as error:
+        if not any(str(error) in note for note in notes):
+            notes.append(f"Before it can run: {error}")
+        return
+    missing = {name: np.isnan(table[name]) for name in names}
+    if incomplete := np.any(list(missing.values()), axis=0).sum():
+        worst = max(missing, key=lambda name: missing[name].sum())
+        notes.append(
+            f"Before it can run: {incomplete:,} of {table.n:,} rows have a missing value, "
+            f"{missing[worst].sum():,} of them in {worst}. Choose one of the lines on missing "
+            "values in the config, or leave such columns out."
+        )
 
 
 def _difference(spec: DataFile, outcome: str, notes: list[str]) -> str | None:

@@ -23,13 +23,19 @@ NAMED_BY_USER = frozenset(
 )
 """The keys under these are the user's own names. All other keys may be typed in any case."""
 
-_TYPOGRAPHER_QUOTES = re.compile(
-    r"""^[^"'\n]*[\u201c\u2018\u201e][^"'\n]*$""",
-    re.MULTILINE,
+PROSE = ("title", "aim", "notes")
+
+_NO_BREAK = "\u00a0\u2007\u202f"
+_SPACES = f" \t{_NO_BREAK}"
+_LINE_START = re.compile(rf"([{_SPACES}]*)((?:-[{_SPACES}]+)?(?:[\w.]+:[{_SPACES}]+)?)")
+_OPENS_BLOCK = re.compile(r"[^#]*[:-]\s+[|>][-+]?\s*(#.*)?")
+_CURLY_QUOTED = re.compile(
+    "[\u201c\u201e]([^\u201c\u201d]*)[\u201d\u201c]|\u2018([^\u2018]*)\u2019"
 )
-_QUOTED_VALUE = re.compile(
-    r"([:\-,\[{] *)[\u201c\u2018\u201e]([^\u201c\u201d\n]*?)[\u201d\u2019\u201c](?= *([,\]}#]|$))"
-)
+
+
+class _Unquoted(str):
+    """A scalar that was typed with no straight quotes around it."""
 
 
 @dataclass(frozen=True)
@@ -64,16 +70,20 @@ class Node:
         )
 
 
-def parse(text: str, source: str, *, lines: bool = True, names: bool = False) -> Node:
-    """`source` and, if `lines`, the line name each place. With `names`, top keys are the user's."""
-    text = re.sub("[\u00a0\u2007\u202f]", " ", text.replace("\r\n", "\n").replace("\r", "\n"))
-    text = re.sub("(?m)^([ \t]*)[\u2013\u2212\u2022](?= )", r"\1-", text)
-    text = _TYPOGRAPHER_QUOTES.sub(lambda line: _QUOTED_VALUE.sub(r'\1"\2"', line[0]), text)
+def parse(
+    text: str, source: str, *, lines: bool = True, names: bool = False, prose: bool = False
+) -> Node:
+    """`source` and, if `lines`, the line name each place.
+
+    With `names`, the top keys are the user's own. With `prose`, so is every character of a value.
+    """
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     tabbed = re.search(r"(?m)^ *\t[ \t]*[^\s#]", text)
     readings, errors = [], []
     for width in (4, 2, 8) if tabbed else (4,):
         try:
-            readings.append(_Reader(_without_tabs(text, width), source, lines).document(names))
+            document = _Reader(_indented_with_spaces(text, width), source, lines).document()
+            readings.append(_as_meant(document, names, prose))
         except InputError as error:
             errors.append(error)
     if not readings:
@@ -87,8 +97,62 @@ def parse(text: str, source: str, *, lines: bool = True, names: bool = False) ->
     return readings[0]
 
 
-def _without_tabs(text: str, width: int) -> str:
-    return re.sub(r"(?m)^[ \t]+", lambda indent: indent[0].expandtabs(width), text)
+def _indented_with_spaces(text: str, tab_width: int) -> str:
+    """YAML takes neither the tabs of editors nor the no-break spaces of web pages as indentation.
+
+    Only what stands before a value is changed: in a block of text, its first line's indentation.
+    """
+    lines, opened, margin, parent = [], False, "", 0
+    for line in text.split("\n"):
+        start = _LINE_START.match(line)
+        assert start is not None
+        if opened and line.strip():
+            opened, margin = False, start[1] if len(start[1]) > parent else ""
+        if margin and (line.startswith(margin) or not line.strip()):
+            end = len(margin)
+        else:
+            end, margin = start.end(), ""
+            if _OPENS_BLOCK.fullmatch(line):
+                opened, parent = True, len(start[1])
+        lines.append(re.sub(f"[{_SPACES}]", " ", line[:end].expandtabs(tab_width)) + line[end:])
+    return "\n".join(lines)
+
+
+def _as_meant(node: Node, names: bool, prose: bool) -> Node:
+    """With merge keys merged, our own keys in lower case, and curly quotes taken as quotes."""
+    if isinstance(node.value, list):
+        return Node([_as_meant(item, False, prose) for item in node.value], node.place)
+    if isinstance(node.value, _Unquoted):
+        return Node(str(node.value) if prose else _without_typography(node), node.place)
+    if not isinstance(node.value, dict):
+        return node
+    entries, inherited = dict[str, Node](), dict[str, Node]()
+    for typed, child in node.value.items():
+        key = typed if names else typed.casefold()
+        if key == "<<":
+            for merged in child.value if isinstance(child.value, list) else [child]:
+                if not isinstance(base := _as_meant(merged, names, False).value, dict):
+                    raise InputError(f"{child.place}: << takes an alias of a mapping.")
+                inherited = base | inherited
+        elif key in entries:
+            raise _set_twice(key, child.place, entries[key])
+        else:
+            ours = "" if names else key
+            entries[key] = _as_meant(child, ours in NAMED_BY_USER, ours in PROSE)
+    return Node(inherited | entries, node.place)
+
+
+def _without_typography(node: Node) -> str:
+    text = re.sub(f"[{_NO_BREAK}]", " ", str(node.value)).strip()
+    if quoted := _CURLY_QUOTED.fullmatch(text):
+        return quoted[1] or quoted[2] or ""
+    if re.fullmatch("[\u201c\u201e][^\u201c\u201d]*", text):
+        raise InputError(f'{node.place}: type straight quotes (") in place of the curly ones.')
+    return text
+
+
+def _set_twice(key: str, place: str, first: Node) -> InputError:
+    return InputError(f"{place}: '{key}' is also set at {first.place}. Keep one.")
 
 
 class _Reader:
@@ -100,10 +164,10 @@ class _Reader:
         self.anchors: dict[str, tuple[Node, int, int]] = {}
         self.count = self.deepest = 0
 
-    def document(self, names: bool) -> Node:
+    def document(self) -> Node:
         try:
             nodes = [
-                self.node(next(self.events), 0, names)
+                self.node(next(self.events), 0)
                 for event in self.events
                 if isinstance(event, yaml.DocumentStartEvent)
             ]
@@ -121,7 +185,7 @@ class _Reader:
             raise InputError(f"{others[0].place}: a second document starts here. Remove the ---.")
         return first
 
-    def node(self, event: Any, depth: int, names: bool) -> Node:
+    def node(self, event: Any, depth: int) -> Node:
         place = self.place(event.start_mark.line)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
@@ -135,11 +199,12 @@ class _Reader:
         self.grow(1, depth, place)
         if isinstance(event, yaml.ScalarEvent):
             null = not event.style and event.value in ("", "~", "null", "Null", "NULL")
-            node = Node(None if null else event.value, place)
+            text = event.value if event.style else _Unquoted(event.value)
+            node = Node(None if null else text, place)
         elif isinstance(event, yaml.SequenceStartEvent):
             node = Node(self.items(depth + 1), place)
         else:
-            node = Node(self.entries(depth + 1, names, event.flow_style), place)
+            node = Node(self.entries(depth + 1, event.flow_style), place)
         if event.anchor:
             self.anchors[event.anchor] = node, self.count - before, self.deepest - depth
         self.deepest = max(self.deepest, deepest_before)
@@ -149,7 +214,7 @@ class _Reader:
         items: list[Node] = []
         end = (-1, -1)
         while not isinstance(event := next(self.events), yaml.SequenceEndEvent):
-            items.append(self.node(event, depth, names=False))
+            items.append(self.node(event, depth))
             touching = (event.start_mark.line, event.start_mark.column - 1) == end
             if touching and re.fullmatch(r"0\d+", str(items[-1].value)):
                 raise InputError(
@@ -159,14 +224,13 @@ class _Reader:
             end = event.end_mark.line, event.end_mark.column
         return items
 
-    def entries(self, depth: int, names: bool, inline: bool) -> dict[str, Node]:
+    def entries(self, depth: int, inline: bool) -> dict[str, Node]:
         entries: dict[str, Node] = {}
-        inherited: dict[str, Node] = {}
         while not isinstance(event := next(self.events), yaml.MappingEndEvent):
             place = self.place(event.start_mark.line)
             if not isinstance(event, yaml.ScalarEvent):
                 raise InputError(f"{place}: a key must be a plain name.")
-            key = event.value if names else event.value.casefold()
+            key = event.value.strip(_NO_BREAK)
             following = next(self.events)
             if inline and getattr(following, "value", None) == "" and not following.style:
                 raise InputError(
@@ -174,17 +238,10 @@ class _Reader:
                     "each colon, write decimals with a point, and quote a value with commas, as "
                     'in "max(a, b)".'
                 )
-            value = self.node(following, depth, names=not names and key in NAMED_BY_USER).value
-            if key == "<<":
-                for merged in value if isinstance(value, list) else [Node(value, place)]:
-                    if not isinstance(merged.value, dict):
-                        raise InputError(f"{place}: << takes an alias of a mapping.")
-                    inherited = {**merged.value, **inherited}
-            elif key in entries:
-                raise InputError(f"{place}: '{key}' is also set at {entries[key].place}. Keep one.")
-            else:
-                entries[key] = Node(value, place)
-        return {**inherited, **entries}
+            if key in entries:
+                raise _set_twice(key, place, entries[key])
+            entries[key] = Node(self.node(following, depth).value, place)
+        return entries
 
     def grow(self, size: int, depth: int, place: str) -> None:
         self.count, self.deepest = self.count + size, max(self.deepest, depth)
@@ -210,5 +267,6 @@ class _Reader:
                 )
         return InputError(
             f"{self.place(line)}: this is not valid YAML ({error.problem}). Check the indentation, "
-            "close each bracket and quote, and put quotes around text with ': ' or a backtick."
+            "close each bracket and quote, and put quotes around text with ': ' or a backtick. "
+            "Curly quotes will not do there."
         )

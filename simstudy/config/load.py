@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from simstudy.config import grid
 from simstudy.config.consistency import check_consistency
-from simstudy.config.document import MOST_BYTES, NAMED_BY_USER, Node, parse
+from simstudy.config.document import MOST_BYTES, NAMED_BY_USER, PROSE, Node, parse
 from simstudy.config.layers import assign, merge, path_of
 from simstudy.config.messages import first_problem
 from simstudy.config.model import Config
@@ -81,7 +81,7 @@ def checked(name: str, document: Node, changes: Sequence[Change]) -> Loaded:
             "path, as in generate.variables.Y.sd.",
         )
     changed = [f"{key} = {text}" for key, text, place in changes if place.startswith("--set")]
-    return Loaded(name, document, cells, (f"Run with {'; '.join(changed)}.",) * bool(changed))
+    return Loaded(name, document, cells, (f"Run with {'; '.join(changed)}.",) if changed else ())
 
 
 def as_yaml(value: Any) -> str:
@@ -143,7 +143,9 @@ def _base(name: object, folder: Path, chain: tuple[Path, ...]) -> Path:
 
 def _changed(document: Node, key: str, text: str, place: str) -> Node:
     path = path_of(key, document)
-    value = parse(text, place, lines=False, names=path[-1] in NAMED_BY_USER)
+    value = parse(
+        text, place, lines=False, names=path[-1] in NAMED_BY_USER, prose=path[-1] in PROSE
+    )
     axes = (document.child("grid") or Node({}, "")).value
     for axis in axes if isinstance(axes, dict) else ():
         if axis == key or path_of(axis, document) == path or path == ["parameters", axis]:

@@ -3,12 +3,11 @@
 import re
 from pathlib import Path
 
-from simstudy.config.document import Node
+from simstudy.config.document import PROSE, Node
 from simstudy.config.layers import SHORTHANDS
 
 _BLOCKS = [block for block, key in SHORTHANDS.items() if key == "file"]
 _FILE_SETTINGS = {*_BLOCKS, *(f"{block}.file" for block in _BLOCKS)}
-_PROSE = ("title", "aim", "notes")
 _CODE = re.compile(r"(.+\.py):([\w.]+)")
 
 
@@ -27,7 +26,7 @@ def anchored(node: Node, folder: Path, setting: str = "") -> Node:
         value = [anchored(child, folder, setting) for child in value]
     elif value and setting in _FILE_SETTINGS:
         value = str(folder / Path(value).expanduser())
-    elif value and setting.rpartition(".")[2] not in _PROSE and (code := _CODE.fullmatch(value)):
+    elif value and setting.rpartition(".")[2] not in PROSE and (code := _CODE.fullmatch(value)):
         value = f"{folder / Path(code[1]).expanduser()}:{code[2]}"
     typed = node.value if isinstance(node.value, str) else None
     return Node(value, node.place, node.written or typed)

@@ -51,8 +51,8 @@ class Encoding:
     def sparse(self, table: Table, dtype: DTypeLike) -> Matrix:
         """Compressed by column. Only an indicator's zeros are absent.
 
-        XGBoost reads an absent entry as missing. That splits an indicator just as 0 would, but
-        would take the zeros of any other column out of their order.
+        XGBoost reads an absent entry as missing. Without constraints that splits an indicator
+        just as 0 would, but it would take the zeros of any other column out of their order.
         """
         from scipy.sparse import csc_matrix
 

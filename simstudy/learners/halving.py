@@ -43,7 +43,8 @@ def successive_halving(
         factor=FACTOR,
         resource="budget",
         min_resources=1,
-        max_resources=budget,
+        # It counts rounds by floor(log(max_resources, 3)), and log(243, 3) is just under 5.
+        max_resources=budget + 1,
         cv=folds,
         refit=False,
         return_train_score=False,

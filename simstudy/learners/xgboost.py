@@ -22,6 +22,7 @@ PACKAGE = "xgboost" if sys.platform == "darwin" else "xgboost-cpu"
 # The library's own (depth 6 at rate 0.3) all but memorise a thousand rows, which as a propensity
 # score leaves no overlap.
 DEFAULTS = {"n_estimators": 100, "max_depth": 3, "learning_rate": 0.05, "min_child_weight": 5}
+BY_COLUMN = {"monotone_constraints", "interaction_constraints", "feature_weights", "missing"}
 
 
 class Xgboost(ScikitLearner):
@@ -32,6 +33,7 @@ class Xgboost(ScikitLearner):
     """
 
     standardises_target = True
+    revision = 2
 
     def new_estimator(self, binary: bool) -> Any:
         try:
@@ -51,6 +53,9 @@ class Xgboost(ScikitLearner):
             estimator.fit(np.eye(2), np.arange(2))
 
     def encode(self, task: Task) -> tuple[Encoder, Rows]:
+        """Compact columns, unless a setting refers to the model's own, by position and sign."""
+        if BY_COLUMN & {*self.settings, *self.search}:
+            return super().encode(task)
         encoder = partial(_by_row, Encoding.fit(task.design(self.formula), task.table))
         return encoder, rows_of(task, encoder)
 

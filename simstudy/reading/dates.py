@@ -40,7 +40,7 @@ def read_dates(texts: Sequence[str], given: str) -> tuple[Floats, str]:
     found = {pattern: days_of(texts, pattern) for pattern in patterns}
     used = min(found, key=lambda pattern: np.isnan(found[pattern]).sum())
     if np.isnan(days := found[used]).any():
-        text = texts[np.isnan(days).argmax()]
+        text = texts[int(np.isnan(days).argmax())]
         raise UnclearError(
             f"'{text[:60]}' is not a date in the format {used}. Correct it, list it under "
             "`missing_codes`, or give the format under `dates` (`excel` for a spreadsheet's "

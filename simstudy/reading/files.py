@@ -54,10 +54,10 @@ def numbers(frame: "pd.DataFrame", column: str, *, infinite: bool = False) -> Fl
     from simstudy.reading.columns import Request, convert
     from simstudy.reading.typed import cells_of
 
-    about = {"source": "the DataFrame", "unit": "row", "marks": (None, ",")} | frame.attrs
-    header = Header(about["source"], [column], about["unit"])
+    about = frame.attrs
+    header = Header(about.get("source", "the DataFrame"), [column], about.get("unit", "row"))
     cells = {0: cells_of(frame[column], Layout())}
-    body = Body(frame.index.to_numpy(), cells, (), {}, *about["marks"])
+    body = Body(frame.index.to_numpy(), cells, (), {}, *about.get("marks", ()))
     with _no_settings("Write a bare number, or empty the cell."):
         return convert(header, body, Request(column, numeric=True, infinite=infinite)).values
 

@@ -34,7 +34,8 @@ def likely_codes(column: Column) -> list[float]:
         named = found[at] in labels and 2 * len(labels) < len(found)
         suspect[at] = named or bool(_CODE.fullmatch(f"{found[at]:.15g}"))
     high = _beyond_the_tail(found, counts, suspect & (found > 0))
-    found, counts, suspect = (each[: len(each) - len(high)] for each in (found, counts, suspect))
+    rest = slice(len(found) - len(high))
+    found, counts, suspect = found[rest], counts[rest], suspect[rest]
     low = -_beyond_the_tail(-found[::-1], counts[::-1], (suspect & (found < 0))[::-1])
     if _sign_is_impossible(found, counts, suspect):
         low = found[found < 0]

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -52,7 +53,7 @@ def open_workbook(source: str, content: bytes, layout: Layout, wanted: Collectio
 def _rows(book: CalamineWorkbook, name: str, merges: bool, layout: Layout) -> list[Row]:
     """The rows that hold anything. A cell that is merged downward has its value in each row."""
     tab = book.get_sheet_by_name(name, load_merged_cells=merges)
-    grid = tab.to_python(skip_empty_area=False, preserve_errors=True)
+    grid: list[list[Any]] = tab.to_python(skip_empty_area=False, preserve_errors=True)
     for (top, left), (bottom, _) in tab.merged_cell_ranges if merges else ():
         for cells in grid[top + 1 : bottom + 1]:
             cells[left : left + 1] = grid[top][left : left + 1]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from simstudy.core.data import Floats
 from simstudy.core.errors import InputError
 from simstudy.report.external_columns import (
     GRID,
@@ -17,9 +18,8 @@ from simstudy.report.external_columns import (
     find_columns,
     named_column,
     plain,
-    suggestion,
 )
-from simstudy.report.grid_keys import GridKeys, crossed, infer_grid_keys
+from simstudy.report.grid_keys import FEW_VALUES, GridKeys, crossed, infer_grid_keys
 from simstudy.report.layout import ONLY_SCENARIO
 from simstudy.report.segments import Indices
 from simstudy.report.spreadsheet import NUMBER
@@ -42,6 +42,7 @@ def results_from_frame(frame: pd.DataFrame, name: str, renames: Mapping[str, str
     values, replication = checked_values(source), _replications(source)
     line = crossed(*map(_codes, names.values()))
     grid = _grid_keys(source, renames, line, replication)
+    grid = _split_by_truth(source, renames, grid, line, values["truth"].to_numpy(), replication)
     cells = {_key_name(key): _cell_values(source.frame[key]) for key in grid.chosen}
     line = crossed(line, *map(_codes, cells.values()))
     if replication is None:
@@ -88,9 +89,49 @@ def _grid_keys(
     others = {
         str(header): _codes(column)
         for header, column in source.frame.items()
-        if header not in source.theirs.values() and plain(header) not in OURS
+        if header not in source.theirs.values() and plain(header) not in set(OURS) - {"df"}
     }
     return infer_grid_keys(line, None if replication is None else _codes(replication), others)
+
+
+def _split_by_truth(
+    source: Source,
+    renames: Mapping[str, str],
+    grid: GridKeys,
+    line: Indices,
+    truth: Floats,
+    replication: Indices | None,
+) -> GridKeys:
+    """Add a key where rows with different truths are separate designs, and not draws of one.
+
+    They are if they share a replication, or come in blocks or in groups of one size.
+    """
+    if GRID in map(plain, renames):
+        return grid
+    line = crossed(line, *(_codes(source.frame[key]) for key in grid.chosen))
+    known = pd.Series(truth).groupby(line).ffill().groupby(line).bfill()  # a failure may have none
+    group = crossed(line, _codes(known))
+    sizes, lines = np.bincount(group), line.max() + 1
+    if len(sizes) == lines or 2 * len(sizes) > len(line):
+        return grid
+    alike = (
+        key for key in grid.doubtful if (crossed(line, _codes(source.frame[key])) == group).all()
+    )
+    key = next(alike, source.theirs["truth"])
+    if replication is not None:
+        separate = crossed(line, _codes(replication)).max() + 1 < len(line)
+    else:
+        blocks = np.count_nonzero(np.diff(group[np.argsort(line, kind="stable")])) + 1
+        separate = blocks == len(sizes) or sizes.min() == sizes.max()
+        if not separate and len(sizes) < FEW_VALUES * lines:
+            raise InputError(
+                f"{source.name}: an estimator has rows with a few different truths. If each is a "
+                f"design of its own, add --column {GRID}={','.join([*grid.chosen, key])}. If the "
+                f"truth is drawn in each replicate, add --column {GRID}={','.join(grid.chosen)}"
+            )
+    if not separate:
+        return grid
+    return GridKeys([*grid.chosen, key], [each for each in grid.doubtful if each != key])
 
 
 def _key_name(header: str) -> str:
@@ -100,7 +141,7 @@ def _key_name(header: str) -> str:
 def _cell_values(column: "pd.Series[Any]") -> NDArray[Any]:
     """Numbers if every cell is one, and otherwise text."""
     codes, distinct = pd.factorize(column, use_na_sentinel=False)
-    texts = ["NA" if pd.isna(value) else as_text(value) for value in distinct]
+    texts = ["NA" if pd.isna(value) or value == "" else as_text(value) for value in distinct]
     if all(NUMBER.fullmatch(text) for text in texts):
         return np.asarray(pd.to_numeric(texts))[codes]
     return np.array(texts, dtype=object)[codes]
@@ -156,6 +197,10 @@ def _notes(source: Source, grid: GridKeys) -> tuple[str, ...]:
             f"Rows are pooled over {', '.join(grid.doubtful)}. To report by the values of "
             f"columns, list them all in {NAME_THE_GRID}."
         )
+    if "df" in source.theirs:
+        notes.append("Intervals use t on the column 'df'. To ignore that, add --column df=")
+    if plain(low := source.theirs.get("ci_low", "ci_low")) != "ci_low":
+        notes.append(f"Intervals run from '{low}' to '{source.theirs['ci_high']}'.")
     if not {"se", "ci_low"} & set(source.theirs):
-        notes.append(f"There is no column 'se', so no coverage. {suggestion(source, 'se')}".strip())
+        notes.append("There is no column 'se', so no coverage. Name one with --column se=THEIRS.")
     return tuple(notes)

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import stdtrit
 
 from simstudy.core.data import Floats
 from simstudy.core.errors import InputError, unknown
@@ -18,9 +19,17 @@ from simstudy.study.results import REPLICATE_COLUMNS
 
 GRID = "grid"
 REQUIRED = ("estimator", "estimate", "truth")
-OURS = ("scenario", "estimator", *REPLICATE_COLUMNS, "truth")
+OURS = ("scenario", "estimator", *REPLICATE_COLUMNS, "truth", "df")
 STATUSES = ("ok", "flagged", "failed")
-# These are only suggested, except for `replication`, which does no harm when it is guessed.
+LIMITS = [
+    *(("conf_low", "conf_high"), ("ci_lower", "ci_upper"), ("lower_ci", "upper_ci")),
+    *(("lower_cl", "upper_cl"), ("asymp_lcl", "asymp_ucl"), ("lcl", "ucl"), ("lci", "uci")),
+    *(("ci_lb", "ci_ub"), ("2_5_%", "97_5_%"), ("lower", "upper"), ("low", "high")),
+    *(("lb", "ub"), ("ll", "ul"), ("lwr", "upr"), ("min95", "max95")),
+]
+"""What other software calls the limits of an interval."""
+TAKEN_UNASKED = ("replication", "se")
+"""The usual names of other columns are only suggested, since they could mean something else."""
 USUAL_NAMES = {
     "estimator": "method methods model approach",
     "estimate": "est theta_hat b beta coef psi effect value",
@@ -76,13 +85,40 @@ def find_columns(frame: pd.DataFrame, name: str, renames: Mapping[str, str]) -> 
     for ours in OURS:
         if ours not in given and (found := _free(source, ours)):
             source.theirs[ours] = _only(source, found)
-    if "replication" not in given | source.theirs and (found := _usual(source, "replication")):
-        source.theirs["replication"] = found[0]
-    needed = [*REQUIRED, *("ci_low", "ci_high") * bool({"ci_low", "ci_high"} & set(source.theirs))]
-    for ours in needed:
+    for ours in TAKEN_UNASKED:
+        if ours not in given | source.theirs and (found := _usual(source, ours)):
+            source.theirs[ours] = found[0]
+    limits = ("ci_low", "ci_high")
+    for ours in (*REQUIRED, *(limits if source.theirs.keys() & limits else ())):
         if ours not in source.theirs:
             _refuse_missing(source, ours)
+    _settle_intervals(source, given)
     return source
+
+
+def _settle_intervals(source: Source, given: Mapping[str, str]) -> None:
+    """Find limits under other names. Failing those, `df` goes with the SE."""
+    limits = ("ci_low", "ci_high")
+    if not {*given, *source.theirs} & set(limits):
+        source.theirs.update(zip(limits, _limits(source), strict=False))
+    keys = map(plain, given.get(GRID, "").split(","))
+    if "df" not in given and (
+        "df" in keys or "ci_low" in source.theirs or "se" not in source.theirs
+    ):
+        source.theirs.pop("df", None)  # it makes no interval, and may be a factor of the design
+
+
+def _limits(source: Source) -> list[str]:
+    """Two columns with the usual names for limits, if most estimates lie between them."""
+    for pair in LIMITS:
+        found = [header for name in pair for header in _free(source, name)[:1]]
+        if len(found) == 2:
+            low, high = (numbers(source.frame, header, infinite=True) for header in found)
+            estimate = source.numbers("estimate")
+            inside = (low <= estimate) & (estimate <= high)
+            if inside.sum() > ((estimate < low) | (estimate > high)).sum():
+                return found
+    return []
 
 
 def named_column(source: Source, wanted: str) -> str:
@@ -94,7 +130,7 @@ def named_column(source: Source, wanted: str) -> str:
 
 
 def checked_values(source: Source) -> pd.DataFrame:
-    """The columns from `estimate` to `message`, and `truth`. Missing intervals come from the SE."""
+    """The columns from `estimate` to `message`, and `truth`. Missing intervals use SE and df."""
     estimate, se, low, high, truth = map(
         source.numbers, ("estimate", "se", "ci_low", "ci_high", "truth")
     )
@@ -106,15 +142,18 @@ def checked_values(source: Source) -> pd.DataFrame:
     )
     used = np.isfinite(estimate) & (status != "failed").to_numpy(dtype=bool)
     source.refuse(used & ~np.isfinite(truth), "truth", "an estimate needs its true value here.")
-    source.refuse(used & (se < 0), "se", "an SE cannot be negative. Empty the cell if it is a gap.")
+    source.refuse(used & (se < 0), "se", "an SE cannot be negative. Empty the cell if unknown.")
     source.refuse(used & (low > high), "ci_low", "the lower limit is above the upper one.")
+    df = source.numbers("df")
+    source.refuse(used & (df <= 0), "df", "degrees of freedom must be above 0.")
+    quantile = np.where(np.isfinite(df), stdtrit(df, 0.975), Z_95)
     estimate = np.where(used, estimate, np.nan)
     from_se = np.isnan(low) & np.isnan(high)
     values = {
         "estimate": estimate,
         "se": se,
-        "ci_low": np.where(from_se, estimate - Z_95 * se, low),
-        "ci_high": np.where(from_se, estimate + Z_95 * se, high),
+        "ci_low": np.where(from_se, estimate - quantile * se, low),
+        "ci_high": np.where(from_se, estimate + quantile * se, high),
         "status": status.where(used, "failed"),
         "message": source.texts("message"),
         "truth": np.where(np.isfinite(truth), truth, np.nan),

@@ -62,3 +62,13 @@ def test_a_study_of_a_file_with_awkward_names(tmp_path, binary):
     study = simstudy.run(path, out=tmp_path / "out", **options)
     assert study.summary["replications"].tolist() == [2, 2]
     assert study.summary["truth"][0] == pytest.approx(0.1 if binary else 0.2, abs=0.02)
+
+
+def test_a_study_of_a_file_drops_no_rows_unasked(tmp_path):
+    rows = "".join(
+        f"{row % 2},{row / 7},{'ab'[row % 2] if row < 10 else ''}\n" for row in range(40)
+    )
+    (file := tmp_path / "data.csv").write_text("arm,y,second\n" + rows)
+    written = init_plasmode("p", file, "arm", "y", folder=tmp_path)
+    assert load(written.files[0]).config.missing is None
+    assert any("30 of 40 rows have a missing value" in note for note in written.notes)

@@ -60,6 +60,38 @@ def test_words_and_numbers_stay_names_where_names_are_meant():
     assert tree.plain() == {"no": "1.10", "OFF": ["yes", "010", "1:30", "2024-01-01"]}
 
 
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "\u201cRobust\u201d",
+        "Called robust, \u201cwrongly\u201d",
+        "10\xa0mg a day",
+        "|\n  Aims:\n  \u2013 bias\n  \u2022 width\n  \tterm:\xa0\u201cbias\u201d\n\n  \xa0end\n",
+    ],
+    ids=range(4),
+)
+def test_prose_is_never_altered(prose):
+    text = f"aim: {prose}\nseed: '1'"
+    assert parse(text, "text").plain() == yaml.load(text, yaml.CSafeLoader)
+
+
+def test_a_block_of_text_may_be_indented_with_tabs():
+    tree = parse("main:\n\ttitle: |\n\t\ta\n\t\t\tb\n\tq:\xa0glm", "text")
+    assert tree.plain() == {"main": {"title": "a\n\tb\n", "q": "glm"}}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "parameters: {<<: {K: 1}, Rho: 2}",
+        "base: &base {K: 1, Rho: 0}\nparameters: {<<: [*base], Rho: 2}",
+        "base: &base {K: 1, Rho: 2}\nPARAMETERS: *base",
+    ],
+)
+def test_merged_and_aliased_names_keep_their_letter_case(text):
+    assert parse(text, "text").plain()["parameters"] == {"K": "1", "Rho": "2"}
+
+
 # What to replace, with what, the line that the message must name, and what it must say.
 MISTAKES = [
     ("replications", "replicatons", 2, "Did you mean 'replications'"),
@@ -109,6 +141,7 @@ MISTAKES = [
     ("n: 200", "n: 20.5", 6, "whole number"),
     ("n: 200", "n: yes", 6, "expected a number"),
     ("n: 200", "n: 1e12", 6, "Use a smaller n"),
+    ("[W1, W2]", "[\u201cW1, W2\u201d]", 14, "straight quotes"),
     ("n: 200", "n:200", 6, "a colon and a space"),
     ("n: 200", "n: 200\n  n: 300", 7, "also set at"),
     ("p: 0.5", "p: 0,5", 8, "decimals with a point"),

@@ -133,7 +133,7 @@ def test_advice_without_a_config_is_an_option_that_works():
     words = ["estimate", "coded.csv", *OPTIONS, "--missing", "drop", "--no-figures"]
     refused = command(*words)
     assert refused.returncode == 2
-    advice = re.search(r"If it is, add (.*?)\. If", " ".join(refused.stderr.split()))[1]
+    advice = re.search(r"If it is, add (.*?) If", " ".join(refused.stderr.split()))[1]
     assert invoke(*words, *shlex.split(advice)).exit_code == 0
     assert set(written(folder="results/coded")["n"]) == {len(frame) - 3}
 

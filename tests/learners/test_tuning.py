@@ -19,11 +19,12 @@ from simstudy.core.errors import FitError, SettingError
 from simstudy.core.seeds import Seed
 from simstudy.learners.base import Task
 from simstudy.learners.glm import SEPARATION
+from simstudy.learners.halving import successive_halving
 from simstudy.learners.library_calls import NOT_CONVERGED
 from simstudy.learners.registry import LEARNERS
 from simstudy.learners.scikit import ScikitLearner
 from simstudy.learners.search_space import Range, candidates, read_value
-from simstudy.learners.tuning import cross_validated_brier, folds_of
+from simstudy.learners.tuning import Rows, Trained, cross_validated_brier, folds_of
 
 SEARCHES = {
     "lasso": {},
@@ -132,6 +133,20 @@ def test_the_search_agrees_with_a_naive_one():
     assert fit.details == {"settings": {"C": best}, "brier": pytest.approx(briers[best])}
     direct = LogisticRegression(C=best).fit(x, y).predict_proba(x)[:, 1]
     np.testing.assert_allclose(fit.predict(task.table), direct)
+
+
+@pytest.mark.parametrize(("count", "size"), [(250, 50_000), (30, 6000)])
+def test_the_last_round_of_halving_has_all_the_training_rows(count, size):
+    rows, sizes = Rows(np.zeros((size, 1)), np.arange(size) / size, np.arange(size), False), []
+
+    def train(rows, settings):
+        sizes.append(len(rows.y))
+        return Trained(lambda x: np.full(len(x), settings["guess"]))
+
+    folds = [(np.arange(100, size), np.arange(100))]
+    candidates = [{"guess": float(guess)} for guess in range(count)]
+    successive_halving(train, candidates, rows, folds, Seed("test"))
+    assert sizes[-1] == size - 100
 
 
 def test_halving_keeps_events_in_every_round_and_copies_in_one_fold():

@@ -22,6 +22,17 @@ def test_it_agrees_with_the_library_on_a_dense_array(binary):
     np.testing.assert_allclose(fitted(shipped("xgboost"), x, y), direct, atol=1e-4)
 
 
+@pytest.mark.parametrize("share", [0.2, 0.8])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_monotone_constraint_binds_a_column_of_zeros_and_ones(share, sign):
+    random = np.random.default_rng(0)
+    x = np.column_stack([random.random(400) < share, random.normal(size=400)])
+    task = task_of(x, x[:, 0] + random.normal(size=400) / 10)
+    fit = shipped("xgboost", settings={"monotone_constraints": f"({sign},0)"}).fit(task)
+    low, high = (fit.predict(task.table.assign("W0", np.full(400, arm))) for arm in (0.0, 1.0))
+    assert high - low == pytest.approx(max(sign, 0), abs=0.1)
+
+
 def test_a_row_is_predicted_alike_in_any_company():
     x, y, _ = draw(binary=False)
     task = task_of(x, y, treatment="W0")

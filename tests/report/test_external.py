@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from simstudy.core.errors import InputError
 from simstudy.reading.files import read_frame
@@ -110,3 +111,42 @@ def test_bad_input_is_named(from_csv, text, renames, message):
 def test_a_column_of_theirs_can_be_set_aside(from_csv):
     results = from_csv("estimator,estimate,truth,status\nx,1,1,0\nx,Inf,1,1\n", status="")
     assert list(results.replicates["status"]) == ["ok", "failed"]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [("conf.low", "conf.high"), ("lower.CL", "upper.CL"), ("2.5 %", "97.5 %"), ("df",)],
+    ids=str,
+)
+def test_their_intervals_or_degrees_of_freedom_are_used(columns):
+    samples = np.random.default_rng(0).normal(size=(500, 4))
+    estimate, se = samples.mean(1), stats.sem(samples, 1)
+    limits = stats.t.interval(0.95, 3, estimate, se)
+    frame = pd.DataFrame({"estimator": "t", "estimate": estimate, "std.error": se, "truth": 0})
+    frame = frame.assign(**dict(zip(columns, limits if columns[1:] else [3], strict=True)))
+    rows = results_from_frame(frame, "theirs", {}).replicates
+    np.testing.assert_allclose([rows["ci_low"], rows["ci_high"]], limits)
+
+
+@pytest.mark.parametrize(
+    ("truth", "more", "keys"),
+    [
+        ([0] * 7 + [1] * 5, {}, ["grid_truth"]),
+        ([0, 1, 2] * 4, {}, ["grid_truth"]),
+        ([0] * 7 + [1] * 5, {"effect size": ["none"] * 7 + ["big"] * 5}, ["effect size"]),
+        ([0] * 7 + [1] * 5, {"rep": [*range(7), *range(5)]}, ["grid_truth"]),
+        ([0] * 7 + [1] * 5, {"rep": range(12)}, []),
+        (range(12), {}, []),
+    ],
+)
+def test_designs_with_different_truths_are_not_pooled(truth, more, keys):
+    frame = pd.DataFrame({"estimator": "a", "estimate": truth, "truth": truth, **more})
+    assert results_from_frame(frame, "theirs", {}).manifest.grid_keys == keys
+
+
+def test_a_few_truths_in_no_order_are_asked_about():
+    frame = pd.DataFrame({"estimator": "a", "estimate": 1.0, "truth": [0, 1, 1, 0, 1, 1, 1]})
+    with pytest.raises(InputError, match="--column grid=truth"):
+        results_from_frame(frame, "theirs", {})
+    found = [results_from_frame(frame, "theirs", {"grid": keys}) for keys in ("truth", "")]
+    assert [len(summarise(each)) for each in found] == [2, 1]

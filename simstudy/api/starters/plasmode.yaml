@@ -6,10 +6,14 @@ replications: 200
 
 data:
   file: {{ file | quoted }}
-  # Values that mean a gap, by column; and numbers that are labels, not quantities:
+  # Codes for a missing value, by column; and numbers that are labels, not quantities:
   # missing_codes: {age: 999, sex: "*"}
   # categorical: [region]
-missing: drop  # the rows with a gap; {imputations: 5} fills them in, once, before resampling
+  # Columns in which a missing value is a category of its own:
+  # missing_as_category: [second_diagnosis]
+# If other values are missing, impute them once before resampling, or leave their rows out:
+# missing: {imputations: 5}
+# missing: drop
 
 treatment:
   column: {{ treatment | quoted }}
