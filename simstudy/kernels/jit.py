@@ -1,11 +1,20 @@
 """The one decorator that compiles kernels."""
 
+import os
+import stat
+import tempfile
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_CACHE_ERRORS = (OSError, EOFError, UnpicklingError)
 
 
 def kernel(**options: Any) -> Callable[[Function], Function]:
@@ -16,9 +25,58 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
     options = {"nogil": True, "error_model": "numpy", **options}
 
     def compile_lazily(function: Function) -> Function:
-        try:
-            return cast(Function, numba.njit(cache=True, **options)(function))
-        except RuntimeError:  # a read-only install and a read-only home
-            return cast(Function, numba.njit(**options)(function))
+        compiled = numba.njit(**options)(function)
+        with suppress(RuntimeError, OSError):  # no folder will do, so each run compiles
+            compiled._cache = _cache_for(function)  # what `cache=True` sets, with our class
+        return cast(Function, compiled)
 
     return compile_lazily
+
+
+class _ForgivingCache(FunctionCache):  # type: ignore[misc]
+    """numba's cache, except that a full disk or a damaged file costs only the time to compile."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except _CACHE_ERRORS:
+            self._empty()
+            return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        try:
+            super().save_overload(*arguments)
+        except _CACHE_ERRORS:
+            self._empty()  # or its index could point at an earlier version's code
+
+    def _empty(self) -> None:
+        with suppress(OSError):
+            self.flush()
+
+
+def _cache_for(function: Callable[..., Any]) -> _ForgivingCache:
+    try:
+        return _ForgivingCache(function)
+    except RuntimeError:  # a read-only install and a read-only home
+        config: Any = numba.config
+        chosen, config.CACHE_DIR = config.CACHE_DIR, str(_private_temporary_folder())
+        try:
+            return _ForgivingCache(function)
+        finally:
+            config.CACHE_DIR = chosen
+
+
+def _private_temporary_folder() -> Path:
+    """A lasting folder that only this user can write to, since what is cached there is run."""
+    shared = Path(tempfile.gettempdir())
+    if not hasattr(os, "getuid"):  # on Windows, each user has their own temporary folder
+        return shared / "simstudy-kernels"
+    folder = shared / f"simstudy-kernels-{os.getuid()}"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    own, above = folder.lstat(), shared.stat().st_mode
+    others_write = stat.S_IWGRP | stat.S_IWOTH
+    private = stat.S_ISDIR(own.st_mode) and not own.st_mode & others_write
+    others_can_replace_it = above & others_write and not above & stat.S_ISVTX
+    if own.st_uid != os.getuid() or not private or others_can_replace_it:
+        raise PermissionError(f"other users could write to {folder}")
+    return folder
