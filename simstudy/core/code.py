@@ -5,7 +5,6 @@ so workers need no shared files, and an edit during a run cannot mix two version
 """
 
 import ast
-import builtins
 import importlib
 import inspect
 import linecache
@@ -13,18 +12,17 @@ import re
 import sys
 from dataclasses import dataclass
 from functools import cache, cached_property, reduce
-from importlib.util import decode_source
 from pathlib import Path
 from types import ModuleType
 from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator
 
+from simstudy.core.code_files import Sources, imported_elsewhere, imports_from_outside, read_sources
+from simstudy.core.code_importer import run_sources
+from simstudy.core.containment import contained
 from simstudy.core.errors import InputError, reason_for, unknown
 from simstudy.core.seeds import digest
-
-Sources = tuple[tuple[str, str], ...]
-"""The path and text of a file, then of each file beside it that it imports."""
 
 _REFERENCE = re.compile(r"(?P<home>.+\.py|\w+(\.\w+)*):(?P<name>\w+(\.\w+)*)")
 _DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
@@ -42,7 +40,7 @@ class Code:
         if found is None:
             raise InputError("name code as `mine.py:function` or `package.module:Class`.")
         home = found["home"]
-        return cls(home, found["name"], _read(Path(home)) if home.endswith(".py") else ())
+        return cls(home, found["name"], read_sources(Path(home)) if home.endswith(".py") else ())
 
     @property
     def text(self) -> str:
@@ -52,10 +50,8 @@ class Code:
         return f"{Path(self.home).name}:{self.name}"
 
     def load(self) -> Any:
-        try:
-            module = _run(self.sources, 0) if self.sources else importlib.import_module(self.home)
-        except (Exception, SystemExit) as error:
-            raise InputError(f"loading {self.home} failed: {reason_for(error)}") from error
+        module = _module(self.home, self.sources)
+        self._code_elsewhere  # noqa: B018 - refuses here a file that has changed since its import
         try:
             return reduce(getattr, self.name.split("."), module)
         except AttributeError:
@@ -65,35 +61,37 @@ class Code:
     @cached_property
     def fingerprint(self) -> str:
         """Changes with the code that this name can reach, and not with comments or its folder."""
+        loaded, elsewhere = self.load(), self._code_elsewhere
         if self.sources:
             own, *imported = (ast.parse(text) for _, text in self.sources)
             reached = _reachable(own.body, self.name.partition(".")[0])
-            return digest([self.name, *map(ast.unparse, [*reached, *imported])])
-        defining = inspect.getmodule(self.load())
+            return digest([self.name, *map(ast.unparse, [*reached, *imported]), *elsewhere])
         version = getattr(sys.modules[self.home.partition(".")[0]], "__version__", "")
-        lines = linecache.getlines(getattr(defining, "__file__", None) or "")
-        return digest([self.home, self.name, str(version), lines])
+        lines = linecache.getlines(getattr(inspect.getmodule(loaded), "__file__", None) or "")
+        return digest([self.home, self.name, str(version), lines, *elsewhere])
+
+    @property
+    def packages(self) -> set[str]:
+        """The top-level packages that it imports, other than Python's own."""
+        return {module.partition(".")[0] for module in self._imports()} - sys.stdlib_module_names
+
+    @cached_property
+    def _code_elsewhere(self) -> list[str]:
+        """What it imports from other folders. It must be loaded first: it may add to `sys.path`."""
+        return [ast.unparse(ast.parse(text)) for text in imported_elsewhere(self._imports())]
+
+    def _imports(self) -> list[str]:
+        """The modules that it takes from `sys.path`, and not from its own folder."""
+        return list(imports_from_outside(self.sources)) if self.sources else [self.home]
 
 
-def _read(first: Path) -> Sources:
-    paths, sources = [first], []
-    for path in paths:
+@cache
+def _module(home: str, sources: Sources) -> ModuleType:
+    with contained():
         try:
-            text = decode_source(path.read_bytes())
-            tree = ast.parse(text, path)
-        except OSError as error:
-            raise InputError(
-                f"{path} cannot be read ({error.strerror}). Paths start at the config's folder."
-            ) from None
-        except (SyntaxError, ValueError) as error:
-            raise InputError(f"{path} is not valid Python: {error}") from None
-        sources.append((str(path), text))
-        for node in ast.walk(tree):
-            modules = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-            for module in [node.module] if isinstance(node, ast.ImportFrom) else modules:
-                if (sibling := path.with_name(f"{module}.py")).is_file() and sibling not in paths:
-                    paths.append(sibling)
-    return tuple(sources)
+            return run_sources(sources) if sources else importlib.import_module(home)
+        except (Exception, SystemExit) as error:
+            raise InputError(f"loading {home} failed: {reason_for(error)}") from error
 
 
 def _reachable(statements: list[ast.stmt], name: str) -> list[ast.stmt]:
@@ -114,24 +112,6 @@ def _reachable(statements: list[ast.stmt], name: str) -> list[ast.stmt]:
             and (each.name in used or looks_up_by_text)
         ]
     return [each for each in statements if each in kept]
-
-
-@cache
-def _run(sources: Sources, index: int) -> ModuleType:
-    """Execute one of the files as a module whose imports find the others."""
-    siblings = {Path(path).stem: position for position, (path, _) in enumerate(sources) if position}
-
-    def find(name: str, *rest: Any, **named: Any) -> ModuleType:
-        return (
-            _run(sources, siblings[name]) if name in siblings else __import__(name, *rest, **named)
-        )
-
-    path, text = sources[index]
-    module = ModuleType(f"{Path(path).stem}_{digest(sources)}")
-    vars(module).update(__file__=path, __builtins__={**vars(builtins), "__import__": find})
-    sys.modules[module.__name__] = module  # dataclasses and pickle look classes up there
-    exec(compile(text, path, "exec"), vars(module))
-    return module
 
 
 def _validate(given: Any) -> Code:
