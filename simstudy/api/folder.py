@@ -1,16 +1,28 @@
-"""The output folder, which must never cost anyone their own files."""
+"""The output folder, which never costs anyone their own files, and never mixes two designs."""
 
+import os
+import shutil
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from uuid import uuid4
 
+import psutil
+
+from simstudy.api.ownership import Checksums, checksums, record, recorded, with_figures
 from simstudy.core.errors import InputError, RunError
-from simstudy.core.files import PARTIAL_SUFFIX, write_text
+from simstudy.core.files import PARTIAL_SUFFIX
+from simstudy.core.stopping import scratch, uninterrupted
+from simstudy.study.changes import some_of
 from simstudy.study.store import FILE_NAME as STORE
 
-MARKER = ".simstudy"
-"""Lists the names that simstudy may replace in this folder."""
-RESULTS = {STORE: "a simulation study's results", "estimates.csv": "an analysis's results"}
+RESULTS = {
+    STORE: "a simulation study's results",
+    "replicates.csv": "a simulation study's results",
+    "estimates.csv": "an analysis's results",
+    "summary.csv": "a report",
+}
+DRAFT_PREFIX = ".simstudy-draft-"
 
 
 def claim(folder: Path, names: Collection[str], beside: str | None = None) -> None:
@@ -18,45 +30,50 @@ def claim(folder: Path, names: Collection[str], beside: str | None = None) -> No
 
     `beside` is the one of `RESULTS` that the files belong with.
     """
-    marker = folder / MARKER
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        # Looked for before the marker is read, as another run writes its marker before its files.
-        present = [name for name in names if (folder / name).exists()]
-        ours = _listed(folder)
+        ours = {STORE, *recorded(folder)}
         for name, kind in RESULTS.items():
-            if name != beside and name in (STORE, *ours) and (folder / name).exists():
+            if name in ours and name not in (beside, *names) and (folder / name).exists():
                 raise InputError(
                     f"{folder} holds {kind} ({name}). Choose another folder with --out."
                 )
-        if theirs := [name for name in present if name not in ours]:
-            raise InputError(
-                f"{folder} already holds {', '.join(theirs)}, which simstudy did not write. "
-                "Choose another folder with --out, or move those away."
-            )
-        if new := [name for name in names if name not in ours]:
-            with marker.open("a") as listing:
-                listing.write("".join(f"\n{name}\n" for name in new))
-    except (FileExistsError, NotADirectoryError, PermissionError) as error:
+        _replaceable(folder, names)
+        with _draft_in(folder):
+            pass  # so that a folder that cannot be written is refused before the work
+    except OSError as error:
         raise InputError(
             f"{folder} cannot be the output folder ({error.strerror}). Choose another with --out."
         ) from None
 
 
 @contextmanager
+def replacing(folder: Path, names: Collection[str]) -> Iterator[Path]:
+    """A draft folder to write in. After the block, its files take the place of all of `names`.
+
+    The draft starts with a copy of our figures, so that those still up to date can be kept.
+    """
+    with _explaining_failure(folder), _draft_in(folder) as draft:
+        for name in _replaceable(folder, names):
+            if "/" in name:
+                (draft / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(folder / name, draft / name)
+        yield draft
+        written = (path.relative_to(draft).as_posix() for path in draft.rglob("*"))
+        new = checksums(draft, (name for name in written if (draft / name).is_file()))
+        _swap(folder, draft, _replaceable(folder, [*names, *new]), new)
+
+
+@contextmanager
 def writing(folder: Path, names: Collection[str]) -> Iterator[None]:
-    """Afterwards, the claim to any of `names` that was not written is given up."""
-    try:
-        yield
-        written = (name for name in sorted({*_listed(folder), *names}) if (folder / name).exists())
-        write_text(folder / MARKER, "".join(f"{name}\n" for name in written))
-    except OSError as error:
-        raise RunError(f"{folder}: writing failed ({error}). Check the disk's space.") from error
-
-
-def _listed(folder: Path) -> set[str]:
-    marker = folder / MARKER
-    return set(marker.read_text().split()) if marker.exists() else set()
+    """Record those of `names` that the block writes straight into the folder."""
+    with _explaining_failure(folder):
+        old = _replaceable(folder, names)
+        others = {name: each for name, each in recorded(folder).items() if name not in old}
+        try:
+            yield
+        finally:
+            record(folder, others | checksums(folder, with_figures(folder, names)))
 
 
 def remove_partial_files(folder: Path) -> None:
@@ -64,3 +81,58 @@ def remove_partial_files(folder: Path) -> None:
     for pattern in ("", "figures/"):
         for partial in folder.glob(f"{pattern}.*{PARTIAL_SUFFIX}"):
             partial.unlink(missing_ok=True)
+
+
+def _replaceable(folder: Path, names: Collection[str]) -> Checksums:
+    """Our files at or under these names. Raises if one is not as we wrote it."""
+    before = recorded(folder)
+    within = (name for name in before if name.partition("/")[0] in names)
+    present = checksums(folder, dict.fromkeys([*names, *within]))
+    # Read again, since another run may have replaced the record and the files meanwhile.
+    ours = {*before.items(), *recorded(folder).items()}
+    if theirs := [name for name, checksum in present.items() if (name, checksum) not in ours]:
+        raise InputError(
+            f"{folder} already holds {some_of(theirs)}, which simstudy did not write, or which "
+            "changed after it did. Choose another folder with --out, or move those away."
+        )
+    return present
+
+
+def _swap(folder: Path, draft: Path, old: Checksums, new: Checksums) -> None:
+    """Every old file goes before a new one comes, so that not even a kill leaves some of each."""
+    others = {
+        name: checksum
+        for name, checksum in recorded(folder).items()
+        if name not in old and (folder / name).exists()
+    }
+    with uninterrupted():
+        for name in old:
+            (folder / name).unlink(missing_ok=True)
+        for subfolder in {Path(name).parent for name in old if "/" in name}:
+            with suppress(OSError):  # the user has files in it too
+                (folder / subfolder).rmdir()
+        record(folder, others | new)
+        for name in new:
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).replace(folder / name)
+
+
+@contextmanager
+def _draft_in(folder: Path) -> Iterator[Path]:
+    """A hidden folder named after this process. Those of processes that were killed are removed."""
+    for draft in folder.glob(f"{DRAFT_PREFIX}*"):
+        process = draft.name.removeprefix(DRAFT_PREFIX).partition("-")[0]
+        if process.isdecimal() and not psutil.pid_exists(int(process)):
+            shutil.rmtree(draft, ignore_errors=True)
+    with scratch(folder.absolute() / f"{DRAFT_PREFIX}{os.getpid()}-{uuid4().hex}") as draft:
+        yield draft
+
+
+@contextmanager
+def _explaining_failure(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise RunError(
+            f"{folder}: writing failed ({error}). Check the disk's space and permissions."
+        ) from error

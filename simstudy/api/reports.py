@@ -6,15 +6,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from simstudy.api.folder import claim, writing
+from simstudy.api.folder import claim, replacing
 from simstudy.api.options import as_names
+from simstudy.api.studies import OUTPUT_NAMES, write_replicates
 from simstudy.core.errors import InputError
 from simstudy.core.progress import Progress
 from simstudy.report.select import select
 from simstudy.report.write import REPORT_NAMES, write_report
 from simstudy.study.results import Manifest, Results, replication_numbers
-from simstudy.study.store import FILE_NAME
-from simstudy.study.stored import read_folder
+from simstudy.study.store import FILE_NAME, open_store
+from simstudy.study.stored import manifest_in, read_results
 
 
 def report(
@@ -31,19 +32,22 @@ def report(
     """Do what `simstudy report` does, and return each source's results. `renames` is `--column`."""
     listed = [sources] if isinstance(sources, str | os.PathLike) else sources
     paths, out = [Path(source) for source in listed], Path(out)
+    progress = progress or Progress()
+    whole = [_read(source, renames or {}, progress) for source in paths]
     studies = [
-        select(
-            _read(source, renames or {}, progress or Progress()),
-            scenarios=as_names(scenarios),
-            estimators=as_names(estimators),
-        )
-        for source in paths
+        select(results, scenarios=as_names(scenarios), estimators=as_names(estimators))
+        for results in whole
     ]
     studies = _told_apart(studies, paths)
+    # In a study's own folder, the other files may be those of a run before the store's latest.
     its_own = [source.resolve() for source in paths] == [out.resolve()]
-    claim(out, REPORT_NAMES, beside=FILE_NAME if its_own else None)
-    with writing(out, REPORT_NAMES):
-        write_report(studies, out, figures=figures, title=title)
+    names = OUTPUT_NAMES if its_own else REPORT_NAMES
+    claim(out, names, beside=FILE_NAME if its_own else None)
+    progress.step("writing the report")
+    with replacing(out, names) as draft:
+        if its_own:
+            write_replicates(whole[0], draft)
+        write_report(studies, draft, figures=figures, title=title)
     return studies
 
 
@@ -74,7 +78,8 @@ def _read(source: Path, renames: Mapping[str, str], progress: Progress) -> Resul
         from simstudy.report.external import results_from_frame
 
         return results_from_frame(read_frame(source), source.stem, dict(renames))
-    results = read_folder(source)
+    with open_store(source, progress=progress) as store:
+        results = read_results(store, manifest_in(store, source))
     manifest = results.manifest
     due = len(replication_numbers(manifest.replications, manifest.shard)) * len(manifest.lines)
     if len(results.replicates) < due:

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from simstudy.api.folder import claim, remove_partial_files, writing
+from simstudy.api.folder import claim, replacing
 from simstudy.api.options import Choices, Overrides, as_names, as_shard
 from simstudy.config.load import ConfigSource
+from simstudy.core.containment import contained
 from simstudy.core.errors import InputError
 from simstudy.core.files import write_text
 from simstudy.core.progress import Progress
@@ -25,6 +26,7 @@ from simstudy.study.results import Manifest, Results
 from simstudy.study.runner import Execution, run_plan
 from simstudy.study.store import FILE_NAME, Store, open_store
 from simstudy.study.stored import read_results
+from simstudy.study.versions import combined, note_on_mixed
 
 OUTPUT_NAMES = ("replicates.csv", "manifest.json", *REPORT_NAMES)
 
@@ -84,12 +86,13 @@ class Prepared:
 
     def run(self, figures: bool, progress: Progress) -> Study:
         claim(self.folder, OUTPUT_NAMES, beside=FILE_NAME)
-        with open_store(self.folder, create=True) as store:
+        with open_store(self.folder, create=True, progress=progress) as store:
             manifest = run_plan(self.plan, store, self.execution, progress)
-            progress.stage("writing the results")
-            return _write(store, manifest, self.folder, figures and not self.execution.shard)
+            figures = figures and not self.execution.shard
+            return _write(store, manifest, self.folder, figures, progress)
 
 
+@contained()
 def prepare(choices: Choices, execution: Execution, out: str | os.PathLike[str] | None) -> Prepared:
     planned = plan(choices.load(), choices.scenarios, choices.estimators)
     # Jobs on different machines must not share a SQLite file.
@@ -101,10 +104,17 @@ def prepare(choices: Choices, execution: Execution, out: str | os.PathLike[str] 
 def merge(
     folders: Sequence[Path], out: Path, *, figures: bool, allow_missing: bool, progress: Progress
 ) -> Study:
-    manifest, definitions = common_manifest(folders)
+    manifest, definitions = common_manifest(folders, progress)
     claim(out, OUTPUT_NAMES, beside=FILE_NAME)
-    with open_store(out, create=True) as store:
-        copy_rows(folders, manifest, store)
+    with open_store(out, create=True, progress=progress) as store:
+        if earlier := store.manifest():
+            seen = combined(earlier.versions, manifest.versions)
+            manifest = manifest.model_copy(update={"versions": seen})
+        if mixed := note_on_mixed(manifest.versions):
+            progress.note(mixed)
+        progress.stage("copying the shards' rows")
+        store.describe(manifest, definitions)
+        copy_rows(folders, manifest, store, progress)
         if missing := missing_replicates(manifest, store):
             lack = (
                 f"{len(missing):,} of {manifest.replications:,} replicates are missing: "
@@ -117,16 +127,22 @@ def merge(
                 )
             progress.note(lack)
             manifest = manifest.model_copy(update={"notes": (*manifest.notes, lack)})
-        store.describe(manifest, definitions)
-        return _write(store, manifest, out, figures)
+        return _write(store, manifest, out, figures, progress)
 
 
-def _write(store: Store, manifest: Manifest, folder: Path, figures: bool) -> Study:
+def write_replicates(results: Results, folder: Path) -> None:
+    """The files that a study's own folder has besides its report."""
+    write_csv(results.replicates, folder / "replicates.csv")
+    write_text(folder / "manifest.json", results.manifest.model_dump_json(indent=1) + "\n")
+
+
+def _write(
+    store: Store, manifest: Manifest, folder: Path, figures: bool, progress: Progress
+) -> Study:
+    progress.stage("writing the results")
     study = Study(**vars(read_results(store, manifest)), folder=folder)
     store.describe(manifest, {})
-    with store.locked(), writing(folder, OUTPUT_NAMES):  # so that two runs' files cannot interleave
-        remove_partial_files(folder)
-        write_csv(study.replicates, folder / "replicates.csv")
-        write_report([study], folder, figures=figures)
-        write_text(folder / "manifest.json", manifest.model_dump_json(indent=1) + "\n")
+    with store.locked(), replacing(folder, OUTPUT_NAMES) as draft:  # one run at a time
+        write_replicates(study, draft)
+        write_report([study], draft, figures=figures)
     return study

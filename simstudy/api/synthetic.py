@@ -7,7 +7,7 @@ import pyarrow as pa
 from pyarrow import csv, parquet
 from pydantic import ValidationError
 
-from simstudy.api.folder import claim, writing
+from simstudy.api.folder import claim, replacing
 from simstudy.config.messages import first_problem
 from simstudy.core.errors import InputError
 from simstudy.core.files import whole_file
@@ -26,9 +26,9 @@ def write_synthetic(folder: Path, *, as_parquet: bool = False, **options: object
     names = [path.name for path in paths]
     claim(folder, names)
     made = stand_in(spec)
-    with writing(folder, names):
+    with replacing(folder, names) as draft:
         for path, frame in zip(paths, (made.cohort, made.prescriptions), strict=True):
-            with whole_file(path) as partial:
+            with whole_file(draft / path.name) as partial:
                 (parquet.write_table if as_parquet else csv.write_csv)(_with_dates(frame), partial)
     return paths
 

@@ -3,7 +3,7 @@
 import atexit
 import gc
 import io
-import signal
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -15,7 +15,9 @@ from simstudy.cli import initialising
 from simstudy.cli import options as shared
 from simstudy.cli.display import say, showing
 from simstudy.cli.estimating import estimate
-from simstudy.core.errors import InputError, RunError
+from simstudy.core.containment import contained
+from simstudy.core.errors import InputError, RunError, depends_on_machine, reason_for
+from simstudy.core.stopping import exit_when_stopped
 
 app = typer.Typer(
     help="Simulation studies of causal estimators, from a YAML file.",
@@ -72,12 +74,12 @@ def run(
         Choices(config, replications, seed, scenarios or (), estimators or (), overrides or ())
         for config in configs
     ]
-    raise typer.Exit(
-        run_studies(studies, Execution(jobs, scheduler, as_shard(shard)), out, figures, quiet)
-    )
+    execution = Execution(jobs, scheduler, as_shard(shard), isolate_code=True)
+    raise typer.Exit(run_studies(studies, execution, out, figures, quiet))
 
 
 @app.command()
+@contained()
 def check(
     config: shared.Config,
     replications: shared.Replications = None,
@@ -95,6 +97,7 @@ def check(
 
 
 @app.command()
+@contained()
 def sample(
     config: shared.Config,
     replication: shared.Replication = 1,
@@ -109,6 +112,7 @@ def sample(
 
 
 @app.command()
+@contained()
 def replay(
     config: shared.Config,
     replication: shared.Replication = 1,
@@ -192,9 +196,7 @@ def report(
     print_tables(studies, console(), title)
 
 
-app.command()(estimate)
-
-
+app.command()(contained()(estimate))
 app.command()(initialising.init)
 app.command()(initialising.synthetic)
 
@@ -209,25 +211,34 @@ def schema() -> None:
     print(json.dumps(config_schema(), indent=1))
 
 
-class Stopped(BaseException):
-    """Ctrl-C or SIGTERM. It unwinds like KeyboardInterrupt, which typer would swallow."""
-
-
-def _stop(*_: object) -> None:
-    raise Stopped
-
-
 def main() -> None:
+    exit_when_stopped()
     atexit.register(gc.freeze)  # or leaving would first search all the libraries for garbage
     if isinstance(sys.stdout, io.TextIOWrapper):  # a redirected one on Windows lacks most letters
         sys.stdout.reconfigure(errors="backslashreplace")
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, _stop)
     try:
-        app(prog_name="simstudy")
+        try:
+            app(prog_name="simstudy")
+        finally:
+            _flush_results()
     except (InputError, RunError) as error:
         say(f"Error: {error}")
         sys.exit(2 if isinstance(error, InputError) else 1)
-    except Stopped:
-        say("Stopped. A study's finished replicates are stored, and the same command resumes it.")
+    except Exception as error:
+        if not depends_on_machine(error):
+            raise
+        say(f"Error: {reason_for(error)}. Any results that were stored or written are safe.")
         sys.exit(1)
+
+
+def _flush_results() -> None:
+    """Find out now whether standard output took them. Python would find out as it exits."""
+    try:
+        print(end="", flush=True)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or it would try again
+        if not isinstance(error, BrokenPipeError):  # as after `| head`
+            raise RunError(
+                f"standard output cannot be written ({error.strerror}). "
+                "Any results that were stored or written are safe."
+            ) from None

@@ -1,17 +1,21 @@
 """Progress and notes on standard error: a live bar on a terminal, plain lines in a log."""
 
 import sys
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from simstudy.core.progress import Progress
 
-FIRST_LINE_AFTER, LONGEST_SILENCE = 5, 300
+FIRST_LINE_AFTER, LONGEST_SILENCE = 5.0, 300.0
+SECONDS_A_TICK = 0.5
 
 
 def say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
+    with suppress(OSError):  # a log that cannot be written is no reason to stop the work
+        sys.stderr.write(f"{text}\n")
+        sys.stderr.flush()
 
 
 def duration(seconds: float) -> str:
@@ -21,38 +25,74 @@ def duration(seconds: float) -> str:
     return f"{max(seconds, 1):.0f} s"
 
 
-class Lines(Progress):
-    """A line at intervals that double, so that a night's log stays short."""
+class Display(Progress):
+    """What a log and a terminal share: each shows the latest step in its own way."""
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.first: tuple[float, int] | None = None
-        self.interval, self.next_line = FIRST_LINE_AFTER, time.monotonic() + FIRST_LINE_AFTER
+        self.first_result: tuple[float, int] | None = None
 
     def note(self, text: str) -> None:
         say(text)
 
     def stage(self, text: str) -> None:
-        say(f"{self.name}: {text}")
+        self.first_result = None  # a wait says nothing of the rate
+        self.step(text)
 
     def advance(self, done: int, total: int) -> None:
-        text = self.status(done, total)
-        if (now := time.monotonic()) >= self.next_line:
-            self.interval = min(2 * self.interval, LONGEST_SILENCE)
-            self.next_line = now + self.interval
-            self.stage(text)
-
-    def status(self, done: int, total: int) -> str:
         """The rate counts from the first result, which alone pays for starting up."""
+        if not done:
+            return
         text, now = f"{done:,} of {total:,} replicates", time.monotonic()
-        if self.first is None or done == self.first[1]:
-            self.first = self.first or ((now, done) if done else None)
-            return text
-        left = (total - done) * (now - self.first[0]) / (done - self.first[1])
-        return f"{text}, {duration(left)} left" if done < total else text
+        since, done_then = self.first_result = self.first_result or (now, done)
+        if done_then < done < total:
+            text += f", {duration((total - done) * (now - since) / (done - done_then))} left"
+        self.step(text)
 
 
-class Bar(Lines):
+class Lines(Display):
+    """A line for each stage, then more at intervals that double, so a night's log stays short."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.started, self.latest = time.monotonic(), "starting"
+        self._next_line_in(FIRST_LINE_AFTER)
+
+    def stage(self, text: str) -> None:
+        super().stage(text)
+        self._next_line_in(FIRST_LINE_AFTER)
+        say(f"{self.name}: {text}")
+
+    def step(self, text: str) -> None:
+        self.latest = text
+
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        """The lines come from a thread, so that they go on through a single long fit."""
+        finished = threading.Event()
+        heartbeat = threading.Thread(target=self._beat, args=(finished,), daemon=True)
+        heartbeat.start()
+        try:
+            yield
+        finally:
+            finished.set()
+            heartbeat.join()
+
+    def tick(self) -> None:
+        """Say the latest step and the time elapsed, if a line is due."""
+        if (now := time.monotonic()) >= self.next_line:
+            self._next_line_in(min(2 * self.interval, LONGEST_SILENCE))
+            say(f"{self.name}: {self.latest} ({duration(now - self.started)} so far)")
+
+    def _beat(self, finished: threading.Event) -> None:
+        while not finished.wait(SECONDS_A_TICK):
+            self.tick()
+
+    def _next_line_in(self, seconds: float) -> None:
+        self.interval, self.next_line = seconds, time.monotonic() + seconds
+
+
+class Bar(Display):
     def __init__(self, name: str) -> None:
         from rich import progress
         from rich.console import Console
@@ -60,6 +100,7 @@ class Bar(Lines):
         super().__init__(name)
         self.bar = progress.Progress(
             progress.BarColumn(20),
+            progress.TimeElapsedColumn(),
             progress.TextColumn("{task.description}", markup=False),
             console=Console(stderr=True),
             transient=True,
@@ -67,22 +108,26 @@ class Bar(Lines):
         )
         self.task = self.bar.add_task(name, total=None)
 
-    def stage(self, text: str) -> None:
+    def step(self, text: str) -> None:
         self.bar.update(self.task, description=f"{self.name}: {text}")
 
     def advance(self, done: int, total: int) -> None:
+        super().advance(done, total)
         if done:
             self.bar.update(self.task, completed=done, total=total)
-            self.stage(self.status(done, total))
+
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        with self.bar:
+            self.bar.console.show_cursor()  # or Ctrl-C, which exits at once, would leave it hidden
+            yield
 
 
 @contextmanager
 def showing(name: str, quiet: bool) -> Iterator[Progress]:
     if quiet:
         yield Progress()
-    elif sys.stderr.isatty():
-        bar = Bar(name)
-        with bar.bar:
-            yield bar
-    else:
-        yield Lines(name)
+        return
+    display = Bar(name) if sys.stderr.isatty() else Lines(name)
+    with display.shown():
+        yield display

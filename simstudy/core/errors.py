@@ -5,19 +5,18 @@ import sys
 from collections.abc import Iterable
 from concurrent.futures import BrokenExecutor
 from difflib import get_close_matches
-from pickle import UnpicklingError
 
 Location = tuple[str | int, ...]
 MOST_NAMES_LISTED = 25
 LONGEST_REASON = 500
 
-# The last two are what numba raises on reading a damaged cache.
-_MACHINE_ERRORS = (MemoryError, OSError, ImportError, BrokenExecutor, EOFError, UnpicklingError)
-# Python, numba and libraries in C++ raise these under types that say nothing of the cause.
+_MACHINE_ERRORS = (MemoryError, OSError, ImportError, BrokenExecutor, KeyboardInterrupt)
 _MACHINE_MESSAGES = re.compile(
-    "can't start new thread|cannot cache function|bad_alloc|bad allocation|out of memory"
-    "|(can't|cannot|unable to|failed to) allocate",
-    re.IGNORECASE,
+    # An error that was quoted in another's message.
+    r"\b(\w*Memory|OS|Permission|FileNotFound|Import|ModuleNotFound)Error\b"
+    # Python and libraries in C++ raise these under types that say nothing of the cause.
+    r"|(?i:can't start new thread|bad_alloc|bad allocation|out of memory"
+    r"|(can't|cannot|unable to|failed to) allocate)"
 )
 
 
@@ -66,14 +65,14 @@ def reason_for(error: BaseException) -> str:
 def depends_on_machine(error: BaseException) -> bool:
     """Whether the error, or one that caused it, might not recur on a sound machine.
 
-    These are a lack of memory, threads or a package, and trouble with a file, such as a cache that
-    cannot be written. Code that carries on after a failure must raise these again instead: what it
-    went on to compute would be stored as though the data had decided it.
+    These are a lack of memory, threads or a package, trouble with a file, and Ctrl-C. Code that
+    carries on after a failure must raise these again instead: what it went on to compute would be
+    stored as though the data had decided it.
     """
     pending, seen = [error], set()
     while pending:
         each = pending.pop()
-        if isinstance(each, _MACHINE_ERRORS) or _MACHINE_MESSAGES.search(str(each)):
+        if isinstance(each, _MACHINE_ERRORS) or blames_machine(str(each)):
             return True
         seen.add(id(each))
         # The context counts even after `from None`, which only hides it from a traceback.
@@ -81,6 +80,11 @@ def depends_on_machine(error: BaseException) -> bool:
         members = each.exceptions if isinstance(each, BaseExceptionGroup) else ()
         pending += [linked for linked in (*causes, *members) if linked and id(linked) not in seen]
     return False
+
+
+def blames_machine(message: str) -> bool:
+    """Whether an error's message, or a stored row's, names a failure of the machine."""
+    return _MACHINE_MESSAGES.search(message) is not None
 
 
 def install_hint(package: str) -> str:

@@ -4,6 +4,7 @@
 other's warnings. Instead one lasting hook hands each to the thread that raised it.
 """
 
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,8 +14,12 @@ from functools import cache
 from threading import Lock
 from typing import Any
 
+from simstudy.core.errors import FitError, blames_machine
+
 NOT_CONVERGED = "the fit did not converge; raise `max_iter` under `settings`"
 INTERRUPTED = "Training interrupted by user"
+DROPPED_FROM_A_SEARCH = r"\s*(\d+ fits failed|Scoring failed)"
+"""How scikit-learn's own searches begin the warning that quotes a candidate's error."""
 
 _listener: ContextVar[set[str] | None] = ContextVar("listener", default=None)
 _installing = Lock()
@@ -53,6 +58,7 @@ def _install_hook() -> None:
         # By default Python reports a warning only the first time.
         warnings.filterwarnings("always", category=ConvergenceWarning)
         warnings.filterwarnings("always", INTERRUPTED)
+        warnings.filterwarnings("always", DROPPED_FROM_A_SEARCH)
 
 
 @dataclass(frozen=True)
@@ -64,6 +70,10 @@ class _Hook:
         flags = _listener.get()
         if flags is not None and str(message).startswith(INTERRUPTED):
             raise KeyboardInterrupt  # the perceptron swallows Ctrl-C and returns a half-made fit
+        if flags is not None and re.match(DROPPED_FROM_A_SEARCH, str(message)):
+            for line in filter(blames_machine, reversed(str(message).splitlines())):
+                # Otherwise the machine would have chosen among the candidates.
+                raise FitError(f"a candidate of its search failed ({line.strip()})")
         if flags is not None and issubclass(category, self.not_converged):
             flags.add(NOT_CONVERGED)
         else:

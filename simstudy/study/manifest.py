@@ -1,10 +1,6 @@
 """Describe a study or an analysis for those who read its results."""
 
-import platform
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from functools import cache
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +9,7 @@ from simstudy.config.model import Config
 from simstudy.core.errors import SettingError, located, unknown
 from simstudy.study.plan import Plan
 from simstudy.study.results import Line, Manifest, Truth
-
-LIBRARIES = ("simstudy", "numpy", "scipy", "numba", "scikit-learn", "xgboost", "xgboost-cpu")
+from simstudy.study.versions import versions
 
 
 def described(
@@ -78,24 +73,6 @@ def _equations(plan: Plan) -> Iterator[str]:
     for line in first:
         if line.partition(" = ")[0] not in plan.loaded.cells[0].values:
             yield line if line in shared else f"{line}  (in the first cell; others differ)"
-
-
-def with_earlier_versions(manifest: Manifest, earlier: Manifest) -> Manifest:
-    """For a run that reuses rows: every version that may have computed some of them."""
-    both = {
-        name: ", ".join(dict.fromkeys([*earlier.versions.get(name, now).split(", "), now]))
-        for name, now in manifest.versions.items()
-    }
-    return manifest.model_copy(update={"versions": both})
-
-
-@cache
-def versions() -> dict[str, str]:
-    found = {"python": platform.python_version()}
-    for library in LIBRARIES:
-        with suppress(PackageNotFoundError):
-            found[library] = version(library)
-    return found
 
 
 def published_rows(source: CellConfig) -> tuple[dict[str, str], ...]:

@@ -5,17 +5,21 @@ from itertools import groupby
 from pathlib import Path
 
 from simstudy.core.errors import InputError
+from simstudy.core.progress import Progress
 from simstudy.study.changes import differences, some_of
 from simstudy.study.results import Manifest
 from simstudy.study.store import Store, open_store
 from simstudy.study.stored import manifest_in
+from simstudy.study.versions import combined
 
 
-def common_manifest(folders: Sequence[Path]) -> tuple[Manifest, dict[str, object]]:
+def common_manifest(
+    folders: Sequence[Path], progress: Progress
+) -> tuple[Manifest, dict[str, object]]:
     """The study that all the folders are parts of, and the definitions of its keys."""
     manifests, definitions = [], []
     for folder in folders:
-        with open_store(folder) as store:
+        with open_store(folder, progress=progress) as store:
             manifests.append(manifest_in(store, folder))
             definitions.append(
                 {line.key: store.definition(line.key) for line in manifests[-1].lines}
@@ -38,12 +42,14 @@ def common_manifest(folders: Sequence[Path]) -> tuple[Manifest, dict[str, object
                 f"{folder} and {folders[0]} differ in `truth`. Run them with the same."
             )
     longest = max(manifests, key=lambda manifest: manifest.replications)
-    return longest.model_copy(update={"shard": None, "timings": {}}), dict(definitions[0])
+    seen = combined(*(manifest.versions for manifest in manifests))
+    whole = longest.model_copy(update={"shard": None, "timings": {}, "versions": seen})
+    return whole, dict(definitions[0])
 
 
-def copy_rows(folders: Sequence[Path], manifest: Manifest, into: Store) -> None:
+def copy_rows(folders: Sequence[Path], manifest: Manifest, into: Store, progress: Progress) -> None:
     for folder in folders:
-        with open_store(folder) as store:
+        with open_store(folder, progress=progress) as store:
             for key in dict.fromkeys(line.key for line in manifest.lines):
                 into.add(store.rows(key, manifest.replications))
 

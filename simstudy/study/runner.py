@@ -2,22 +2,24 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
-import psutil
-
+from simstudy.config.consistency import code_in
+from simstudy.core.code import Code
+from simstudy.core.containment import contained
+from simstudy.core.memory import usable_memory
 from simstudy.core.progress import Progress
 from simstudy.core.threads import over_threads, worker_count
 from simstudy.study import truth
 from simstudy.study.changes import what_changed
-from simstudy.study.manifest import manifest_of, with_earlier_versions
+from simstudy.study.manifest import manifest_of
 from simstudy.study.plan import Cell, Plan
 from simstudy.study.replicate import Block
 from simstudy.study.results import Manifest, Truth, replication_numbers
 from simstudy.study.schedule import Schedule, pending
 from simstudy.study.store import Store
 from simstudy.study.tuning import needs_tuning, tuned
+from simstudy.study.versions import combined, libraries_providing, note_on_mixed, versions
 from simstudy.study.workers import Workers, local_workers
 
 
@@ -29,13 +31,16 @@ class Execution:
     scheduler: str | None = None
     shard: tuple[int, int] | None = None
     command: str = ""
+    isolate_code: bool = False
+    """Whether the user's code gets a worker process even where there is only one job."""
 
 
+@contained()
 def run_plan(plan: Plan, store: Store, execution: Execution, progress: Progress) -> Manifest:
     started = time.perf_counter()
     jobs = worker_count(execution.jobs)
-    progress.stage("computing the true value")
-    manifest = manifest_of(plan, truths_of(plan, jobs, store), execution.shard, execution.command)
+    truths = truths_of(plan, jobs, store, progress)
+    manifest = manifest_of(plan, truths, execution.shard, execution.command)
     timings = {"truth_seconds": time.perf_counter() - started}
 
     numbers = replication_numbers(manifest.replications, execution.shard)
@@ -46,29 +51,54 @@ def run_plan(plan: Plan, store: Store, execution: Execution, progress: Progress)
     lacking = sum(len(block.keys) * len(block.replications) for block in blocks)
     if lacking < wanted:
         progress.note(f"Reusing {wanted - lacking:,} stored estimates; computing {lacking:,}.")
-        manifest = with_earlier_versions(manifest, store.manifest() or manifest)
-        if mixed := [f"{name} {each}" for name, each in manifest.versions.items() if "," in each]:
-            progress.note(f"This folder has seen several versions: {'; '.join(mixed)}.")
+    libraries = libraries_providing(name for code in _users_code(plan) for name in code.packages)
+    earlier = store.manifest()
+    seen = combined(earlier.versions if earlier else {}, versions(libraries))
+    manifest = manifest.model_copy(update={"versions": seen})
     store.describe(manifest, plan.definitions)
     if blocks:
         cells = _tuned_cells(plan.cells, blocks, jobs, progress)
         progress.stage("starting workers; the first run also compiles its kernels")
-        with _workers(cells, blocks, execution.scheduler, jobs, progress) as workers:
-            _compute(blocks, lacking, workers, store, progress)
+        if execution.scheduler is None:
+            isolated = execution.isolate_code and bool(_users_code(plan))
+            pool = local_workers(cells, _local_count(cells, blocks, jobs, progress), isolated)
+        else:
+            from simstudy.study.cluster import cluster_workers
+
+            pool = cluster_workers(cells, execution.scheduler, libraries, progress)
+        with pool as workers:
+            manifest = _compute(blocks, lacking, workers, manifest, store, progress)
             timings["workers"] = workers.count
+    if mixed := note_on_mixed(manifest.versions):
+        progress.note(mixed)
     timings |= {"estimates_computed": lacking, "seconds": time.perf_counter() - started}
     return manifest.model_copy(
         update={"timings": {key: round(value, 3) for key, value in timings.items()}}
     )
 
 
-def truths_of(plan: Plan, jobs: int, store: Store | None = None) -> dict[str, Truth]:
-    truths = {}
+@contained()
+def truths_of(
+    plan: Plan, jobs: int, store: Store | None = None, progress: Progress | None = None
+) -> dict[str, Truth]:
+    """Each target's truth: from the store, or else computed and stored at once."""
+    truths, progress = {}, progress or Progress()
+    progress.stage("computing the true value")
     with over_threads(jobs) as mapper:
-        for key, (source, target) in plan.targets.items():
+        for number, (key, (source, target)) in enumerate(plan.targets.items(), start=1):
+            if store and (stored := store.truth(key)):
+                truths[key] = stored
+                continue
+            progress.step(f"computing true value {number:,} of {len(plan.targets):,}")
             with source.placing_errors():
-                truths[key] = (store and store.truth(key)) or truth.compute(target, mapper)
+                truths[key] = truth.compute(target, mapper)
+            if store:
+                store.add_truth(key, truths[key])
     return truths
+
+
+def _users_code(plan: Plan) -> set[Code]:
+    return {code for cell in plan.loaded.cells for code in code_in(cell.config)}
 
 
 def _tuned_cells(
@@ -84,30 +114,33 @@ def _tuned_cells(
 
 
 def _compute(
-    blocks: Sequence[Block], estimates: int, workers: Workers, store: Store, progress: Progress
-) -> None:
+    blocks: Sequence[Block],
+    estimates: int,
+    workers: Workers,
+    manifest: Manifest,
+    store: Store,
+    progress: Progress,
+) -> Manifest:
+    """Store the blocks' rows. Returns the manifest with the workers' library versions too."""
     replicates, done = sum(len(block.replications) for block in blocks), 0
     for rows in Schedule(blocks, workers):
+        if (seen := combined(manifest.versions, workers.versions)) != manifest.versions:
+            manifest = manifest.model_copy(update={"versions": seen})
+            store.describe(manifest, {})  # ahead of the rows, in case the run is stopped
         if rows:
             store.add(rows)
             done += len(rows)
         progress.advance(done * replicates // estimates, replicates)
+    return manifest
 
 
-def _workers(
-    cells: Sequence[Cell],
-    blocks: Sequence[Block],
-    scheduler: str | None,
-    jobs: int,
-    progress: Progress,
-) -> AbstractContextManager[Workers]:
-    if scheduler is not None:
-        from simstudy.study.cluster import cluster_workers
-
-        return cluster_workers(cells, scheduler)
-    affordable = max(psutil.virtual_memory().total // max(cell.bytes_needed for cell in cells), 1)
+def _local_count(
+    cells: Sequence[Cell], blocks: Sequence[Block], jobs: int, progress: Progress
+) -> int:
+    """How many workers this machine has the memory and the work for."""
+    affordable = max(usable_memory() // max(cell.bytes_needed for cell in cells), 1)
     if affordable < jobs:
         progress.note(f"Memory allows {affordable} replicates at a time, not {jobs}.")
     # Even one replicate runs in a worker if there may be several, so that a crash is survived.
     replicates = sum(len(block.replications) for block in blocks)
-    return local_workers(cells, min(jobs, affordable, max(replicates, 2)))
+    return min(jobs, affordable, max(replicates, 2))

@@ -6,19 +6,25 @@ import signal
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager
 from functools import lru_cache
+from multiprocessing import resource_tracker
+from os import _exit
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
+from uuid import uuid4
 
 import psutil
 
+from simstudy.core.errors import RunError, reason_for
+from simstudy.core.stopping import scratch, uninterrupted
 from simstudy.study.plan import Cell
 from simstudy.study.replicate import Block, run_block
 
 Rows = list[tuple[Any, ...]]
+Value = TypeVar("Value")
 THREAD_LIMITS = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -32,6 +38,10 @@ class Workers(Protocol):
     def count(self) -> int:
         """How many blocks can run at once."""
 
+    @property
+    def versions(self) -> Mapping[str, str]:
+        """The library versions behind the rows so far, where they may differ from ours."""
+
     def submit(self, block: Block) -> None: ...
 
     def collect(self) -> list[tuple[Block, Rows | None]]:
@@ -40,6 +50,7 @@ class Workers(Protocol):
 
 class ThisProcess:
     count = 1
+    versions: Mapping[str, str] = {}
 
     def __init__(self, cells: Sequence[Cell]) -> None:
         self.cells = cells
@@ -56,6 +67,8 @@ class ThisProcess:
 class Processes:
     """The cells go through a file, whose arrays the workers map rather than copy."""
 
+    versions: Mapping[str, str] = {}
+
     def __init__(self, count: int, cells_file: Path) -> None:
         self.count, self.cells_file = count, cells_file
         self.running: dict[Future[Rows], Block] = {}
@@ -71,7 +84,8 @@ class Processes:
             env=dict.fromkeys(THREAD_LIMITS, "1"),
         )
         try:
-            self.running[self.pool.submit(_run_from_file, self.cells_file, block)] = block
+            with _starting_workers():
+                self.running[self.pool.submit(_run_from_file, self.cells_file, block)] = block
         except BrokenExecutor:
             self.stop()
             self.submit(block)
@@ -79,7 +93,7 @@ class Processes:
     def collect(self) -> list[tuple[Block, Rows | None]]:
         done, _ = wait(self.running, timeout=1, return_when=FIRST_COMPLETED)
         return [
-            (self.running.pop(each), rows_or_none(each.result, BrokenExecutor)) for each in done
+            (self.running.pop(each), result_or_none(each.result, BrokenExecutor)) for each in done
         ]
 
     def stop(self) -> None:
@@ -88,27 +102,49 @@ class Processes:
         self.pool = None
 
 
-def rows_or_none(result: Callable[[], Rows], *deaths: type[BaseException]) -> Rows | None:
+def result_or_none(result: Callable[[], Value], death: type[BaseException]) -> Value | None:
+    """A future's result, or None if its worker died."""
     try:
         return result()
-    except deaths:
+    except death:
         return None
+    except Exception as error:
+        raise RunError(
+            f"a worker could not run the study ({reason_for(error)}). Stored replicates are "
+            "safe, and the same command resumes from them."
+        ) from error
 
 
 @contextmanager
-def local_workers(cells: Sequence[Cell], count: int) -> Iterator[Workers]:
-    if count == 1:
+def local_workers(cells: Sequence[Cell], count: int, isolated: bool) -> Iterator[Workers]:
+    """A single worker is this process itself, unless it is to be `isolated`."""
+    if count == 1 and not isolated:
         yield ThisProcess(cells)
         return
     import joblib
 
-    with tempfile.TemporaryDirectory(prefix="simstudy-", ignore_cleanup_errors=True) as folder:
-        workers = Processes(count, Path(folder) / "cells")
+    with scratch(Path(tempfile.gettempdir(), f"simstudy-{uuid4().hex}")) as folder:
+        workers = Processes(count, folder / "cells")
         joblib.dump(cells, workers.cells_file)
         try:
             yield workers
         finally:
             workers.stop()
+
+
+@contextmanager
+def _starting_workers() -> Iterator[None]:
+    """Block Ctrl-C, so that a worker starts with it blocked and takes none during its imports."""
+    if not hasattr(signal, "pthread_sigmask"):  # Windows
+        yield
+        return
+    with uninterrupted():
+        resource_tracker.ensure_running()  # or loky would start it, which unblocks the signal
+        blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            yield
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
 
 def _run_from_file(cells_file: Path, block: Block) -> Rows:
@@ -136,4 +172,4 @@ def _exit_with_parent(parent_id: int, folder: Path) -> None:
     except psutil.NoSuchProcess:
         pass
     shutil.rmtree(folder, ignore_errors=True)
-    os._exit(1)
+    _exit(1)

@@ -132,6 +132,7 @@ def test_without_a_terminal_progress_is_a_line_now_and_then(monkeypatch, capsys)
     progress = Lines("study")
     for now in range(1, 1001):
         progress.advance(now, 1000)
+        progress.tick()
     lines = capsys.readouterr().err.splitlines()
-    assert lines[0] == "study: 5 of 1,000 replicates, 16.6 min left"
+    assert lines[0] == "study: 5 of 1,000 replicates, 16.6 min left (5 s so far)"
     assert len(lines) < 10

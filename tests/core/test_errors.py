@@ -8,7 +8,7 @@ OF_THE_MACHINE = [
     MemoryError(),
     ModuleNotFoundError("No module named 'lightgbm'"),
     PermissionError(13, "Permission denied", "glm.nbi"),
-    EOFError("Ran out of input"),
+    FitError("every learner failed: learner glm failed (MemoryError: )"),
     RuntimeError("can't start new thread"),
     ValueError("std::bad_alloc"),
 ]

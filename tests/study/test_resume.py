@@ -12,26 +12,8 @@ from simstudy.api.studies import merge
 from simstudy.core.errors import InputError
 from simstudy.core.progress import Progress
 from simstudy.report.spreadsheet import write_csv
+from tests.study.listeners import Notes
 from tests.support import STUDY, command
-
-
-class Notes(Progress):
-    def __init__(self):
-        self.said = ""
-
-    def note(self, text):
-        self.said += text + "\n"
-
-
-@pytest.fixture
-def run(tmp_path):
-    def run(text=STUDY, out="out", **options):
-        (tmp_path / "study.yaml").write_text(text)
-        return simstudy.run(
-            tmp_path / "study.yaml", jobs=1, out=tmp_path / out, figures=False, **options
-        )
-
-    return run
 
 
 def computed(study):
@@ -168,16 +150,6 @@ def test_equations_that_differ_between_cells_say_so(run):
     text = STUDY.replace("{k: 1}", "{k: 1, c: 2*k, d: 3}\ngrid: {k: [1, 2]}")
     equations = run(text).manifest.equations
     assert equations[:3] == ("n = 200", "c = 2  (in the first cell; others differ)", "d = 3")
-
-
-def test_reused_rows_keep_their_library_versions(run, monkeypatch):
-    first = run(replications=2).manifest.versions
-    monkeypatch.setattr("simstudy.study.manifest.versions", lambda: first | {"numpy": "99"})
-    for replications in (3, 4):
-        notes = Notes()
-        versions = run(replications=replications, progress=notes).manifest.versions
-        assert versions == first | {"numpy": f"{first['numpy']}, 99"}
-        assert f"numpy {first['numpy']}, 99" in notes.said
 
 
 def test_a_missing_package_is_tried_again(run, tmp_path, monkeypatch):

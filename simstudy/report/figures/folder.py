@@ -76,12 +76,15 @@ def keep_figures(
     return [Picture(folder / f"{name}.png", caption) for name, caption in record.captions.items()]
 
 
+def figure_files(folder: Path) -> list[Path]:
+    """The recorded figures, and the record itself."""
+    record = _read(folder)
+    return [*_files(folder, record), folder / RECORD] if record != Record() else []
+
+
 def _remove_figures(folder: Path) -> None:
     """Remove the recorded files, and the folder if nothing else is in it."""
-    record = _read(folder)
-    if record == Record():
-        return
-    for path in (*_files(folder, record), folder / RECORD):
+    for path in figure_files(folder):
         path.unlink(missing_ok=True)
     with contextlib.suppress(OSError):
         folder.rmdir()
