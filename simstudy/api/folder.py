@@ -54,6 +54,7 @@ def replacing(folder: Path, names: Collection[str]) -> Iterator[Path]:
     The draft starts with a copy of our figures, so that those still up to date can be kept.
     """
     with _explaining_failure(folder), _draft_in(folder) as draft:
+        remove_partial_files(folder)
         for name in _replaceable(folder, names):
             if "/" in name:
                 (draft / name).parent.mkdir(parents=True, exist_ok=True)
