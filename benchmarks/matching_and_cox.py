@@ -15,9 +15,9 @@ from scipy.special import expit
 from benchmarks.measure import COMPARISON, compared, cpu_seconds, header, run_r
 from simstudy.core.data import Floats
 from simstudy.core.seeds import Seed
-from simstudy.estimators.cox import cox
-from simstudy.estimators.greedy_matching import MatchedSets
+from simstudy.learners.cox import cox
 from simstudy.reading.episodes import build_episodes, start_stop
+from simstudy.weighting.greedy import MatchedSets
 
 ROWS = 100_000
 FLOOR = 2
@@ -37,7 +37,8 @@ def matched_mean(cohort: Columns) -> float:
 
 
 def clustered_se(rows: Columns) -> float:
-    return cox(**rows).se
+    fit = cox(**{name: values for name, values in rows.items() if name != "clusters"})
+    return float(np.linalg.norm(np.bincount(rows["clusters"], fit.influence)))
 
 
 def make_inputs(n: int) -> dict[str, Columns]:
@@ -46,8 +47,8 @@ def make_inputs(n: int) -> dict[str, Columns]:
     score = rng.normal(-1.2, 0.8, n)
     a = (rng.random(n) < expit(score)).astype(float)
     found = match(score, a)
-    rows = found.rows
-    design = {"exposed": a[rows], "weights": found.weights[rows], "clusters": found.sets}
+    rows = np.flatnonzero(found.weights)
+    design = {"exposed": a[rows], "weights": found.weights[rows], "clusters": found.sets[rows]}
 
     def outcome(risk: float) -> Columns:
         onset = rng.exponential(DAYS / 2 / risk, len(rows))

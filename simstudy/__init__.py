@@ -8,17 +8,18 @@ if TYPE_CHECKING:
     from simstudy.api.studies import Study, run
     from simstudy.core.data import Data
     from simstudy.core.errors import FitError, InputError, RunError
-    from simstudy.core.estimate import ArmMean, Estimate
-    from simstudy.estimators.base import Fits
+    from simstudy.core.estimate import Estimate
+    from simstudy.core.means import Means
+    from simstudy.estimators.fits import Fits
 
 __all__ = [
-    "ArmMean",
     "Data",
     "Estimate",
     "Estimation",
     "FitError",
     "Fits",
     "InputError",
+    "Means",
     "RunError",
     "Study",
     "estimate",
@@ -30,8 +31,9 @@ _HOMES = {
     "api.studies": ("Study", "run"),
     "core.data": ("Data",),
     "core.errors": ("FitError", "InputError", "RunError"),
-    "core.estimate": ("ArmMean", "Estimate"),
-    "estimators.base": ("Fits",),
+    "core.estimate": ("Estimate",),
+    "core.means": ("Means",),
+    "estimators.fits": ("Fits",),
 }
 
 

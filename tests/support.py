@@ -3,24 +3,28 @@
 import os
 import subprocess
 import sys
-from dataclasses import dataclass, field
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from pydantic import TypeAdapter
 from scipy.special import expit
 
 from simstudy.analysis.analyse import analyse
-from simstudy.config.model import Outcome
-from simstudy.config.requests import Request
+from simstudy.config.load import as_written
+from simstudy.config.requests import DEFAULT_Q, Request
 from simstudy.core.data import Data
-from simstudy.core.estimand import Estimand
 from simstudy.core.seeds import Seed
-from simstudy.estimators.base import AnyEstimator, OutcomeModel
-from simstudy.learners.base import AnyLearner, Task
+from simstudy.estimands.outcome import Outcome
+from simstudy.estimands.registry import ESTIMANDS
+from simstudy.estimators.registry import AnyEstimator
+from simstudy.learners.base import Fit, Learner, Task
+from simstudy.learners.registry import AnyLearner
+from simstudy.weighting.populations import ALL, POPULATIONS
 
 SEED = Seed("test")
-ATE, ATT = Estimand(), Estimand(in_treated=True)
 COMMAND = (sys.executable, "-m", "simstudy")
+TEXTBOOK = as_written("textbook")[1].plain()["defaults"]
 
 learner = TypeAdapter(AnyLearner).validate_python
 estimator = TypeAdapter(AnyEstimator).validate_python
@@ -73,34 +77,49 @@ def outcome_task(data):
     return Task(data, data.y, data.covariates, SEED, data.treatment)
 
 
-def request_for(data, method, estimand=ATE, q="glm", g="logistic", outcome=None):
-    outcome = outcome or Outcome(column=data.outcome)
-    models = {"q": learner(q), "q_cost": learner(q), "g": learner(g)}
-    return Request(estimator(method), models, estimand, outcome)
+def textbook(method, **options):
+    """The method as `extends: textbook` has it."""
+    return {"method": method, **TEXTBOOK[method], **options}
 
 
-def result_of(data, method, estimand=ATE, **options):
-    return analyse([data], [request_for(data, method, estimand, **options)], SEED)[0]
+def estimand(name="ate", population=None, outcome="Y", **options):
+    kind = ESTIMANDS[name]
+    whom = POPULATIONS[population] if population else kind.own_population or ALL
+    return kind(name, Outcome.model_validate(outcome), whom, **options)
 
 
-@dataclass
-class GivenFits:
-    """Predictions made elsewhere, so that an estimator is compared on R's very inputs."""
+ATE, ATT = estimand(), estimand("att")
 
-    propensity: np.ndarray | None = None
-    q0: np.ndarray | None = None
-    q1: np.ndarray | None = None
-    estimand: Estimand = field(default=ATE)
-    seed = SEED
 
-    def q(self, per_arm=None):
-        return OutcomeModel({0: self.q0, 1: self.q1})
+def request_for(data, method, wanted=ATE, q="glm", g="logistic"):
+    """`q` may be None for the default. An estimand of one column is of the data's outcome."""
+    if wanted.outcome.column:
+        wanted = replace(wanted, outcome=Outcome(column=data.outcome))
+    q, g = (each if isinstance(each, Learner) else learner(each) for each in (q or DEFAULT_Q, g))
+    return Request(estimator(method), {"q": q, "q_cost": q, "g": g}, wanted)
 
-    def g(self):
-        return self.propensity
 
-    def shared(self, key, source, compute):
-        return compute()
+def result_of(data, method, wanted=ATE, **models):
+    return analyse([data], [request_for(data, method, wanted, **models)], SEED)[0]
+
+
+class Given(Learner):
+    """Predictions made elsewhere, so that an estimator is compared on R's very inputs.
+
+    `values` is g, or Q under each treatment.
+    """
+
+    learner: str = "given"
+    values: Any
+
+    def content(self):
+        return {"learner": self.learner, "values": np.asarray(self.values).tolist()}
+
+    def fit(self, task):
+        values = np.asarray(self.values)
+        if values.ndim == 1:
+            return Fit(lambda table: values[table.ids])
+        return Fit(lambda table: values[table[table.treatment].astype(int), table.ids])
 
 
 def command(*arguments, cwd=None, **options):

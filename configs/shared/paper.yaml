@@ -1,6 +1,7 @@
 # What the five DGPs of the paper share: Kreif, Gruber, Radice, Grieve and Sekhon (2016),
 # Statistical Methods in Medical Research, doi:10.1177/0962280214521341.
 # Each DGP adds its outcome Y, the parameter k1 and the model q_correct.
+extends: ../textbook.yaml
 aim: >
   Which estimator of the average treatment effect can be trusted when neither the outcome model Q
   nor the propensity score g is known? After Kreif, Gruber, Radice, Grieve and Sekhon (2016).

@@ -1,5 +1,6 @@
 # What the designs after Gruber's talk share: An Application of Targeted Maximum Likelihood
 # Estimation to Health Economic Evaluation.
+extends: ../textbook.yaml
 seed: 1
 replications: 1000
 treatment: A

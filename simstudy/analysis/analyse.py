@@ -4,34 +4,53 @@ The wrappers compose in one order: imputation, bootstrap, estimand, estimator, c
 """
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Literal
 
-from scipy.special import ndtri, stdtrit
-
-from simstudy.analysis.attempt import Failure, attempt
-from simstudy.analysis.bootstrap import bootstrap
+from simstudy.analysis.apply import apply
 from simstudy.analysis.clock import Clock
-from simstudy.analysis.fits import FitKey, SharedFits
-from simstudy.analysis.pooling import pool
-from simstudy.analysis.scores import with_diagnostics
+from simstudy.analysis.diagnose import with_diagnostics, with_support_checked
+from simstudy.analysis.failure import Failure, attempt
 from simstudy.config.model import Diagnostics
 from simstudy.config.requests import Request
 from simstudy.core.data import Data
 from simstudy.core.estimate import Estimate
 from simstudy.core.seeds import Seed
 from simstudy.core.threads import Mapper
+from simstudy.estimators.shared_fits import FitKey, SharedFits
+from simstudy.inference.bootstrap import resample, with_bootstrap_se
+from simstudy.inference.intervals import interval
+from simstudy.inference.pooling import pool
 from simstudy.learners.base import Fitter
 
-UPPER_TAIL = 0.975
-NORMAL_QUANTILE = float(ndtri(UPPER_TAIL))
 NO_SE = "no SE: for this model it needs `bootstrap`"
+
+Attempts = dict[Request, Estimate | Failure]
+
+
+@dataclass(frozen=True, eq=False)
+class Conditions:
+    """What holds for every request.
+
+    tuned: the models whose settings were chosen beforehand, on other data.
+    check_support: whether to flag a result that the data cannot support.
+    """
+
+    level: float = 0.95
+    time_limit: float | None = None
+    tuned: Mapping[FitKey, Fitter] = field(default_factory=dict)
+    diagnostics: Diagnostics | None = None
+    check_support: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """An estimate with its 95% interval, or a failure. `parts` has one for each data set."""
+    """An estimate with its interval, or a failure.
+
+    `parts` has the estimate on each data set, and `pooled` that of them all.
+    """
 
     estimate: float = math.nan
     se: float = math.nan
@@ -40,6 +59,7 @@ class Result:
     status: Literal["ok", "flagged", "failed"] = "failed"
     message: str = ""
     parts: tuple[Estimate, ...] = ()
+    pooled: Estimate | None = None
     failure: Failure | None = None
 
     @classmethod
@@ -51,57 +71,104 @@ def analyse(
     datasets: Sequence[Data],
     requests: Sequence[Request],
     seed: Seed,
-    time_limit: float | None = None,
+    conditions: Conditions | None = None,
     mapper: Mapper = map,
-    tuned: Mapping[FitKey, Fitter] | None = None,
-    diagnostics: Diagnostics | None = None,
 ) -> list[Result]:
-    """`datasets` is one complete data set, or its several imputations.
-
-    `tuned` has the models whose settings were chosen beforehand, on other data.
-    """
-    by_dataset = []
+    """`datasets` is one complete data set, or its several imputations."""
+    conditions, by_dataset = conditions or Conditions(), []
     for index, data in enumerate(datasets):
-        memory = SharedFits(data, seed.child(index), tuned or {})
-        found = _estimates(memory, requests, time_limit, mapper)
-        if diagnostics and index == 0:  # a row stores the details of its first data set
-            found |= {
-                request: with_diagnostics(estimate, request, memory, diagnostics)
-                for request, estimate in found.items()
-                if isinstance(estimate, Estimate)
-            }
-        by_dataset.append(found)
+        shared = SharedFits(data.as_whole(), seed.child(index), conditions.tuned)
+        by_dataset.append(_estimates(shared, requests, conditions, mapper))
+        if len(datasets) > 1:  # a row stores the details of its first data set
+            conditions = replace(conditions, diagnostics=None, check_support=False)
     # Each covariate and the two arms use up about one degree of freedom.
     complete_df = max(datasets[0].n - len(datasets[0].covariates) - 2, 1)
-    return [_result([each[request] for each in by_dataset], complete_df) for request in requests]
+    return [
+        _result([each[request] for each in by_dataset], complete_df, conditions.level)
+        for request in requests
+    ]
 
 
 def _estimates(
-    memory: SharedFits, requests: Sequence[Request], time_limit: float | None, mapper: Mapper
-) -> dict[Request, Estimate | Failure]:
-    clocks = {request: Clock(time_limit) for request in requests}
-    attempts = mapper(lambda request: attempt(request, memory, clocks[request]), requests)
-    results = dict(zip(requests, attempts, strict=True))
+    shared: SharedFits, requests: Sequence[Request], conditions: Conditions, mapper: Mapper
+) -> Attempts:
+    clocks = {request: Clock(conditions.time_limit) for request in requests}
+    groups: dict[Hashable, list[Request]] = {}
+    for request in requests:
+        groups.setdefault(request.means_key, []).append(request)
+
+    def checked(request: Request) -> Estimate:
+        estimate = apply(request, shared, conditions.level)
+        if conditions.check_support:
+            estimate = with_support_checked(estimate, request, shared)
+        if conditions.diagnostics:
+            estimate = with_diagnostics(estimate, request, shared, conditions.diagnostics)
+        return estimate
+
+    def of_group(key: Hashable) -> Attempts:
+        found = {each: attempt(partial(checked, each), clocks[each]) for each in groups[key]}
+        shared.forget(key)  # to free its influence values
+        return found
+
+    results = {key: each for found in mapper(of_group, groups) for key, each in found.items()}
     resampled = {
         request: result
         for request, result in results.items()
         if request.estimator.bootstrap and isinstance(result, Estimate)
     }
-    return results | bootstrap(resampled, memory, clocks, mapper) if resampled else results
+    return results | _bootstrap(resampled, shared, clocks, mapper) if resampled else results
 
 
-def _result(attempts: list[Estimate | Failure], complete_df: int) -> Result:
+def _bootstrap(
+    estimates: Mapping[Request, Estimate],
+    original: SharedFits,
+    clocks: Mapping[Request, Clock],
+    mapper: Mapper,
+) -> Attempts:
+    """All the requests share the resamples, and their fits."""
+
+    def on_resample(index: int) -> Attempts:
+        seed = original.seed.child("resample", index)
+        data = resample(original.data, seed)
+        by_refit = {
+            "learners": SharedFits(data, seed, inherited=original.refitters),
+            "everything": SharedFits(data, seed, inherited=original.inherited),
+        }
+        found: Attempts = {}
+        for request in estimates:
+            if index < request.estimator.bootstrap:
+                work = partial(apply, request, by_refit[request.estimator.bootstrap_refit])
+                found[request] = _without_arrays(attempt(work, clocks[request]))
+        return found
+
+    def with_se(request: Request) -> Estimate | Failure:
+        own = [each[request] for each in resamples if request in each]
+        failures = [each for each in own if isinstance(each, Failure)]
+        return next((each for each in failures if each.transient), None) or with_bootstrap_se(
+            estimates[request],
+            [each for each in own if isinstance(each, Estimate)],
+            [each.reason for each in failures],
+        )
+
+    resamples = list(mapper(on_resample, range(max(r.estimator.bootstrap for r in estimates))))
+    return {request: with_se(request) for request in estimates}
+
+
+def _without_arrays(found: Estimate | Failure) -> Estimate | Failure:
+    """There may be thousands of resamples, and a traceback too keeps its arrays alive."""
+    if isinstance(found, Failure):
+        return replace(found, error=None)
+    return Estimate(found.value, effects=found.effects)
+
+
+def _result(attempts: list[Estimate | Failure], complete_df: int, level: float) -> Result:
     for each in attempts:
         if isinstance(each, Failure):
             return Result.failed(each)
     parts = tuple(each for each in attempts if isinstance(each, Estimate))
-    value, se, quantile = float(parts[0].value), float(parts[0].se), NORMAL_QUANTILE
-    if len(parts) > 1:
-        value, se, df, _ = pool(
-            [part.value for part in parts], [part.se for part in parts], complete_df
-        )
-        quantile = float(stdtrit(df, UPPER_TAIL))
+    pooled = pool(parts, complete_df) if len(parts) > 1 else parts[0]
+    low, high = interval(pooled, level)
     flags = "; ".join(dict.fromkeys(flag for part in parts for flag in part.flags))
-    message = flags or (NO_SE if math.isnan(se) else "")
-    low, high = value - quantile * se, value + quantile * se
-    return Result(value, se, low, high, "flagged" if flags else "ok", message, parts)
+    message = flags or (NO_SE if math.isnan(low) else "; ".join(parts[0].notes))
+    status: Literal["ok", "flagged"] = "flagged" if flags else "ok"
+    return Result(float(pooled.value), float(pooled.se), low, high, status, message, parts, pooled)

@@ -1,99 +1,164 @@
-"""Apply one request to one complete data set."""
+"""Apply one request to one complete data set: models, then means, then their contrast."""
 
 import math
-from dataclasses import replace
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from simstudy.analysis.fits import RequestFits, SharedFits
 from simstudy.config.requests import Request
-from simstudy.core.data import Data
+from simstudy.core.data import Data, Floats, is_binary
 from simstudy.core.errors import FitError
-from simstudy.core.estimand import Estimand
 from simstudy.core.estimate import Estimate
-from simstudy.learners.per_arm import ARM_NAMES
+from simstudy.core.means import Means, SeForm
+from simstudy.estimators.fits import Fits
+from simstudy.estimators.shared_fits import SharedFits
+from simstudy.inference.influence import JointMeans, by_independent_unit, combined, square_root
+from simstudy.inference.intervals import quantile, risk_interval
 
 FEWEST_IN_ARM = 2
 
 
-def apply(request: Request, memory: SharedFits) -> Estimate:
-    for arm in request.estimand.arms:
-        if (size := len(memory.data.arms[arm])) < FEWEST_IN_ARM:
-            raise FitError(f"the {ARM_NAMES[arm]} arm {'has one row' if size else 'is empty'}")
-    if request.main_outcome:
-        return _for_control(request, memory)
-    if request.estimand.threshold is None:
-        return _for_outcome(request, memory, cost=False)
-    qaly, cost = (
-        memory.once((request.method_key, cost), partial(_for_outcome, request, memory, cost))
-        for cost in (False, True)
-    )
-    return _net_benefit(qaly, cost, request.estimand.threshold)
+@dataclass(frozen=True, eq=False)
+class Applied:
+    """What an estimator found for each outcome, which all estimands of those means share."""
+
+    fits: Sequence[Fits]
+    found: Sequence[Means | Estimate]
+    joint: JointMeans | None
+    """None for a method that gives effects in place of means."""
 
 
-def _for_control(request: Request, memory: SharedFits) -> Estimate:
-    """Without its values for each row, since there may be scores of controls."""
-    for name in request.outcome.columns:
-        if gaps := np.count_nonzero(np.isnan(memory.data[name])):
-            raise FitError(f"{name} has a gap in {gaps:,} rows")
-    estimate = _for_outcome(request, memory, cost=False)
-    return replace(estimate, influence=None, weights=None, score=None)
-
-
-def _for_outcome(request: Request, memory: SharedFits, cost: bool) -> Estimate:
-    estimator, models, outcome = request.estimator, request.models, request.outcome.main
-    if cost:
-        estimator, outcome = estimator.for_cost(), str(request.outcome.cost)
-        models = {**models, "q": models["q_cost"]} if "q" in models else models
-    data = memory.data
-    if (outcome, request.outcome.time) != (data.outcome, data.time):
-        data = replace(data, outcome=outcome, time=request.outcome.time)
-    if request.estimand.is_ratio:
-        _check_events(data, request.estimand)
-    seed = memory.seed.child("estimator", estimator.method)
-    # A negative control is compared in the main outcome's matched sets, even on a risk score.
-    shares_sets = request.main_outcome and estimator.one_sample_for_all_outcomes
-    modelled = memory.data if shares_sets else data
-    fits = RequestFits(memory, modelled, request.estimand, models, estimator.cross_fit, seed)
-    with np.errstate(all="ignore"):  # the result is checked instead
-        estimate = estimator.estimate(data, fits)
-    memory.used_by.setdefault(request.method_key, fits.used)
+@np.errstate(all="ignore")  # the result is checked instead
+def apply(request: Request, shared: SharedFits, level: float = 0.95) -> Estimate:
+    estimand = request.estimand
+    for column in estimand.outcomes:
+        data = _with_outcome(shared, request, column)
+        if problem := _sample_problem(data, request, shared) or estimand.sample_problem(data):
+            raise FitError(problem)
+    applied = applied_means(request, shared, level)
+    if applied.joint is None:
+        estimate = combined(
+            [each for each in applied.found if isinstance(each, Estimate)], estimand
+        )
+    else:
+        estimate = applied.joint.estimate(estimand)
     if not math.isfinite(estimate.value):
         raise FitError(f"the estimate is {estimate.value}")
     if estimate.se < 0 or math.isinf(estimate.se):
         raise FitError(f"the SE is {estimate.se}")
+    return _annotated(estimate, applied, request)
+
+
+def applied_means(request: Request, shared: SharedFits, level: float = 0.95) -> Applied:
+    se = request.estimator.se if not request.estimator.bootstrap else None
+    return shared.once(request.means_key, lambda: _means(request, shared, se, level))
+
+
+def _means(request: Request, shared: SharedFits, se: SeForm | None, level: float) -> Applied:
+    estimator, estimand, models = request.estimator, request.estimand, request.models
+    seed = shared.seed.child("estimator", estimator.method)
+    outcomes = [
+        Fits(
+            shared,
+            _with_outcome(shared, request, column),
+            estimand,
+            {**models, "q": models[role]} if role in models else models,
+            estimator.folds_for,
+            se,
+            seed,
+            level,
+        )
+        for column, role in estimand.outcomes.items()
+    ]
+    found = [estimator.estimate(fits.data, fits) for fits in outcomes]
+    means = [each for each in found if isinstance(each, Means)]
+    if not means:
+        return Applied(outcomes, found, None)
+    values, influence = np.array([each.values for each in means]), None
+    if se and means[0].influence is not None:
+        pairs = zip(means, outcomes, strict=True)
+        influence = np.array([by_independent_unit(each, _leverage(fits)) for each, fits in pairs])
+    elif se and (covariance := estimator.covariance(outcomes)) is not None:
+        influence = square_root(covariance).reshape(*values.shape, -1)
+    return Applied(outcomes, found, JointMeans(values, influence, se == "corrected"))
+
+
+def _leverage(fits: Fits) -> Floats | None:
+    if fits.se != "corrected":
+        return None
+    return sum((used.model.leverage for used in fits.used.values()), np.zeros(fits.data.n))
+
+
+def _with_outcome(shared: SharedFits, request: Request, column: str) -> Data:
+    data, time = shared.data, request.estimand.outcome.time
+    if (column, time) == (data.outcome, data.time):
+        return data
+    return shared.once((Data, column, time), lambda: replace(data, outcome=column, time=time))
+
+
+def _sample_problem(data: Data, request: Request, shared: SharedFits) -> str | None:
+    arms = request.estimand.arms
+
+    def problem() -> str | None:
+        for arm in arms:
+            if (size := len(data.arms[arm])) < FEWEST_IN_ARM:
+                return f"the {data.arm_names[arm]} arm {'has one row' if size else 'is empty'}"
+        rows = slice(None) if len(arms) > 1 else data.arms[arms[0]]
+        for name in filter(None, (data.outcome, data.time)):
+            if count := np.count_nonzero(np.isnan(data[name][rows])):
+                return f"{name} has a missing value in {count:,} rows"
+        y = data.y[rows]
+        if y.min() == y.max() and (data.time is None or not y[0]):
+            return f"{data.outcome} is {y[0]:g} in every row" if y[0] else "there are no events"
+        return None
+
+    return shared.once((FitError, data.outcome, data.time, arms), problem)
+
+
+def _annotated(estimate: Estimate, applied: Applied, request: Request) -> Estimate:
+    """With the weights, flags and details of the estimator and of the models that it used."""
+    first, fits = applied.found[0], applied.fits[0]
+    flags = [
+        f"{name}: {flag}"
+        for each in applied.fits
+        for name, used in each.used.items()
+        for flag in used.model.flags
+    ]
+    if "Q" in fits.used:
+        flags += fits.shared_fits.once("stand-ins", lambda: _stand_ins_for_treatment(fits.data))
+    details = {name: used.model.details for name, used in fits.used.items() if used.model.details}
     return replace(
         estimate,
-        score=fits.score if estimate.score is None else estimate.score,
-        flags=(*fits.flags, *estimate.flags),
-        details={**fits.details, **estimate.details},
+        influence=None,  # it is large, and there may be dozens of outcomes
+        interval=estimate.interval or _interval_of_risks(estimate, applied, request),
+        weights=first.weights,
+        score=fits.g() if first.score is None and "g" in fits.used else first.score,
+        flags=(*flags, *(flag for each in applied.found for flag in each.flags)),
+        details={**details, **first.details},
     )
 
 
-def _check_events(data: Data, estimand: Estimand) -> None:
-    """A model can predict a finite ratio for an arm without events, but the data cannot."""
-    if problem := estimand.outcome_problem(data.outcome, data.y):
-        raise FitError(problem)
-    for arm, rows in zip(ARM_NAMES, data.arms, strict=True):
-        y = data.y[rows]
-        if data.episodes is None and not y.any():
-            raise FitError(f"the {arm} arm has no events")
-        if estimand.contrast == "odds_ratio" and y.all():
-            raise FitError(f"the {arm} arm has only events")
+def _interval_of_risks(
+    estimate: Estimate, applied: Applied, request: Request
+) -> tuple[float, float] | None:
+    joint, fits, estimand = applied.joint, applied.fits[0], request.estimand
+    if not (joint and joint.small_sample and estimate.means) or joint.influence is None:
+        return None
+    by_arm = [fits.data.y[fits.data.arms[arm]] for arm in estimand.arms]
+    if estimand.is_ratio or not all(map(is_binary, by_arm)):
+        return None
+    sizes = np.array([len(y) if y.min() == y.max() else 0 for y in by_arm], dtype=float)
+    signs, reach = estimand.contrast(joint.values[0])[1], quantile(fits.level, estimate.df)
+    return risk_interval(joint.values[0], joint.influence[0], sizes, signs, reach)
 
 
-def _net_benefit(qaly: Estimate, cost: Estimate, threshold: float) -> Estimate:
-    """threshold * (effect on QALYs) - (effect on cost), whose influence values combine alike."""
-    influence, se = None, math.nan
-    if qaly.influence is not None and cost.influence is not None:
-        influence = threshold * qaly.influence - cost.influence
-        se = math.sqrt(qaly.variance(influence))
-    return replace(
-        qaly,
-        value=threshold * qaly.value - cost.value,
-        se=se,
-        means=None,
-        influence=influence,
-        flags=qaly.flags + cost.flags,
-    )
+def _stand_ins_for_treatment(data: Data) -> list[str]:
+    """No outcome model can tell the treatment's effect from that of a copy of the treatment."""
+    controls, treated = data.arms[0], data.arms[-1]
+    return [
+        f"{name} has one value in the treated and never in controls, so restates the treatment"
+        for name in (data.covariates if len(controls) else ())
+        if data[name][treated[-1]] == (value := data[name][treated[0]]) != data[name][controls[0]]
+        and np.array_equal(data[name] == value, data.in_arm[-1])
+    ]

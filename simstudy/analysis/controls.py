@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from simstudy.analysis.analyse import Result
-from simstudy.config.model import Outcome
 from simstudy.config.requests import Request
 from simstudy.core.data import Data, Table
+from simstudy.estimands.outcome import Outcome
 
 
 def control_requests(request: Request, controls: Sequence[Outcome]) -> list[Request]:
-    return [replace(request, outcome=each, main_outcome=request.outcome) for each in controls]
+    return [replace(request, estimand=replace(request.estimand, outcome=each)) for each in controls]
 
 
 def with_controls(data: Data, cohort: Table, controls: Sequence[Outcome]) -> Data:

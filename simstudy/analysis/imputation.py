@@ -11,7 +11,6 @@ from simstudy.core.errors import FitError
 from simstudy.core.seeds import Seed
 from simstudy.kernels.cholesky import factorise, solve
 from simstudy.kernels.neighbours import nearest_windows
-from simstudy.learners.per_arm import ARM_NAMES
 
 ROWS_PER_PREDICTOR = 10
 """Arms with this many observed rows for each predictor are imputed apart."""
@@ -43,7 +42,7 @@ def _refuse_unseen(data: Data, holes: Mapping[str, Bools]) -> None:
     for name, gaps in holes.items():
         if gaps.all():
             raise FitError(f"{name} has no observed value to impute from")
-        for arm, rows in zip(ARM_NAMES, data.arms, strict=True):
+        for arm, rows in zip(data.arm_names, data.arms, strict=True):
             if len(rows) and gaps[rows].all():
                 raise FitError(f"{name} has no observed value in the {arm} arm to impute from")
 

@@ -8,16 +8,16 @@ from typing import Any
 
 import pandas as pd
 
-from simstudy.analysis.analyse import analyse
+from simstudy.analysis.analyse import Conditions, analyse
 from simstudy.analysis.controls import by_control, control_requests, with_controls
 from simstudy.analysis.gaps import complete
-from simstudy.analysis.increments import increments, probes
 from simstudy.api.folder import claim, remove_partial_files, writing
 from simstudy.api.options import Overrides, as_names
 from simstudy.api.question import Question, Resolved, resolve
 from simstudy.api.records import Records, read_records
 from simstudy.config.load import ConfigSource
-from simstudy.core.data import Data, is_binary
+from simstudy.config.requests import notes_on, treated_outcomes_only
+from simstudy.core.data import Data
 from simstudy.core.errors import FitError, InputError
 from simstudy.core.progress import Progress
 from simstudy.core.seeds import Seed, digest
@@ -38,7 +38,7 @@ def estimate(
     outcome: str | Mapping[str, str] | None = None,
     covariates: str | Sequence[str] | None = None,
     estimators: str | Sequence[str] = (),
-    estimand: str | None = None,
+    estimand: str | Mapping[str, Any] | Sequence[Any] | None = None,
     config: ConfigSource | None = None,
     scenarios: str | Sequence[str] | Mapping[str, Any] = (),
     overrides: Overrides = (),
@@ -101,39 +101,22 @@ def _analysed(resolved: Resolved, records: Records, mapper: Mapper, progress: Pr
     seed = Seed(digest(config.seed)).child("analysis")
     if records.gaps and config.missing and config.missing.imputations:
         progress.stage(f"imputing {config.missing.imputations} times")
-    estimands = [entry.request.estimand for entry in entries]
-    datasets = _completed(records, all(each.arms == (1,) for each in estimands), seed, mapper)
-    # A net benefit's two increments are the same at every threshold, so the first will do.
-    thresholds = {at: e.threshold for at, e in enumerate(estimands) if e.threshold is not None}
-    priced = [at for at, value in thresholds.items() if value == thresholds[min(thresholds)]]
-    step = max(thresholds.values(), default=0) or 1.0
     requests = [entry.request for entry in entries]
-    requests += [probe for at in priced for probe in probes(entries[at].request, step)]
+    datasets = _completed(records, treated_outcomes_only(requests), seed, mapper)
     progress.stage(f"estimating on {datasets[0].n:,} rows")
     controls, main = config.negative_controls, len(requests)
     requests += [each for entry in entries for each in control_requests(entry.request, controls)]
     widened = [with_controls(data, records.cohort.table, controls) for data in datasets]
-    results = analyse(widened, requests, seed, config.time_limit, mapper)
-    probed = [
-        increments(results[start : start + 3], step) for start in range(len(entries), main, 3)
-    ]
+    conditions = Conditions(config.level, config.time_limit, check_support=True)
+    results = analyse(widened, requests, seed, conditions, mapper)
     return Analysed(
-        datasets,
-        records.cohort,
-        entries,
-        results[: len(entries)],
-        dict(zip(priced, probed, strict=True)),
-        by_control(results[main:], controls),
+        datasets, records.cohort, entries, results[:main], by_control(results[main:], controls)
     )
 
 
-def _completed(
-    records: Records, treated_outcomes_only: bool, seed: Seed, mapper: Mapper
-) -> list[Data]:
+def _completed(records: Records, only_treated: bool, seed: Seed, mapper: Mapper) -> list[Data]:
     try:
-        datasets = complete(
-            records.data, records.config.missing, seed, treated_outcomes_only, mapper
-        )
+        datasets = complete(records.data, records.config.missing, seed, only_treated, mapper)
     except FitError as error:
         raise InputError(f"{error}. Leave that column out, or check how it is read.") from None
     for arm, name in sorted(arm_names(datasets[0]).items()):
@@ -155,10 +138,9 @@ def _manifest(
 ) -> Manifest:
     config, data, cohort = records.config, datasets[0], records.cohort
     lines = [Line.of(entry) for entry in resolved.entries]
-    notes = [*resolved.notes, *cohort.notes]
-    if data.time is None and not is_binary(data.y):
-        ratios = dict.fromkeys(line.estimand for line in lines if line.is_ratio)
-        notes += [f"{data.outcome} is not 0/1, so the {r} is a ratio of its means." for r in ratios]
+    estimands = (entry.request.estimand for entry in resolved.entries)
+    of_outcome = dict.fromkeys(filter(None, (each.outcome_note(data.y) for each in estimands)))
+    notes = [*resolved.notes, *notes_on(config, resolved.entries), *cohort.notes, *of_outcome]
     assert config.data is not None
     synthetic = bool(config.data.synthetic) and question.frame is None
     source = "the synthetic cohort" if synthetic else str(config.data.file)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from simstudy.api.options import Choices, Overrides
 from simstudy.config.document import Node
+from simstudy.config.estimands import estimands_of
 from simstudy.config.layers import SHORTHANDS
 from simstudy.config.load import CellConfig, Change, ConfigSource, as_written, as_yaml, checked
 from simstudy.config.requests import Listed, listed, select
@@ -106,13 +107,16 @@ def resolve(question: Question) -> Resolved:
         source = loaded(_one_scenario(names, question.spelt(option)))
     else:
         place = question.spelt("estimand")
-        estimand = next(listed(loaded(_one_scenario(["iptw"], place)).config)).request.estimand
-        refusals = {
-            name: ESTIMATORS[name](method=name).refusal(estimand) for name in PAPER_ESTIMATORS
-        }
-        notes = [f"Left out, as {refusal}" for refusal in refusals.values() if refusal]
-        source = loaded(_one_scenario([name for name in refusals if not refusals[name]], place))
-    return Resolved(source, select(list(listed(source.config)), question.scenarios, names), notes)
+        config = loaded(_one_scenario(["iptw"], place)).config  # iptw has every estimand
+        usable = []
+        for method in (ESTIMATORS[name](method=name) for name in PAPER_ESTIMATORS):
+            refusals = [method.refusal(each) for each in estimands_of(method, config)]
+            if all(refusals):
+                notes.append(f"Left out, as {refusals[0]}")
+            else:
+                usable.append(method.method)
+        source = loaded(_one_scenario(usable, place))
+    return Resolved(source, select(listed(source.config), question.scenarios, names), notes)
 
 
 def _one_scenario(estimators: Sequence[str], place: str) -> Change:

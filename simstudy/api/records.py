@@ -11,7 +11,7 @@ from simstudy.api.question import Question, Resolved, columns_listed
 from simstudy.config.consistency import check_available, lacks_covariates
 from simstudy.config.model import Config
 from simstudy.config.names import with_patterns_expanded
-from simstudy.config.requests import columns_used, side_columns
+from simstudy.config.requests import columns_used, side_columns, treated_outcomes_only
 from simstudy.core.data import Data, Episodes, Table
 from simstudy.core.errors import InputError, Location, SettingError, located
 from simstudy.formula.design import MOST_LEVELS
@@ -65,9 +65,9 @@ def read_records(question: Question, resolved: Resolved) -> Records:
         cohort = replace(cohort, notes=(*[LABEL] * bool(made), *cohort.notes, *notes))
         table = _with_treatment_coded(cohort.table, config, question)
         _check_levels(table, used)
-        estimand, outcome = resolved.entries[0].request.estimand, config.outcome.main
-        if problem := estimand.outcome_problem(outcome, table[outcome]):
-            raise SettingError(f"{problem}. Make one with `derive`, or use `ate`.", "estimand")
+        for estimand in dict.fromkeys(entry.request.estimand for entry in resolved.entries):
+            if problem := estimand.outcome_problem(table[config.outcome.main]):
+                raise SettingError(f"{problem}. Make one with `derive`, or use `ate`.", "estimand")
     data = Data(
         {name: table[name] for name in used},
         table.ids,
@@ -78,7 +78,7 @@ def read_records(question: Question, resolved: Resolved) -> Records:
         time=config.outcome.time,
         episodes=episodes,
     )
-    holes = gaps(data, config.estimand == "mean_treated")
+    holes = gaps(data, treated_outcomes_only(entry.request for entry in resolved.entries))
     counts = {name: int(rows.sum()) for name, rows in holes.items()}
     records = Records(config, cohort, data, counts, int(np.any(list(holes.values()), axis=0).sum()))
     if holes and config.missing is None:

@@ -1,28 +1,33 @@
 """Checks between settings, each of which is valid alone."""
 
+from dataclasses import replace
+
+from simstudy.config.estimands import check_estimands
 from simstudy.config.model import Config
 from simstudy.config.names import with_patterns_expanded
 from simstudy.config.requests import Listed, columns_used, listed, methods_in, model_location
 from simstudy.core.code import Code
 from simstudy.core.errors import Location, SettingError, located, unknown
-from simstudy.core.estimand import RATIOS
 from simstudy.estimators.base import Estimator
 from simstudy.formula.syntax import Name, walk
 from simstudy.formula.terms import EVERY_PREDICTOR, Formula
 from simstudy.generating.process import Process
 from simstudy.learners.base import Learner
 from simstudy.learners.mean import Mean
+from simstudy.weighting.populations import ALL
 
 
 def check_consistency(config: Config) -> None:
     if config.generate is None and config.data is None:
         raise SettingError("say where the data come from: add `generate` or `data`.")
     _check_roles(config)
-    _check_estimand(config)
+    check_estimands(config)
+    entries = listed(config)
+    _check_truth(config, entries)
     _check_plasmode(config)
-    _check_controls(config)
+    _check_controls(config, entries)
     seen = set()
-    for entry in listed(config):
+    for entry in entries:
         if (identity := (entry.scenario, entry.name, *entry.keys.values())) in seen:
             raise SettingError(
                 f"this scenario already has an estimator named '{entry.name}'. Give one a `name`.",
@@ -82,10 +87,11 @@ def check_generated_names(config: Config, process: Process) -> None:
     with located("generate"):
         process.generate.check_names(given, config.parameters)
     told = config.truth.value is not None or config.truth.potential_outcomes
-    for index, name in enumerate(config.truth.potential_outcomes or ()):
-        if name not in variables and name not in given:
-            problem = unknown("variable", name, [*variables, *given])
-            raise SettingError(problem, "truth", "potential_outcomes", index)
+    for option in ("potential_outcomes", "censoring"):
+        for index, name in enumerate(getattr(config.truth, option) or ()):
+            if name not in variables and name not in given:
+                problem = unknown("variable", name, [*variables, *given])
+                raise SettingError(problem, "truth", option, index)
     # A function's other columns may respond to its treatment in ways that cannot be seen here.
     unseen = (config.treatment.column,) if process.generate.function else ()
     for name in (*config.outcome.columns, *unseen):
@@ -118,29 +124,22 @@ def _check_roles(config: Config) -> None:
         roles[name] = role
 
 
-def _check_estimand(config: Config) -> None:
-    for estimand, form, given in (
-        ("net_benefit", "{cost: C, qaly: E}", config.outcome.cost),
-        ("hazard_ratio", "{time: T, event: D}", config.outcome.time),
-    ):
-        if (config.estimand == estimand) != bool(given):
-            raise SettingError(
-                f"`estimand: {estimand}` and `outcome: {form}` go together.", "outcome"
-            )
-    if (config.estimand == "net_benefit") != bool(config.thresholds):
-        problem = "`estimand: net_benefit` and `thresholds: [20000]` go together."
-        raise SettingError(problem, "thresholds" if config.thresholds else "estimand")
-    if len(set(config.thresholds)) < len(config.thresholds):
-        raise SettingError("list each threshold once.", "thresholds")
-    if config.truth.potential_outcomes and config.outcome.column is None:
+def _check_truth(config: Config, entries: list[Listed]) -> None:
+    options = config.truth
+    if options.potential_outcomes and config.outcome.column is None:
         raise SettingError(
             "this is for a single outcome. Give `value` instead.", "truth", "potential_outcomes"
         )
-    if config.truth.value is not None and len(config.thresholds) > 1:
-        raise SettingError("one value cannot be the truth at several thresholds.", "truth", "value")
-    fixed = {"ate": "all", "att": "treated", "mean_treated": "all"}.get(config.estimand)
-    if fixed and config.population not in (None, fixed):
-        raise SettingError(f"{config.estimand} is always for {fixed}. Remove this.", "population")
+    if options.censoring and config.outcome.time is None:
+        raise SettingError("this is for a time to an event. Remove it.", "truth", "censoring")
+    estimands = {entry.request.estimand for entry in entries}
+    kinds = {replace(each, population=ALL) for each in estimands}
+    if options.value is not None and len(kinds) > 1:
+        raise SettingError(
+            "one value cannot be the truth of several estimands, thresholds or times. Let it be "
+            "computed, or run each on its own.",
+            *("truth", "value"),
+        )
 
 
 def _check_plasmode(config: Config) -> None:
@@ -162,13 +161,13 @@ def _check_plasmode(config: Config) -> None:
         _check_learner(config, learner, role, location)
 
 
-def _check_controls(config: Config) -> None:
+def _check_controls(config: Config, entries: list[Listed]) -> None:
     for key in ("negative_controls", "prescriptions"):
         if config.generate and getattr(config, key):
             raise SettingError("this is for `estimate`, not for a simulation study.", key)
-    if config.prescriptions and config.estimand != "hazard_ratio":
+    if config.prescriptions and not all(entry.request.estimand.takes_episodes for entry in entries):
         raise SettingError("exposure in time needs `estimand: hazard_ratio`.", "prescriptions")
-    if config.negative_controls and config.estimand not in RATIOS:
+    if config.negative_controls and not all(entry.request.estimand.is_ratio for entry in entries):
         raise SettingError(
             "different outcomes share a scale only as ratios. Use the estimand risk_ratio, "
             "odds_ratio or hazard_ratio.",
@@ -184,8 +183,6 @@ def _check_controls(config: Config) -> None:
 
 def _check_request(config: Config, entry: Listed) -> None:
     request = entry.request
-    if refusal := request.estimator.refusal(request.estimand):
-        raise SettingError(refusal, *entry.location)
     for key, value in request.estimator:
         if isinstance(value, Formula):
             _check_formula(config, value, request.estimator.formula_role, (*entry.location, key))

@@ -1,7 +1,7 @@
 """The settings of a study or an analysis."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import Field, TypeAdapter, ValidationInfo, field_validator, model_validator
@@ -9,7 +9,6 @@ from pydantic import Field, TypeAdapter, ValidationInfo, field_validator, model_
 from simstudy.config.data_source import DataSource
 from simstudy.core.errors import InputError, SettingError, located
 from simstudy.core.settings import (
-    AnyCase,
     Count,
     Integer,
     Number,
@@ -18,17 +17,15 @@ from simstudy.core.settings import (
     Several,
     Text,
 )
-from simstudy.estimators.base import AnyEstimator
+from simstudy.estimands.options import EstimandOptions, PopulationName, Thresholds, Times
+from simstudy.estimands.outcome import Outcome
+from simstudy.estimators.registry import AnyEstimator
 from simstudy.formula.expression import Expression, ExpressionSetting
 from simstudy.generating.plasmode.settings import Generation
-from simstudy.learners.base import AnyLearner
+from simstudy.learners.registry import AnyLearner
 from simstudy.reading.prescriptions import Prescriptions
 
 MOST_REPLICATIONS = 10_000_000
-
-EstimandName = Literal[
-    "ate", "att", "risk_ratio", "odds_ratio", "hazard_ratio", "mean_treated", "net_benefit"
-]
 
 
 class Treatment(Settings):
@@ -39,36 +36,6 @@ class Treatment(Settings):
     """The label of the treated, where the column is not 0/1."""
 
     shorthand = "column"
-
-
-class Outcome(Settings):
-    """One column; `cost` and `qaly` for net benefit; or `time` and `event` for a hazard ratio."""
-
-    column: Text | None = None
-    cost: Text | None = None
-    qaly: Text | None = None
-    time: Text | None = None
-    event: Text | None = None
-
-    shorthand = "column"
-
-    @model_validator(mode="after")
-    def _one_form(self) -> Self:
-        if set(self.model_dump(exclude_none=True)) not in (
-            {"column"},
-            {"cost", "qaly"},
-            {"time", "event"},
-        ):
-            raise SettingError("give one column, or {cost: , qaly: }, or {time: , event: }.")
-        return self
-
-    @property
-    def main(self) -> str:
-        return str(self.column or self.qaly or self.event)
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return tuple(self.model_dump(exclude_none=True).values())
 
 
 class Missing(Settings):
@@ -93,7 +60,7 @@ class Missing(Settings):
 class Scenario(Settings):
     title: Text | None = None
     q: AnyLearner | None = None
-    """The outcome model; by default main terms, by least squares or for 0/1 logistic."""
+    """The outcome model; by default a main-terms `glm`, in each arm as far as the data allow."""
     q_cost: AnyLearner | None = None
     """For net benefit, the model of cost; by default `q`."""
     g: AnyLearner | None = None
@@ -109,6 +76,14 @@ class TruthOptions(Settings):
     """Where the user's code draws the outcome: its columns for no treatment and for treatment."""
     value: ExpressionSetting | None = None
     """The true value, if it is known and cannot be computed; a ratio as it is, not its log."""
+    censoring: Several[Text] | None = None
+    """For a time to an event: the variables that end follow-up early, which the truth removes; or
+    `none`."""
+
+    @field_validator("censoring", mode="after")
+    @classmethod
+    def _none_is_empty(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return () if [name.casefold() for name in names] == ["none"] else names
 
     @model_validator(mode="after")
     def _a_number(self) -> Self:
@@ -178,11 +153,19 @@ class Config(Settings):
     """For `estimate`: outcomes that treatment does not affect, to calibrate by. * is any text."""
     prescriptions: Prescriptions | None = None
     """For a hazard ratio in `estimate`: exposure that varies in time."""
-    estimand: Annotated[EstimandName, AnyCase] = "ate"
-    population: Annotated[Literal["all", "treated"], AnyCase] | None = None
-    """Whom a ratio or a net benefit is for; by default everyone, where the method allows."""
-    thresholds: Several[Annotated[Number, Field(ge=0)]] = ()
+    estimand: Annotated[Several[EstimandOptions], Field(min_length=1, max_length=100)] = (
+        EstimandOptions(name="ate"),
+    )
+    """What to estimate: one or several, which all share the data sets and the fits."""
+    population: PopulationName | None = None
+    """Whom the estimands are for: `all`, `treated`, `controls`, `overlap` or `matched`. By default
+    everyone, where the method allows."""
+    thresholds: Thresholds = ()
     """For net benefit: what a QALY is worth."""
+    at: Times = ()
+    """For a time to an event: the times up to which it is taken."""
+    level: Annotated[Number, Field(ge=0.5, lt=1)] = 0.95
+    """The confidence level of the intervals."""
     missing: Missing | None = None
     """What to do about gaps. Without it, a gap is an error."""
     defaults: dict[str, dict[str, Any]] = Field(default_factory=dict)

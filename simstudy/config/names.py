@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from simstudy.config.model import Config, Outcome
+from simstudy.config.model import Config
 from simstudy.core.errors import InputError, SettingError, located
 from simstudy.core.settings import Settings
+from simstudy.estimands.outcome import Outcome
 from simstudy.formula.syntax import Chain, Name, Node, Number, substituted
 from simstudy.formula.terms import Formula
 from simstudy.reading.sheet import key

@@ -1,51 +1,49 @@
 """What a config asks to be estimated: each estimator with its models, outcome and estimand."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from simstudy.config.model import Config, Outcome, Scenario
-from simstudy.core.errors import InputError, Location, unknown
-from simstudy.core.estimand import Estimand
+from simstudy.config.estimands import asked_for, estimands_of
+from simstudy.config.model import Config, Scenario
+from simstudy.core.errors import InputError, Location, SettingError, unknown
 from simstudy.core.seeds import digest
+from simstudy.estimands.base import Estimand
 from simstudy.estimators.base import Estimator
 from simstudy.learners.base import Learner
-from simstudy.learners.glm import Glm, Logistic
+from simstudy.learners.default_outcome import DefaultOutcomeModel
+from simstudy.learners.glm import Logistic
 
-DEFAULT_Q, DEFAULT_G = Glm(learner="glm"), Logistic(learner="logistic")
+DEFAULT_Q, DEFAULT_G = DefaultOutcomeModel(learner="default"), Logistic(learner="logistic")
+Keys = dict[str, int | float | str]
 
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """`models` holds only those that the estimator uses, under `q`, `q_cost` and `g`.
-
-    For a negative control, `main_outcome` is the outcome whose matched sets it shares.
-    """
+    """An estimator, an estimand, and the models that it uses by role: `q`, `q_cost` and `g`."""
 
     estimator: Estimator
     models: dict[str, Learner]
     estimand: Estimand
-    outcome: Outcome
-    main_outcome: Outcome | None = None
 
     def content(self) -> dict[str, Any]:
-        return {
-            "estimator": self.estimator.content(),
-            **{role: model.content() for role, model in self.models.items()},
-            "estimand": asdict(self.estimand),
-            "outcome": self.outcome.model_dump(exclude_none=True),
-        }
+        return {**self._method_content, "estimand": self.estimand.content()}
 
     @cached_property
-    def method_key(self) -> str:
-        """The same for requests that differ only in their threshold."""
-        return digest({**self.content(), "estimand": self.estimand.in_treated})
+    def means_key(self) -> Hashable:
+        """The same for requests whose estimands are contrasts of the same means."""
+        return digest([self._method_content, repr(self.estimator.needs_of(self.estimand))])
+
+    @cached_property
+    def _method_content(self) -> dict[str, Any]:
+        models = {role: model.content() for role, model in self.models.items()}
+        return {"estimator": self.estimator.content(), **models}
 
     def describe(self) -> str:
         names = {"q": "Q", "q_cost": "Q for cost", "g": "g"}
         models = (f"{names[role]}: {model.describe()}" for role, model in self.models.items())
-        return "; ".join([self.estimator.describe(), *models])
+        return "; ".join([self.estimator.describe(), *models, *self.estimator.remarks(self.models)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,23 +52,82 @@ class Listed:
 
     scenario: str
     name: str
-    keys: dict[str, int | float | str]
+    keys: Keys
     request: Request
     location: Location
 
 
-def listed(config: Config) -> Iterator[Listed]:
-    for threshold in config.thresholds or (None,):
-        keys: dict[str, int | float | str] = {}
-        if threshold is not None:
-            keys["threshold"] = int(threshold) if threshold.is_integer() else threshold
-        for scenario_name, scenario in config.scenarios.items():
-            for position, estimator in enumerate(scenario.estimators):
-                models = _models(estimator, scenario, config)
-                estimand = _estimand(config, estimator, threshold)
-                request = Request(estimator, models, estimand, config.outcome)
-                location = ("scenarios", scenario_name, "estimators", position)
-                yield Listed(scenario_name, estimator.title, keys, request, location)
+def listed(config: Config) -> list[Listed]:
+    """Each estimator for each estimand that it has, in the order of the estimands."""
+    return _paired(config)[0]
+
+
+def notes_on(config: Config, entries: Sequence[Listed]) -> list[str]:
+    """What every table of these must say: what was done to the estimates, and what is left out."""
+    by_remark: dict[str, dict[str, None]] = {}
+    for entry in entries:
+        estimator = entry.request.estimator
+        for remark in estimator.remarks(entry.request.models):
+            by_remark.setdefault(remark, {})[estimator.label or entry.name] = None
+    chosen = {(entry.scenario, entry.name) for entry in entries}
+    left_out = (why for scenario, name, why in _paired(config)[1] if (scenario, name) in chosen)
+    return [
+        *(f"In {', '.join(labels)}, {remark}." for remark, labels in by_remark.items()),
+        *(f"Left out, as {why}" for why in dict.fromkeys(left_out)),
+    ]
+
+
+def _paired(config: Config) -> tuple[list[Listed], list[tuple[str, str, str]]]:
+    """The entries; and each scenario and estimator that lacks an estimand, with the reason."""
+    by_estimand: dict[Estimand, list[tuple[str, Request, Location]]] = {}
+    lacking = []
+    for name, scenario in config.scenarios.items():
+        for position, estimator in enumerate(scenario.estimators):
+            location = ("scenarios", name, "estimators", position)
+            refusals = {each: estimator.refusal(each) for each in estimands_of(estimator, config)}
+            if all(refusals.values()):
+                raise SettingError(str(next(iter(refusals.values()))), *location)
+            for estimand, refusal in refusals.items():
+                own = by_estimand.setdefault(estimand, [])
+                if refusal:
+                    lacking.append((name, estimator.title, refusal))
+                else:
+                    models = _models(estimator, scenario, estimand)
+                    own.append((name, Request(estimator, models, estimand), location))
+    keys = _keys(config, list(by_estimand))
+    entries = [
+        Listed(scenario, request.estimator.title, keys[estimand], request, location)
+        for estimand, own in by_estimand.items()
+        for scenario, request, location in own
+    ]
+    return entries, lacking
+
+
+def _keys(config: Config, estimands: Sequence[Estimand]) -> dict[Estimand, Keys]:
+    """What tells each estimand from the others, as far as the config uses it."""
+    asked = [each for _, each in asked_for(config)]
+    names = {each.name for each in estimands}
+    shown = {
+        "estimand": len(names) > 1 or len(config.estimand) > 1,
+        "population": bool(config.population)
+        or any(each.population for each in asked)
+        or len({(each.name, each.population) for each in estimands}) > len(names),
+    }
+
+    def keys(estimand: Estimand) -> Keys:
+        words = {"estimand": estimand.name, "population": estimand.population.name}
+        numbers = {"at": estimand.at, "threshold": estimand.threshold}
+        return {
+            **{key: word for key, word in words.items() if shown[key]},
+            **{key: int(x) if x.is_integer() else x for key, x in numbers.items() if x is not None},
+        }
+
+    return {each: keys(each) for each in estimands}
+
+
+def treated_outcomes_only(requests: Iterable[Request]) -> bool:
+    """Whether no estimand needs the outcomes of controls, which are then hidden."""
+    return all(0 not in request.estimand.arms for request in requests)
 
 
 def select(
@@ -81,7 +138,7 @@ def select(
         known = [entry.scenario if option == "scenario" else entry.name for entry in entries]
         for name in wanted:
             if name not in known:
-                hint = " Repeat the option for several." * ("," in name)
+                hint = " Repeat the option for several." if "," in name else ""
                 raise InputError(f"--{option}: {unknown(option, name, known)}{hint}")
         entries = [
             entry for entry, its in zip(entries, known, strict=True) if its in (wanted or known)
@@ -148,21 +205,10 @@ def model_location(config: Config, entry: Listed, role: str) -> Location:
     return (*entry.location, role) if own else ("scenarios", entry.scenario, role)
 
 
-def _models(estimator: Estimator, scenario: Scenario, config: Config) -> dict[str, Learner]:
-    models: dict[str, Learner] = {}
-    if "q" in estimator.roles():
-        models["q"] = estimator.q or scenario.q or DEFAULT_Q
-        if config.outcome.cost:
-            models["q_cost"] = estimator.q_cost or estimator.q or scenario.q_cost or models["q"]
-    if "g" in estimator.roles():
+def _models(estimator: Estimator, scenario: Scenario, estimand: Estimand) -> dict[str, Learner]:
+    roles, q = estimator.roles(estimand), estimator.q or scenario.q or DEFAULT_Q
+    of_outcomes = {"q": q, "q_cost": estimator.q_cost or estimator.q or scenario.q_cost or q}
+    models = {role: of_outcomes[role] for role in estimand.outcomes.values() if "q" in roles}
+    if "g" in roles:
         models["g"] = estimator.g or scenario.g or DEFAULT_G
     return models
-
-
-def _estimand(config: Config, estimator: Estimator, threshold: float | None) -> Estimand:
-    match config.estimand:
-        case "ate" | "att":
-            return Estimand("difference", in_treated=config.estimand == "att")
-        case contrast:
-            population = config.population or estimator.default_population
-            return Estimand(contrast, population == "treated", threshold)

@@ -39,9 +39,11 @@ _OTHER_FORMS: dict[type, tuple[str, ...]] = {
 _BY_VALIDATOR_MODULE: dict[str, Schema] = {
     "simstudy.generating.distributions": {"kind": "distribution"},
     "simstudy.learners.base": {"kind": "learner"},
-    "simstudy.estimators.base": {"kind": "method"},
+    "simstudy.learners.registry": {"kind": "learner"},
+    "simstudy.estimators.registry": {"kind": "method"},
     "simstudy.formula.expression": {"type": ["string", "number"]},
     "simstudy.formula.terms": {"type": ["string", "array"]},
+    "simstudy.estimators.base": {"type": ["integer", "string", "boolean"]},
     "simstudy.learners.folds": {"type": ["integer", "string"]},
     "simstudy.core.code": _TEXT,
 }

@@ -8,9 +8,14 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from simstudy.core.errors import FitError
+from simstudy.core.selection import Selection
+
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
+
+TWO_ARMS = ("control", "treated")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +31,23 @@ class Table:
     levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        for column in self.columns.values():
-            column.setflags(write=False)
+        if not isinstance(self.columns, Selection):
+            for column in self.columns.values():
+                column.setflags(write=False)
 
     @property
     def n(self) -> int:
         return len(self.ids)
+
+    @property
+    def selection(self) -> Selection:
+        """Which rows of which whole table these are."""
+        columns = self.columns
+        return columns if isinstance(columns, Selection) else Selection(columns, self.n)
+
+    def as_whole(self) -> Self:
+        """The same table as a data set of its own, whose selections share model matrices."""
+        return replace(self, columns=Selection(dict(self.columns), self.n))
 
     def __getitem__(self, name: str) -> Floats:
         return self.columns[name]
@@ -41,8 +57,7 @@ class Table:
         return all(level == str(code) for code, level in enumerate(self.levels.get(name, ())))
 
     def take(self, rows: Ints) -> Self:
-        columns = {name: column[rows] for name, column in self.columns.items()}
-        return replace(self, columns=columns, ids=self.ids[rows])
+        return replace(self, columns=self.selection.take(rows), ids=self.ids[rows])
 
     def assign(self, name: str, values: Floats) -> Self:
         return replace(self, columns={**self.columns, name: values})
@@ -62,7 +77,11 @@ class Episodes:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Data(Table):
-    """A table with a 0/1 treatment, an outcome and covariates."""
+    """A table with a treatment, an outcome and covariates.
+
+    An arm is a rule that sets the treatment: arm k gives everyone treatment k. `under` applies the
+    rule, and `arms` finds the rows that followed it. Arm 0 is the reference.
+    """
 
     treatment: str
     outcome: str
@@ -71,6 +90,7 @@ class Data(Table):
     """The column of follow-up times, where the outcome says whether each ended in an event."""
     episodes: Episodes | None = None
     """Exposure that varies in time. A hazard ratio uses it in place of the treatment."""
+    arm_names: tuple[str, ...] = TWO_ARMS
 
     @property
     def a(self) -> Floats:
@@ -79,6 +99,13 @@ class Data(Table):
     @property
     def y(self) -> Floats:
         return self.columns[self.outcome]
+
+    @property
+    def times(self) -> Floats:
+        """Each row's follow-up time. `y` is then 1 where it ended in the event."""
+        if self.time is None:
+            raise FitError("there are no event times: that needs `outcome: {time: T, event: D}`")
+        return self.columns[self.time]
 
     @property
     def w(self) -> Floats:
@@ -91,17 +118,25 @@ class Data(Table):
         return np.array(columns, dtype=float).reshape(-1, self.n).T
 
     @cached_property
-    def arms(self) -> tuple[Ints, Ints]:
-        """The row numbers of the controls, then of the treated."""
-        return np.flatnonzero(self.a == 0), np.flatnonzero(self.a == 1)
+    def in_arm(self) -> Bools:
+        """Whether each row is in each arm, with a row of the result for each arm."""
+        return np.equal.outer(np.arange(len(self.arm_names)), self.a)
 
-    def under(self, treatment: int) -> Self:
-        """The same rows with everyone given one treatment."""
-        return self._counterfactuals[treatment]
+    @cached_property
+    def arms(self) -> tuple[Ints, ...]:
+        """The row numbers of each arm."""
+        return tuple(members.nonzero()[0] for members in self.in_arm)
+
+    def under(self, arm: int) -> Self:
+        """The same rows with everyone given one arm's treatment."""
+        return self._counterfactuals[arm]
 
     @cached_property
     def _counterfactuals(self) -> tuple[Self, ...]:
-        return tuple(self.assign(self.treatment, np.full(self.n, arm)) for arm in (0.0, 1.0))
+        return tuple(
+            replace(self, columns=self.selection.fixing(self.treatment, float(arm)))
+            for arm in range(len(self.arm_names))
+        )
 
 
 def read_only(values: Floats) -> Floats:

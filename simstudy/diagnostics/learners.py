@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simstudy.learners.per_arm import ARM_NAMES
+from simstudy.core.data import TWO_ARMS
 
 MODELS = ("Q", "g")
 """The keys of an estimate's details under which its models' details stand."""
@@ -37,7 +37,7 @@ def learner_rows(details: Sequence[Details], arms: Collection[str]) -> Iterator[
         yield LearnerRow(arm, " ".join(member), quantity, mean)
 
 
-def fits(details: Details, arms: Collection[str] = ARM_NAMES) -> Iterator[tuple[str, Details]]:
+def fits(details: Details, arms: Collection[str] = TWO_ARMS) -> Iterator[tuple[str, Details]]:
     """The details of the fit to all arms, and then those of each fit to one arm."""
     yield ALL_ARMS, {key: value for key, value in details.items() if key not in arms}
     yield from ((key, value) for key, value in details.items() if key in arms)

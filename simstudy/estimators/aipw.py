@@ -1,30 +1,42 @@
 """Augmented inverse probability weighting."""
 
-from simstudy.core.data import Data
-from simstudy.core.estimate import Estimate
-from simstudy.core.settings import ProbabilityInterval
-from simstudy.estimators.base import Estimator, Fits
-from simstudy.estimators.weights import (
-    augmented_mean,
-    inverse_probabilities,
-    own_weights,
-    truncated,
-)
+import math
+
+from simstudy.core.data import Data, Floats
+from simstudy.core.means import Means
+from simstudy.estimators.fits import Fits
+from simstudy.estimators.outcome_model import residuals_by_arm
+from simstudy.estimators.weighted import WeightedEstimator, with_weights
 
 
-class Aipw(Estimator):
-    """The mean of D = Q1 - Q0 + [A / g - (1 - A) / (1 - g)] (Y - QA), with SE sd(D) / sqrt(n).
+class Aipw(WeightedEstimator):
+    """The mean of D = Q1 - Q0 + [A / g - (1 - A) / (1 - g)] (Y - QA).
 
-    It is doubly robust (Robins, Rotnitzky and Zhao 1994). With `cross_fit` it is double machine
-    learning (Chernozhukov et al. 2018).
+    It is doubly robust (Robins, Rotnitzky and Zhao 1994). With cross-fitting it is double machine
+    learning (Chernozhukov et al. 2018). The `robust` SE is sd(D) / sqrt(n).
     """
 
-    truncate: ProbabilityInterval | None = None
-    """Cut g to these limits."""
+    normalise: bool | None = None
+    """Scale each arm's weights to sum to 1. By default that is done, as in R's PSweight, for the
+    overlap and matched populations."""
 
-    def estimate(self, data: Data, fits: Fits) -> Estimate:
-        estimand, q = fits.estimand, fits.q()
-        g = truncated(fits.g(), self.truncate)
-        weights = own_weights(data, inverse_probabilities(g, estimand))
-        arms = [augmented_mean(data, arm, weights, q[arm], estimand) for arm in estimand.arms]
-        return Estimate.from_arms(estimand, arms, weights=weights)
+    def estimate(self, data: Data, fits: Fits) -> Means:
+        q, weighting, target = fits.q(), fits.inverse_probabilities(self.truncate), fits.target()
+        normalise = target.population.needs_score if self.normalise is None else self.normalise
+        weights = data.in_arm.take(fits.arms, axis=0) * weighting.values
+        shares = weights / (weights.sum(axis=1, keepdims=True) if normalise else target.total)
+        corrections = shares * residuals_by_arm(data, fits.arms, q.values)
+        predicted, corrected_by = q.values.dot(target.shares), corrections.sum(axis=1)
+        values = predicted + corrected_by
+        if normalise:
+            corrections -= shares * corrected_by[:, None]
+        influence = corrections + target.deviations(q.values, predicted if normalise else values)
+        if fits.stacks:
+            influence += weighting.influence(corrections)
+            influence += q.influence_on_each(target.shares - shares, "stacked")
+        return with_weights(Means(values, unbiased_if_robust(influence, fits)), weighting)
+
+
+def unbiased_if_robust(influence: Floats, fits: Fits) -> Floats:
+    """The R packages' SE is sd(D) / sqrt(n), with n - 1 in the SD."""
+    return influence if fits.stacks else influence * math.sqrt(fits.data.n / (fits.data.n - 1))

@@ -1,8 +1,9 @@
 """Bias-corrected matching."""
 
-from simstudy.core.data import Data, Floats
-from simstudy.estimators.base import Fits
+from simstudy.estimators.fits import Fits
 from simstudy.estimators.matching import Matching
+from simstudy.estimators.outcome_model import OutcomeModel, outcome_task
+from simstudy.learners.default_outcome import DefaultOutcomeModel, separable_covariates
 
 
 class Bcm(Matching):
@@ -11,10 +12,14 @@ class Bcm(Matching):
     Q is the outcome model for j's arm (Abadie and Imbens 2011).
     """
 
-    per_arm: bool = True
-    """Fit Q in each arm, or else pooled."""
+    per_arm: bool | None = None
+    """Fit Q in each arm, or else pooled. By default it is fitted in each arm unless one is small,
+    or lacks some level of a covariate."""
 
     uses = ("q", "g")
 
-    def correction(self, data: Data, fits: Fits) -> dict[int, Floats]:
-        return dict(fits.q(per_arm=self.per_arm).predictions)
+    def correction(self, fits: Fits) -> OutcomeModel:
+        if self.per_arm is not None or isinstance(fits.models["q"], DefaultOutcomeModel):
+            return fits.q(self.per_arm)
+        separable = separable_covariates(outcome_task(fits.data, fits.seed))
+        return fits.q(True if separable == fits.data.covariates else None)

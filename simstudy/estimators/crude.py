@@ -1,31 +1,26 @@
 """The unadjusted comparison."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from simstudy.core.data import Data
-from simstudy.core.estimate import ArmMean, Estimate
-from simstudy.estimators.base import CONTRASTS_OF_MEANS, Estimator, Fits
-from simstudy.estimators.cox import hazard_ratio
+from simstudy.core.means import Means
+from simstudy.estimators.base import Estimator
+from simstudy.estimators.fits import Fits
 
 
 class Crude(Estimator):
-    """The contrast of the arms' mean outcomes, with Welch's SE: sqrt(s1^2 / n1 + s0^2 / n0).
+    """The contrast of the arms as they are. A hazard ratio is from a Cox model.
 
-    A hazard ratio is from a Cox model, with the robust SE.
+    For means, the `robust` SE is Welch's: sqrt(s1^2 / n1 + s0^2 / n0).
     """
 
     uses = ()
-    contrasts = (*CONTRASTS_OF_MEANS, "hazard_ratio")
+    weights_only = True
 
-    def estimate(self, data: Data, fits: Fits) -> Estimate:
-        if fits.estimand.contrast == "hazard_ratio":
-            return hazard_ratio(data)
-        return Estimate.from_arms(fits.estimand, [_mean(data, arm) for arm in fits.estimand.arms])
-
-
-def _mean(data: Data, arm: int) -> ArmMean:
-    rows = data.arms[arm]
-    y = data.y[rows]
-    influence = np.zeros(data.n)
-    influence[rows] = (y - y.mean()) / np.sqrt(len(y) * (len(y) - 1))
-    return ArmMean(y.mean(), influence)
+    def estimate(self, data: Data, fits: Fits) -> Means:
+        means = fits.estimand.summary.weighted(data, np.ones(data.n), fits.arms)
+        if fits.se != "robust" or means.influence is None:
+            return means
+        return replace(means, influence=means.influence / np.sqrt(1 - means.leverage))

@@ -1,26 +1,24 @@
 """Collaborative targeted maximum likelihood estimation."""
 
-import math
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 import numpy as np
-from scipy.special import expit, logit
 
 from simstudy.core.data import Data, Floats
-from simstudy.core.estimand import Estimand
-from simstudy.core.estimate import ArmMean, Estimate
+from simstudy.core.means import Means
 from simstudy.core.settings import AnyCase, Interval, ProbabilityInterval
-from simstudy.estimators.base import Estimator, Fits
+from simstudy.estimands.base import Estimand
+from simstudy.estimators.aipw import unbiased_if_robust
+from simstudy.estimators.base import Estimator
 from simstudy.estimators.ctmle_scores import Scores
 from simstudy.estimators.ctmle_search import Candidate, Search
-from simstudy.estimators.tmle import outcome_scale
-from simstudy.estimators.weights import augmented_mean, inverse_probabilities, own_weights
+from simstudy.estimators.fits import Fits
+from simstudy.estimators.outcome_model import residuals_by_arm
+from simstudy.estimators.tmle import Clip, logistic_path
 from simstudy.formula.terms import FormulaSetting
 from simstudy.learners.folds import Folds, splits
-from simstudy.learners.glm import SEPARATION
-
-Q_MARGIN = 0.005
-"""The initial Q stays this share of the outcome's range inside its bounds, as in R's ctmle."""
+from simstudy.learners.solved_glm import SEPARATION
+from simstudy.weighting.populations import ALL
 
 
 class Ctmle(Estimator):
@@ -30,62 +28,59 @@ class Ctmle(Estimator):
     h = A / g - (1 - A) / (1 - g), and the number of terms is that with the least cross-validated
     error of Q*. The scenario's g is not used, and `cross_fit` applies to Q alone.
 
-    The SE is from the influence curve, with a term for the fitting of g. It does not allow for the
-    choice of terms, so it is too small where strong predictors of treatment are left out of g.
+    The `robust` SE is from the influence curve, with a term for the fitting of g. It is too small
+    where strong predictors of treatment are left out of g, since the estimate then rests on Q.
     """
 
     order: Annotated[Literal["greedy", "listed"], AnyCase] = "greedy"
     """Add the term that lowers the loss most, or the next one listed (interactions last)."""
     terms: FormulaSetting | None = None
     """The candidates for g; by default the covariates. A categorical term enters whole."""
-    loss: Annotated[Literal["squared_error", "log_likelihood"], AnyCase] | None = None
-    """What ranks the terms and chooses their number: by default the squared error, as in R, but the
-    likelihood for the cost in a net benefit. Epsilon always maximises the likelihood; for a skewed
-    outcome that can raise the squared error, which then rejects a confounder."""
+    loss: Annotated[Literal["log_likelihood", "squared_error"], AnyCase] = "log_likelihood"
+    """What ranks the terms and chooses their number. Epsilon always maximises the likelihood; for a
+    skewed outcome that can raise the squared error, which then rejects a confounder."""
     folds: Folds = 5
     """For choosing the number of terms."""
     truncate: ProbabilityInterval = (0.025, 0.975)
     """Cut g to these limits."""
     bounds: Interval | None = None
-    """The outcome's limits; by default its observed range."""
+    """The main outcome's limits; by default its observed range."""
+    clip: Clip | None = None
+    """The first Q stays this share of the range inside the bounds; by default as for `tmle`."""
 
     uses = ("q",)
+    populations = (ALL,)
+    gains_by_cross_fitting = True
     formula_role = "g"
-    contrasts = ("difference", "mean_treated", "net_benefit")
 
     def refusal(self, estimand: Estimand) -> str | None:
-        if estimand.in_treated and estimand.contrast == "net_benefit":
-            return "ctmle does not estimate net_benefit in the treated. Use tmle."
-        if estimand.in_treated or estimand.contrast not in self.contrasts:
+        if estimand.is_ratio:
             return f"ctmle does not estimate {estimand.name}."
-        return None
+        return super().refusal(estimand)
 
-    def for_cost(self) -> Self:
-        return self.model_copy(update={"bounds": None, "loss": self.loss or "log_likelihood"})
-
-    def estimate(self, data: Data, fits: Fits) -> Estimate:
-        estimand, q = fits.estimand, fits.q()
-        seen = data.a >= min(estimand.arms)
-        low, width = outcome_scale(data.y[seen], self.bounds)
+    def estimate(self, data: Data, fits: Fits) -> Means:
+        q, arms, path = fits.q(), list(fits.arms), logistic_path(data, fits, self.bounds, self.clip)
         # The mean under treatment is the effect on an outcome that is surely 0 without it.
-        y, start = np.where(seen, (data.y - low) / width, 0), np.full((2, data.n), -np.inf)
-        for arm in estimand.arms:
-            start[arm] = logit(((q[arm] - low) / width).clip(Q_MARGIN, 1 - Q_MARGIN))
-        greedy, squared = self.order == "greedy", self.loss != "log_likelihood"
+        y, start = (
+            np.where(data.a >= arms[0], path.scaled(data.y), 0),
+            np.full((2, data.n), -np.inf),
+        )
+        start[arms] = path.eta(q.values)
+        greedy, squared = self.order == "greedy", self.loss == "squared_error"
         search = Search(y, data.a, start, self._scores(data, fits), greedy, squared)
 
         errors = self._cross_validated_errors(search, data, fits)
         size = np.flatnonzero(errors == errors.min())[-1]
         chosen = search.sequence(np.ones(data.n))[size]
-        targeted = low + width * expit(chosen.logits)
-        return Estimate.from_arms(
-            estimand,
-            [_arm_mean(data, arm, targeted[arm], chosen, estimand) for arm in estimand.arms],
+        targeted = path.q(chosen.logits[arms])
+        return Means(
+            targeted.mean(axis=1),
+            _influence(data, fits, targeted, chosen),
             score=chosen.score.g,
-            flags=(f"g: {SEPARATION}",) * chosen.score.separated,
+            flags=(f"g: {SEPARATION}",) if chosen.score.separated else (),
             details={
                 "g": {"terms": [search.scores.names[term] for term in chosen.terms]},
-                "cross_validated_error": (errors * (width**2 if squared else 1)).tolist(),
+                "cross_validated_error": (errors * (path.width**2 if squared else 1)).tolist(),
             },
         )
 
@@ -104,15 +99,17 @@ class Ctmle(Estimator):
         return errors
 
 
-def _arm_mean(data: Data, arm: int, star: Floats, chosen: Candidate, estimand: Estimand) -> ArmMean:
-    """The mean of Q*, with the efficient influence plus that through g's coefficients."""
-    g, rows = chosen.score.g, data.arms[arm]
-    weights = own_weights(data, inverse_probabilities(g, estimand))
-    influence = augmented_mean(data, arm, weights, star, estimand).influence
-    assert influence is not None
-    if chosen.terms:
-        slopes = np.zeros(data.n)  # of (Y - Q*) / P(A | W), in logit g
-        slopes[rows] = ((g - arm) * weights * (data.y - star))[rows]
-        through_g = chosen.score.influence(data.a, slopes)
-        influence = influence + (through_g - through_g.mean()) / math.sqrt(data.n * (data.n - 1))
-    return ArmMean(float(star.mean()), influence)
+def _influence(data: Data, fits: Fits, targeted: Floats, chosen: Candidate) -> Floats:
+    """The efficient influence, plus that through g's coefficients and, if stacked, through Q's."""
+    g, arms, target = chosen.score.g, list(fits.arms), fits.target()
+    shares = data.in_arm[arms] * np.abs(chosen.score.h[arms]) / data.n
+    corrections = shares * residuals_by_arm(data, arms, targeted)
+    influence = corrections + target.deviations(
+        targeted, targeted.mean(axis=1) + corrections.sum(axis=1)
+    )
+    for index, arm in enumerate(arms if chosen.terms else ()):
+        through_g = chosen.score.influence(data.a, (g - arm) * corrections[index])
+        influence[index] += through_g - through_g.mean()
+    if fits.stacks:
+        influence += fits.q().influence_on_each(target.shares - shares, "stacked")
+    return unbiased_if_robust(influence, fits)

@@ -32,7 +32,7 @@ class Score:
 
         It is (A - g) x' [sum g (1 - g) x x']^-1 sum(slope x).
         """
-        matrix = ModelMatrix(self.columns, len(a))
+        matrix = ModelMatrix.of(self.columns, len(a))
         lower = factorise(matrix.gram(self.g * (1 - self.g)), np.ones(matrix.width, dtype=bool))
         return (a - self.g) * matrix.times(solve(lower, matrix.transposed_times(slopes)))
 
@@ -53,7 +53,7 @@ class Scores:
         @lru_cache(maxsize=REMEMBERED_CELLS // (3 * data.n) + 1)
         def given(chosen: frozenset[int]) -> Score:
             columns = [column for term in sorted(chosen) for column in by_term[term]]
-            matrix = ModelMatrix(columns, data.n)
+            matrix = ModelMatrix.of(columns, data.n)
             solution = newton(matrix, data.a, BINOMIAL)
             g = read_only(expit(matrix.times(solution.coefficients)).clip(*limits))
             return Score(columns, g, np.array([-1 / (1 - g), 1 / g]), solution.separated)

@@ -1,57 +1,84 @@
 """Propensity score matching with replacement."""
 
-from typing import Annotated, ClassVar, Literal, Self
+from collections.abc import Sequence
+from typing import Annotated, ClassVar
 
 import numpy as np
-from pydantic import Field, model_validator
-from scipy.special import logit
+from pydantic import Field
 
 from simstudy.core.data import Data, Floats
-from simstudy.core.errors import SettingError
-from simstudy.core.estimate import Estimate
-from simstudy.core.settings import AnyCase, Count, Number
-from simstudy.estimators.base import Estimator, Fits, Role
-from simstudy.estimators.matches import Matches
+from simstudy.core.means import Means
+from simstudy.core.settings import Count, Number
+from simstudy.estimands.base import Estimand
+from simstudy.estimators.base import Estimator, Role
+from simstudy.estimators.fits import Fits
+from simstudy.estimators.matched import matched_influence
+from simstudy.estimators.outcome_model import OutcomeModel, residuals_by_arm
+from simstudy.weighting.matches import Matches, finite_logit
+from simstudy.weighting.populations import ALL, CONTROLS, TREATED
+from simstudy.weighting.score_trend import ScoreTrend
+
+FOCAL_ARMS = {ALL: (0, 1), TREATED: (1,), CONTROLS: (0,)}
+NEIGHBOURS = 2
 
 
 class Matching(Estimator):
     """The mean difference between each row and its nearest matches on logit g in the other arm.
 
-    Matches are drawn with replacement and ties are kept. The SE is that of Abadie and Imbens
-    (2006) for the population effect, with the score taken as known.
+    Matches are drawn with replacement and ties are kept. The `robust` SE is that of Abadie and
+    Imbens (2006) for the population effect, with each row's variance from its 2 nearest neighbours.
     """
 
     matches: Annotated[Count, Field(le=1000)] = 1
-    se: Annotated[Literal["robust", "classical"], AnyCase] = "robust"
-    """Each row's variance from its 2 nearest neighbours in its own arm, or one variance for all."""
+    """How many nearest rows of the other arm each row is matched with, besides ties."""
     tolerance: Annotated[Number, Field(ge=0)] = 1e-5
     """Squared distances, in SDs of the score, that differ by less than this are ties."""
 
     uses: ClassVar[tuple[Role, ...]] = ("g",)
-    contrasts = ("difference", "net_benefit")
+    populations = tuple(FOCAL_ARMS)
+    has_classical_se = True
+    bootstrap_refusal = (
+        "the bootstrap is not valid for matching with replacement (Abadie and Imbens 2008)."
+    )
 
-    @model_validator(mode="after")
-    def _no_bootstrap(self) -> Self:
-        if self.bootstrap:
-            raise SettingError(
-                "the bootstrap is not valid for matching with replacement (Abadie and Imbens "
-                "2008). Remove it; the method has an SE of its own.",
-                "bootstrap",
+    def refusal(self, estimand: Estimand) -> str | None:
+        if len(estimand.arms) < 2:
+            return f"{self.method} does not estimate {estimand.name}."
+        return super().refusal(estimand)
+
+    def estimate(self, data: Data, fits: Fits) -> Means:
+        matches, q, target = self._matches(fits), self.correction(fits), fits.target()
+        predictions = np.zeros((2, data.n)) if q is None else q.values
+        shares = data.in_arm * (matches.weights / target.total)
+        corrections = shares * residuals_by_arm(data, fits.arms, predictions)
+        predicted, corrected_by = predictions.dot(target.shares), corrections.sum(axis=1)
+        influence = None
+        if fits.stacks:
+            trend = fits.shared(
+                ScoreTrend,
+                matches,
+                lambda: ScoreTrend.of(data, matches.z, matches.weights, matches.focal),
             )
-        return self
+            influence = matched_influence(corrections, trend, fits, on_g=True)
+            if q is not None:
+                influence += target.deviations(predictions, predicted)
+                influence += q.influence_on_each(target.shares - shares, "stacked")
+        return Means(predicted + corrected_by, influence, weights=matches.weights)
 
-    def estimate(self, data: Data, fits: Fits) -> Estimate:
-        g, options = fits.g(), (self.matches, self.tolerance, fits.estimand.in_treated)
-        matches = fits.shared(
-            ("matches", options), g, lambda: Matches.find(finite_logit(g), data, *options)
+    def covariance(self, outcomes: Sequence[Fits]) -> Floats:
+        models = [self.correction(fits) for fits in outcomes]
+        data = outcomes[0].data
+        q = np.array([np.zeros((2, data.n)) if each is None else each.values for each in models])
+        residuals = np.array([fits.data.y for fits in outcomes]) - (q * data.in_arm).sum(axis=1)
+        neighbours = 0 if self.se == "classical" else NEIGHBOURS
+        return self._matches(outcomes[0]).covariance(q, residuals, neighbours)
+
+    def correction(self, fits: Fits) -> OutcomeModel | None:
+        """The model that corrects for the distance between a row and its match: none."""
+        return None
+
+    def _matches(self, fits: Fits) -> Matches:
+        g, options = fits.g(), (self.matches, self.tolerance, FOCAL_ARMS[fits.estimand.population])
+        return fits.shared(
+            (Matches, options), g, lambda: Matches.find(finite_logit(g), fits.data, *options)
         )
-        neighbours = 2 if self.se == "robust" else 0
-        return matches.estimate(data.y, self.correction(data, fits), neighbours)
-
-    def correction(self, data: Data, fits: Fits) -> dict[int, Floats]:
-        """The outcome predictions that correct for the gap between a row and its match: none."""
-        return dict.fromkeys((0, 1), np.zeros(data.n))
-
-
-def finite_logit(probabilities: Floats) -> Floats:
-    return logit(probabilities.clip(1e-15, 1 - 1e-15))

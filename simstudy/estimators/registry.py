@@ -1,5 +1,11 @@
 """Every method, by the name that configs use."""
 
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import PlainValidator, ValidationInfo
+
+from simstudy.core.settings import choose
 from simstudy.estimators.aipw import Aipw
 from simstudy.estimators.base import Estimator
 from simstudy.estimators.bcm import Bcm
@@ -10,6 +16,7 @@ from simstudy.estimators.iptw import Iptw
 from simstudy.estimators.matching import Matching
 from simstudy.estimators.regression import Regression
 from simstudy.estimators.tmle import Tmle
+from simstudy.estimators.user import UserEstimator
 from simstudy.estimators.wls import Wls
 
 ESTIMATORS: dict[str, type[Estimator]] = {
@@ -24,3 +31,15 @@ ESTIMATORS: dict[str, type[Estimator]] = {
     "aipw": Aipw,
     "ctmle": Ctmle,
 }
+
+
+def _validate(given: Any, info: ValidationInfo) -> Estimator:
+    """A method's name or options, on top of the config's `defaults` for that method."""
+    options = {"method": given} if isinstance(given, str) else given
+    if isinstance(options, Mapping) and isinstance(options.get("method"), str):
+        defaults = (info.context or {}).get("defaults", {})
+        options = {**defaults.get(options["method"].casefold(), {}), **options}
+    return choose("method", options, ESTIMATORS, info.context, UserEstimator)
+
+
+AnyEstimator = Annotated[Estimator, PlainValidator(_validate)]

@@ -1,45 +1,53 @@
 """Regression adjustment, also called standardisation or the g-formula."""
 
-from typing import Annotated, Literal
-
-import numpy as np
+import math
+from collections.abc import Callable
 
 from simstudy.core.data import Data, Floats
-from simstudy.core.estimand import Estimand
-from simstudy.core.estimate import ArmMean, Estimate
-from simstudy.core.settings import AnyCase
-from simstudy.estimators.base import Estimator, Fits, OutcomeModel
+from simstudy.core.means import Means
+from simstudy.estimands.base import Estimand
+from simstudy.estimators.base import Estimator, Role
+from simstudy.estimators.fits import Fits
+from simstudy.estimators.outcome_model import OutcomeModel
 
 
 class Regression(Estimator):
     """The mean of Q(1, W) - Q(0, W) (Robins 1986).
 
-    For a parametric Q the variance is the delta method's, with W held fixed, plus
-    var(Q1 - Q0) / n for the sampling of W. Any other Q has an SE only from `bootstrap`.
+    A flexible Q has an SE only from `bootstrap`. The `robust` and `classical` variances are the
+    delta method's, with W held fixed, plus var(Q1 - Q0) / n for the sampling of W.
     """
 
-    se: Annotated[Literal["robust", "classical"], AnyCase] = "robust"
-    """The coefficients' covariance: the HC0 sandwich, or the model's own."""
-
     uses = ("q",)
+    has_classical_se = True
+
+    def roles(self, estimand: Estimand) -> tuple[Role, ...]:
+        return ("q", "g") if estimand.population.needs_score else ("q",)
 
     def refusal(self, estimand: Estimand) -> str | None:
-        if estimand.contrast == "net_benefit" and self.se == "classical" and not self.bootstrap:
+        if len(estimand.outcomes) > 1 and self.se == "classical" and not self.bootstrap:
             return "a classical SE lacks the covariance of two outcomes. Use `se: robust`."
         return super().refusal(estimand)
 
-    def estimate(self, data: Data, fits: Fits) -> Estimate:
-        q, shares = fits.q(), fits.estimand.population(data)
-        if self.bootstrap:
-            q = OutcomeModel(q.predictions)
-        arms = [standardised(q, arm, shares, self.se == "robust") for arm in fits.estimand.arms]
-        return Estimate.from_arms(fits.estimand, arms)
+    def estimate(self, data: Data, fits: Fits) -> Means:
+        return standardised(fits.q(), fits)
 
 
-def standardised(q: OutcomeModel, arm: int, shares: Floats, robust: bool) -> ArmMean:
-    mean = float(shares @ q[arm])
-    if q.influence is None:
-        return ArmMean(mean)
-    through_covariates = shares * (q[arm] - mean) / np.sqrt(1 - shares.max())
-    # End to end rather than summed, so that the two variances add.
-    return ArmMean(mean, np.concatenate([q.influence(arm, shares, robust), through_covariates]))
+def standardised(
+    q: OutcomeModel, fits: Fits, through_weights: Callable[[Floats], Floats | float] | None = None
+) -> Means:
+    """The population's mean of Q under each treatment.
+
+    For a weighted Q, `through_weights` turns the influence for known weights into their own.
+    """
+    target = fits.target()
+    values = q.values.dot(target.shares)
+    if fits.se is None or not q.fitted.parametric:
+        return Means(values)
+    through_q = q.influence_on_each([target.shares] * len(values), fits.se)
+    through_covariates = target.deviations(q.values, values)
+    if not fits.stacks:
+        unbiased = through_covariates / math.sqrt(1 - target.shares.max())
+        return Means(values, through_q, independent_influence=unbiased)
+    through_g = through_weights(through_q) if through_weights else 0.0
+    return Means(values, through_q + through_covariates + through_g)

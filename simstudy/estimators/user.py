@@ -2,8 +2,8 @@
 
 import inspect
 import json
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import fields, replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -12,29 +12,36 @@ from pydantic import Field
 from simstudy.core.code import CodeSetting
 from simstudy.core.data import Data, Floats
 from simstudy.core.errors import FitError, InputError, Location
-from simstudy.core.estimand import Estimand
 from simstudy.core.estimate import Estimate
-from simstudy.core.seeds import Seed, seeding_globals
+from simstudy.core.means import Means
+from simstudy.core.seeds import seeding_globals
 from simstudy.core.settings import AnyCase, Several
-from simstudy.estimators.base import Estimator, Fits, OutcomeModel, Result, Role
+from simstudy.estimands.base import Estimand
+from simstudy.estimators.base import Estimator, Role
+from simstudy.estimators.fits import Fits
+from simstudy.estimators.outcome_model import OutcomeModel
 from simstudy.learners.search_space import Value
 
 
 class UserEstimator(Estimator):
-    """`function(data, fits, **settings)` returns an estimate, (estimate, SE), or an `Estimate`."""
+    """`function(data, fits, **settings)` gives a number, (estimate, SE), `Estimate` or `Means`."""
 
     code: CodeSetting
     settings: Mapping[str, Value] = Field(default_factory=dict)
+    """The function's keyword arguments."""
     models: Several[Annotated[Role, AnyCase]] = ("q", "g")
     """The models that it asks `fits` for. A change to any other does not recompute it."""
     columns: Several[str] = ()
     """Columns that it reads besides the treatment, outcome and covariates."""
 
-    def roles(self) -> tuple[Role, ...]:
+    def roles(self, estimand: Estimand) -> tuple[Role, ...]:
         return self.models
 
     def refusal(self, estimand: Estimand) -> str | None:
         return None  # `fits.estimand` tells the function what is asked
+
+    def needs_of(self, estimand: Estimand) -> Hashable:
+        return estimand.name, super().needs_of(estimand)
 
     def named_columns(self) -> Iterator[tuple[Location, str]]:
         yield from super().named_columns()
@@ -48,7 +55,7 @@ class UserEstimator(Estimator):
                 f"{self.code.name} is called with (data, fits) and its `settings`, but: {error}."
             ) from None
 
-    def estimate(self, data: Data, fits: Fits) -> Estimate:
+    def estimate(self, data: Data, fits: Fits) -> Means | Estimate:
         # Only the columns asked for, so that no result depends on what other estimators use.
         roles = (data.treatment, data.outcome, data.time, *data.covariates, *self.columns)
         own = _LabelledData(
@@ -58,10 +65,10 @@ class UserEstimator(Estimator):
             **{field.name: getattr(data, field.name) for field in fields(data) if field.kw_only},
         )
         with seeding_globals(fits.seed):
-            answer = self.code.load()(own, _OwnCopies(fits), **self.settings)
-        if isinstance(answer, Estimate):
+            answer = self.code.load()(own, _OwnCopies(**vars(fits)), **self.settings)
+        if isinstance(answer, Means | Estimate):
             json.dumps(answer.details, default=str)  # so that what cannot be stored fails here
-            return answer
+            return self._checked(answer, fits) if isinstance(answer, Means) else answer
         try:
             value, se = answer if isinstance(answer, tuple | list) else (answer, None)
             return Estimate(float(value), float("nan" if se is None else se))
@@ -69,6 +76,18 @@ class UserEstimator(Estimator):
             raise FitError(
                 f"{self.code.name} returned {answer!r:.60}, not a number or (estimate, se)"
             ) from None
+
+    def _checked(self, means: Means, fits: Fits) -> Means:
+        values, arms = np.asarray(means.values, dtype=float), len(fits.arms)
+        influence = None if means.influence is None else np.asarray(means.influence, dtype=float)
+        if values.shape != (arms,) or (
+            influence is not None and influence.shape != (arms, fits.data.n)
+        ):
+            raise FitError(
+                f"{self.code.name} must give a mean for each of `fits.arms` ({arms}), and "
+                f"influence values of the shape ({arms}, data.n)"
+            )
+        return replace(means, values=values, influence=influence)
 
 
 class _LabelledData(Data):
@@ -79,26 +98,12 @@ class _LabelledData(Data):
         return values if self.is_numeric(name) else np.array(self.levels[name])[values.astype(int)]
 
 
-@dataclass(frozen=True)
-class _OwnCopies:
+class _OwnCopies(Fits):
     """The shared fits, with predictions that the user's code is free to change."""
 
-    fits: Fits
-
-    @property
-    def estimand(self) -> Estimand:
-        return self.fits.estimand
-
-    @property
-    def seed(self) -> Seed:
-        return self.fits.seed
-
     def q(self, per_arm: bool | None = None, only_arm: int | None = None) -> OutcomeModel:
-        model = self.fits.q(per_arm, only_arm)
-        return replace(model, predictions={arm: q.copy() for arm, q in model.predictions.items()})
+        model = super().q(per_arm, only_arm)
+        return replace(model, values=model.values.copy())
 
     def g(self) -> Floats:
-        return self.fits.g().copy()
-
-    def shared(self, key: Hashable, source: Floats, compute: Callable[[], Result]) -> Result:
-        return compute()
+        return super().g().copy()

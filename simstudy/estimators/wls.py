@@ -1,35 +1,39 @@
 """Regression weighted by the inverse probability of treatment."""
 
+from dataclasses import replace
+
 from simstudy.core.data import Data
-from simstudy.core.estimate import Estimate
-from simstudy.core.settings import ProbabilityInterval
-from simstudy.estimators.base import Estimator, Fits, OutcomeModel, outcome_task
+from simstudy.core.means import Means
+from simstudy.estimators.fits import Fits
+from simstudy.estimators.outcome_model import OutcomeModel, outcome_task
 from simstudy.estimators.regression import standardised
-from simstudy.estimators.weights import inverse_probabilities, own_weights, truncated
+from simstudy.estimators.weighted import WeightedEstimator, with_weights
 from simstudy.formula.terms import FormulaSetting
-from simstudy.learners.glm import fit_least_squares
+from simstudy.learners.fitted import FittedModel, Part
+from simstudy.learners.likelihood import GAUSSIAN
+from simstudy.learners.solved_glm import SolvedGlm
 
 
-class Wls(Estimator):
+class Wls(WeightedEstimator):
     """The treatment's effect in least squares of Y on A and W, weighted as for IPTW.
 
-    It is doubly robust (Kang and Schafer 2007). The SE is the HC0 sandwich with the weights taken
-    as known. The scenario's Q is not used.
+    It is doubly robust (Kang and Schafer 2007). The scenario's Q is not used. The `robust` SE is
+    the HC0 sandwich.
     """
 
     terms: FormulaSetting | None = None
-    """The regression's terms; by default the covariates."""
-    truncate: ProbabilityInterval | None = None
-    """Cut g to these limits."""
+    """The regression's terms; by default the covariates. `A*.` fits each arm apart."""
 
     uses = ("g",)
+    models_outcome_itself = True
 
-    def estimate(self, data: Data, fits: Fits) -> Estimate:
-        estimand = fits.estimand
-        g = truncated(fits.g(), self.truncate)
-        weights = own_weights(data, inverse_probabilities(g, estimand))
-        task = outcome_task(data, estimand.arms, fits.seed)
-        fit = fit_least_squares(task, self.terms, weights[data.a >= min(estimand.arms)])
-        q, shares = OutcomeModel.of(fit, data, estimand.arms), estimand.population(data)
-        arms = [standardised(q, arm, shares, robust=True) for arm in estimand.arms]
-        return Estimate.from_arms(estimand, arms, weights=weights, flags=fit.flags)
+    def estimate(self, data: Data, fits: Fits) -> Means:
+        weighting = fits.inverse_probabilities(self.truncate)
+        rows = data.arms[fits.arms[0]] if len(fits.arms) == 1 else None
+        task = replace(outcome_task(data, fits.seed, rows is not None), weights=weighting.values)
+        task = task if rows is None else task.take(rows)
+        fit = SolvedGlm.of(GAUSSIAN, task, task.design(self.terms)).as_fit()
+        q = OutcomeModel.of(FittedModel([Part(fit, rows)], data.n), data, fits.arms)
+        means = standardised(q, fits, weighting.influence)
+        leverage = q.fitted.leverage if fits.se == "corrected" else 0.0
+        return with_weights(replace(means, leverage=leverage, flags=fit.flags), weighting)

@@ -1,50 +1,96 @@
 """From a model's terms and a table to the matrix that a learner sees."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import chain, product
+import math
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain, combinations, product
+from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
-from simstudy.core.data import Floats, Table
+from simstudy.core.data import Floats, Ints, Table, read_only
 from simstudy.core.errors import FitError
 from simstudy.formula.splines import natural_spline, quantile_knots
 from simstudy.formula.terms import Factor, Terms
 
 MOST_LEVELS = 1000
 MOST_COLUMNS = 10_000
+SHARED_CELLS = 2**22
+"""A larger matrix is not kept for other fits: building it costs little beside fitting it."""
 
 Column = tuple[Floats, ...]
 """A column of a model, as the arrays whose product it is."""
 
 
+class HasRows(Protocol):
+    def take(self, rows: Ints) -> Self: ...
+
+
+Matrix = TypeVar("Matrix", bound=HasRows)
+
+
 @dataclass(frozen=True, eq=False)
 class Design:
-    """Terms, with the levels and knots of the rows that the model is fitted on.
+    """A model's terms, with the levels of the whole data set and the knots of the fitted rows.
 
-    A level that those rows lack is predicted like their commonest level, which is the reference.
+    The commonest level is the reference, and stands in for a level that the fitted rows lack.
+    With `pairwise`, the product of each two terms follows the terms.
     """
 
     terms: Terms
     levels: dict[int, Floats]
     knots: dict[int, Floats]
+    pairwise: bool
+    whole: Mapping[str, Floats]
+    _built: dict[Hashable, Any] = field(default_factory=dict)
 
     @classmethod
-    def fit(cls, terms: Terms, table: Table) -> "Design":
+    def fit(cls, terms: Terms, table: Table, pairwise: bool = False) -> "Design":
+        selection = table.selection
+        known: Design | None = selection.designs.get((terms, pairwise))
+        if known and (selection.rows is None or not known.knots):
+            return known
         levels, knots = {}, {}
         for index, factor in enumerate(terms.factors):
             if factor.kind == "spline":
                 knots[index] = quantile_knots(_values(factor, table), factor.df)
             elif factor.kind == "categorical" or factor.column in table.levels:
-                levels[index] = _levels_by_frequency(factor, table)
-        return cls(terms, levels, knots)
+                levels[index] = _levels_by_frequency(factor, _whole(table, ()))
+        design = cls(terms, levels, knots, pairwise, selection.whole)
+        if selection.rows is None or not knots:
+            selection.designs[terms, pairwise] = design
+        return design
+
+    def built(self, table: Table, kind: str, build: Callable[[Table], Matrix]) -> Matrix:
+        """`build(table)`, as rows of a matrix of this `kind` that is built once for a data set."""
+        selection = table.selection
+        if selection.whole is not self.whole or selection.whole_size * self.width > SHARED_CELLS:
+            return build(table)
+        fixed = tuple(each for each in selection.fixed if each[0] in self.terms.names)
+        whole: Matrix | None = self._built.get((kind, fixed))
+        if whole is None:
+            whole = self._built[kind, fixed] = build(_whole(table, fixed))
+        return whole if selection.rows is None else whole.take(selection.rows)
 
     def matrix(self, table: Table) -> Floats:
         """Rows by columns, read-only, in column-major order and without an intercept."""
-        return stack(self.columns(table), table.n)
+        stacked = self.built(table, "plain", lambda rows: _Stacked.of(self.columns(rows), rows.n))
+        return read_only(stacked.transposed).T
+
+    @cached_property
+    def width(self) -> int:
+        """The number of columns, or a few more."""
+        sizes = {index: len(values) for index, values in (self.levels | self.knots).items()}
+        width = sum(math.prod(sizes.get(i, 1) for i in term) for term in self.terms.products)
+        return width * (width + 1) // 2 if self.pairwise else width
 
     def columns(self, table: Table) -> list[Column]:
-        return list(chain.from_iterable(self._by_term(table)))
+        if not self.pairwise:
+            return list(chain.from_iterable(self._by_term(table)))
+        terms = self.term_columns(table)
+        pairs = chain.from_iterable(product(*pair) for pair in combinations(terms, 2))
+        return [*chain.from_iterable(terms), *(left + right for left, right in pairs)]
 
     def term_columns(self, table: Table) -> list[list[Column]]:
         """The columns of each term."""
@@ -62,12 +108,24 @@ class Design:
         return [product(*map(bases.__getitem__, term)) for term in self.terms.codings]
 
 
-def stack(columns: list[Column], n: int) -> Floats:
-    """The columns as a read-only column-major matrix."""
-    transposed = np.empty((len(columns), n))
-    write_columns(columns, transposed)
-    transposed.setflags(write=False)
-    return transposed.T
+@dataclass(frozen=True, eq=False)
+class _Stacked:
+    transposed: Floats
+
+    @classmethod
+    def of(cls, columns: list[Column], n: int) -> "_Stacked":
+        transposed = np.empty((len(columns), n))
+        write_columns(columns, transposed)
+        return cls(transposed)
+
+    def take(self, rows: Ints) -> "_Stacked":
+        return _Stacked(self.transposed.take(rows, axis=1))
+
+
+def _whole(table: Table, fixed: tuple[tuple[str, float], ...]) -> Table:
+    """The data set that `table` is a selection of."""
+    selection = table.selection
+    return Table(selection.of_whole(None, fixed), np.arange(selection.whole_size), table.levels)
 
 
 def write_columns(columns: list[Column], transposed: Floats) -> None:

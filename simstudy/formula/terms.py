@@ -42,6 +42,11 @@ class Terms:
     products: tuple[tuple[int, ...], ...]
 
     @cached_property
+    def names(self) -> frozenset[str]:
+        """The columns that it reads."""
+        return frozenset(name for factor in self.factors for name in factor.expression.names)
+
+    @cached_property
     def codings(self) -> tuple[tuple[int, ...], ...]:
         """`products`, with the number of factors added where a factor's reference level can go.
 

@@ -4,15 +4,16 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Protocol
 
 import numpy as np
 from pydantic import PlainSerializer, PlainValidator, ValidationInfo
 
 from simstudy.core.data import Floats, Ints, Table
-from simstudy.core.errors import FitError, Location, SettingError, unknown
+from simstudy.core.errors import FitError, Location
+from simstudy.core.means import SeForm
 from simstudy.core.seeds import Seed, digest
-from simstudy.core.settings import Method, choose, described
+from simstudy.core.settings import Method, described
 from simstudy.formula.design import Design
 from simstudy.formula.terms import Formula, FormulaSetting, expand
 
@@ -30,13 +31,29 @@ class Task:
     predictors: tuple[str, ...]
     seed: Seed
     treatment: str | None = None
+    weights: Floats | None = None
+    """Each row's weight in the loss, if they differ."""
 
-    def design(self, formula: Formula | None) -> Design:
-        """The model's columns, without an intercept; levels and knots come from these rows."""
-        return Design.fit(expand(formula, self.predictors, self.treatment), self.table)
+    def design(self, formula: Formula | None, pairwise: bool = False) -> Design:
+        """The model's columns, without an intercept."""
+        return Design.fit(expand(formula, self.predictors, self.treatment), self.table, pairwise)
 
     def take(self, rows: Ints) -> "Task":
-        return replace(self, table=self.table.take(rows), target=self.target[rows])
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, table=self.table.take(rows), target=self.target[rows], weights=weights)
+
+
+class Influence(Protocol):
+    """How each fitted row moves a parametric model's coefficients, and so whatever it predicts."""
+
+    def on(self, table: Table, derivatives: Floats, se: SeForm) -> Floats:
+        """Each fitted row's influence on an estimate with these derivatives in `predict(table)`.
+
+        The last axis of `derivatives` is the table's rows, and that of the result the fitted rows.
+        """
+
+    def leverage(self) -> Floats:
+        """Each fitted row's share in its own prediction."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,16 +63,14 @@ class Fit:
     flags: reasons to count a result that uses this fit apart from the clean ones.
     details: what the fit chose, such as a number of trees.
     refit: fits new rows with those choices kept, where a bootstrap can save work by it.
-    influence: for a parametric model, `influence(table, weights, robust)` is each fitted row's
-        influence on `weights @ predict(table)`. Its squares sum to the delta-method variance,
-        from the sandwich if `robust` and from the model otherwise.
+    influence: for a parametric model, its sampling error.
     """
 
     predict: Callable[[Table], Floats]
     flags: tuple[str, ...] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
     refit: "Fitter | None" = None
-    influence: Callable[[Table, Floats, bool], Floats] | None = None
+    influence: Influence | None = None
 
 
 Fitter = Callable[[Task], Fit]
@@ -65,7 +80,7 @@ def columns_named_in(options: Method) -> Iterator[tuple[Location, str]]:
     for key, value in options:
         if isinstance(value, Formula):
             yield from (((key,), name) for name in value.names)
-        elif key in ("folds", "cross_fit") and isinstance(value, str):
+        elif key == "folds" and isinstance(value, str):
             yield (key,), value
 
 
@@ -103,6 +118,11 @@ class Learner(Method):
         return digest({**self.content(), "per_arm": None})
 
     @property
+    def parametric(self) -> bool:
+        """Whether its fits know their influence. A learner that is not parametric is flexible."""
+        return False
+
+    @property
     def tuned_once(self) -> bool:
         """Whether a study should search on one data set, and use that fit's `refit` for all."""
         return False
@@ -122,17 +142,11 @@ class Learner(Method):
             yield from member.walk(*location, *place)
 
 
-def _validate(given: Any, info: ValidationInfo) -> Learner:
-    """A learner's name or options, or the name of a model that the config has defined."""
-    from simstudy.learners.registry import LEARNERS  # these import this module
-    from simstudy.learners.user import UserLearner
-
-    models: Mapping[str, Learner] = (info.context or {}).get("models", {})
-    if isinstance(given, str) and given in models:
-        return models[given]
-    if isinstance(given, str) and given.casefold() not in LEARNERS and ":" not in given:
-        raise SettingError(unknown("model", given, [*models, *LEARNERS]))
-    return choose("learner", given, LEARNERS, info.context, UserLearner)
+def _validate_member(given: Any, info: ValidationInfo) -> Learner:
+    """The registry imports the learners, so it hands them its validator through the context."""
+    assert info.context is not None
+    return info.context["validate_learner"](given, info)  # type: ignore[no-any-return]
 
 
-AnyLearner = Annotated[Learner, PlainValidator(_validate), PlainSerializer(Learner.content)]
+Member = Annotated[Learner, PlainValidator(_validate_member), PlainSerializer(Learner.content)]
+"""A learner among the options of another."""

@@ -14,7 +14,7 @@ from simstudy.core.settings import as_number
 MOST_FOLDS = 1000
 
 
-def _validate(given: Any) -> int | str:
+def validate_folds(given: Any) -> int | str:
     count = as_number(str(given))
     if count is None and isinstance(given, str):
         return given
@@ -23,7 +23,7 @@ def _validate(given: Any) -> int | str:
     return int(count)
 
 
-Folds = Annotated[int | str, PlainValidator(_validate)]
+Folds = Annotated[int | str, PlainValidator(validate_folds)]
 
 
 def splits(

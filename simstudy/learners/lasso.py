@@ -15,11 +15,11 @@ from simstudy.core.seeds import Seed
 from simstudy.formula.design import Design
 from simstudy.learners.base import Task
 from simstudy.learners.encoding import Encoding, Matrix
-from simstudy.learners.glm import SEPARATION
 from simstudy.learners.library_calls import calling
 from simstudy.learners.likelihood import BINOMIAL, GAUSSIAN
 from simstudy.learners.scikit import Encoder, ScikitLearner, rows_of, standardised
 from simstudy.learners.search_space import Range, Values, examples, is_number, rounded
+from simstudy.learners.solved_glm import SEPARATION
 from simstudy.learners.tuning import Choice, Rows, Trained, folds_of, squared_error
 
 PENALTIES = ("alpha", "C")

@@ -1,7 +1,7 @@
 """Maximum likelihood for generalised linear models."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -32,6 +32,16 @@ class Family:
     score: Callable[[Floats, Floats], Floats]
     curvature: Callable[[Floats, Floats], Floats]
     information: Callable[[Floats], Floats]
+
+    def weighted(self, weights: Floats) -> "Family":
+        """The same with each row's loss multiplied by its weight."""
+        return replace(
+            self,
+            loss=lambda y, eta: weights * self.loss(y, eta),
+            score=lambda y, mu: weights * self.score(y, mu),
+            curvature=lambda y, mu: weights * self.curvature(y, mu),
+            information=lambda mu: weights * self.information(mu),
+        )
 
 
 GAUSSIAN = Family(
@@ -87,17 +97,21 @@ def least_squares(matrix: ModelMatrix, y: Floats, weights: Floats | None = None)
     return Solution(coefficients, lower.diagonal() > 0, information_root=lower)
 
 
-def newton(matrix: ModelMatrix, y: Floats, family: Family) -> Solution:
+def newton(
+    matrix: ModelMatrix, y: Floats, family: Family, weights: Floats | None = None
+) -> Solution:
     """Damped Newton steps from the intercept alone.
 
     Under separation the likelihood levels off while some rows' eta keeps moving. The steps stop
     there, with those rows' means within about 1e-7 of their limits, and the solution says so.
     """
+    if weights is not None:
+        family = family.weighted(weights / weights.mean())  # the tolerances are for a mean of 1
     coefficients = np.zeros(matrix.width)
-    coefficients[0] = family.link(np.asarray(y.mean()))
+    coefficients[0] = family.link(np.asarray(np.average(y, weights=weights)))
     eta = np.full(matrix.n, coefficients[0])
     mu = family.mean(eta)
-    lower = factorise(matrix.gram() * family.information(mu[:1]), np.ones(matrix.width, dtype=bool))
+    lower = factorise(matrix.gram(family.information(mu)), np.ones(matrix.width, dtype=bool))
     kept = lower.diagonal() > 0
     for _ in range(MOST_STEPS):
         gradient = matrix.transposed_times(family.score(y, mu))

@@ -1,62 +1,96 @@
-"""The three products that fitting a linear model needs."""
+"""The products that fitting a linear model, and finding its sampling error, need."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
-from simstudy.core.data import Floats
-from simstudy.formula.design import Column, write_columns
+from simstudy.core.data import Floats, Ints
+from simstudy.formula.design import SHARED_CELLS, Column, write_columns
 
 BLOCK_CELLS = 2**19
 """Blocks of rows this large stay in the processor's cache."""
 KEPT_CELLS = 2**26
 """A larger matrix is rebuilt block by block at each use, and so needs no memory of its own."""
+ROWS_FOR_CENTRE = 256
 
 
+@dataclass(frozen=True, eq=False)
 class ModelMatrix:
     """An intercept, then the columns less `centre`, which keeps sums of squares well conditioned.
 
-    Without a `centre`, it is the mean of the first block of rows. With one, the matrix is for
-    predictions, is used once or twice, and so is kept only if it is a single block.
+    `blocks()` gives consecutive rows, each block transposed. In the products, the last axis of
+    `coefficients` is the columns, and that of `values` the rows.
     """
 
-    def __init__(self, columns: list[Column], n: int, centre: Floats | None = None) -> None:
-        self.columns, self.n, self.centre = columns, n, centre
-        self.width = len(columns) + 1
-        keep = n * self.width <= (KEPT_CELLS if centre is None else BLOCK_CELLS)
-        self._kept = list(self._build()) if keep else None
+    n: int
+    centre: Floats
+    blocks: Callable[[], Iterator[tuple[slice, Floats]]]
+
+    @classmethod
+    def of(cls, columns: list[Column], n: int, centre: Floats | None = None) -> "ModelMatrix":
+        """Without a `centre`, it is the mean of the first rows.
+
+        With one, the matrix is for predictions, is used seldom, and is kept only if it is small.
+        """
+        cells, limit = n * (len(columns) + 1), SHARED_CELLS
+        if centre is None:
+            centre, limit = _first_means(columns), KEPT_CELLS
+        blocks = partial(_build, columns, n, centre)
+        return cls(n, centre, list(blocks()).__iter__ if cells <= limit else blocks)
+
+    @property
+    def width(self) -> int:
+        return len(self.centre) + 1
+
+    def take(self, rows: Ints) -> "ModelMatrix":
+        parts = [block for _, block in self.blocks()]
+        whole = parts[0] if len(parts) == 1 else np.hstack(parts)
+        taken = [(slice(None), whole.take(rows, axis=1))]
+        return ModelMatrix(len(rows), self.centre, taken.__iter__)
 
     def times(self, coefficients: Floats) -> Floats:
-        result = np.empty(self.n)
-        for rows, block in self._kept or self._build():
-            np.dot(coefficients, block, out=result[rows])
-        return result
+        parts = [coefficients.dot(block) for _, block in self.blocks()]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
 
     def transposed_times(self, values: Floats) -> Floats:
-        total = np.zeros(self.width)
-        for rows, block in self._kept or self._build():
-            total += block.dot(values[rows])
+        total = np.zeros((*values.shape[:-1], self.width))
+        for rows, block in self.blocks():
+            total += values[..., rows].dot(block.T)
         return total
 
     def gram(self, weights: Floats | None = None) -> Floats:
         """X'WX."""
         total = np.zeros((self.width, self.width))
-        for rows, block in self._kept or self._build():
+        for rows, block in self.blocks():
             scaled = block if weights is None else block * np.sqrt(weights[rows])
             total += scaled.dot(scaled.T)
         return total
 
-    def _build(self) -> Iterator[tuple[slice, Floats]]:
-        length = max(BLOCK_CELLS // self.width, 2048)
-        for start in range(0, self.n, length):
-            rows = slice(start, min(start + length, self.n))
-            block = np.empty((self.width, rows.stop - start))
-            block[0] = 1
-            columns = self.columns
-            if length < self.n:
-                columns = [tuple(part[rows] for part in column) for column in columns]
-            write_columns(columns, block[1:])
-            if self.centre is None:
-                self.centre = block[1:].sum(axis=1) / block.shape[1]
-            block[1:] -= self.centre[:, None]
-            yield rows, block
+    def squared_lengths(self, transform: Floats) -> Floats:
+        """|T x|^2 for each row x."""
+        moved = (transform.dot(block) for _, block in self.blocks())
+        return np.concatenate([np.einsum("ji,ji->i", each, each) for each in moved])
+
+
+def _first_means(columns: list[Column]) -> Floats:
+    first = np.empty((len(columns), min(len(columns[0][0]), ROWS_FOR_CENTRE) if columns else 1))
+    write_columns(_cut(columns, slice(ROWS_FOR_CENTRE)), first)
+    return np.asarray(first.sum(axis=1) / first.shape[1])
+
+
+def _build(columns: list[Column], n: int, centre: Floats) -> Iterator[tuple[slice, Floats]]:
+    width = len(columns) + 1
+    length = max(BLOCK_CELLS // width, 2048)
+    for start in range(0, n, length):
+        rows = slice(start, min(start + length, n))
+        block = np.empty((width, rows.stop - start))
+        block[0] = 1
+        write_columns(columns if length >= n else _cut(columns, rows), block[1:])
+        block[1:] -= centre[:, None]
+        yield rows, block
+
+
+def _cut(columns: list[Column], rows: slice) -> list[Column]:
+    return [tuple(part[rows] for part in column) for column in columns]

@@ -1,5 +1,12 @@
 """Every learner, by the name that configs use."""
 
+from collections.abc import Mapping
+from typing import Annotated, Any
+
+from pydantic import PlainSerializer, PlainValidator, ValidationInfo
+
+from simstudy.core.errors import SettingError, unknown
+from simstudy.core.settings import choose
 from simstudy.learners.base import Learner
 from simstudy.learners.boosting import Boosting
 from simstudy.learners.glm import Gamma, Glm, GlmInteractions, Logistic, Ols, OlsInteractions
@@ -9,6 +16,7 @@ from simstudy.learners.mlp import Mlp
 from simstudy.learners.polymars import Polymars
 from simstudy.learners.super_learner import SuperLearner
 from simstudy.learners.two_part import TwoPart
+from simstudy.learners.user import UserLearner
 from simstudy.learners.xgboost import Xgboost
 
 LEARNERS: dict[str, type[Learner]] = {
@@ -27,3 +35,17 @@ LEARNERS: dict[str, type[Learner]] = {
     "xgboost": Xgboost,
     "super_learner": SuperLearner,
 }
+
+
+def _validate(given: Any, info: ValidationInfo) -> Learner:
+    """A learner's name or options, or the name of a model that the config has defined."""
+    context = {**(info.context or {}), "validate_learner": _validate}
+    models: Mapping[str, Learner] = context.get("models", {})
+    if isinstance(given, str) and given in models:
+        return models[given]
+    if isinstance(given, str) and given.casefold() not in LEARNERS and ":" not in given:
+        raise SettingError(unknown("model", given, [*models, *LEARNERS]))
+    return choose("learner", given, LEARNERS, context, UserLearner)
+
+
+AnyLearner = Annotated[Learner, PlainValidator(_validate), PlainSerializer(Learner.content)]

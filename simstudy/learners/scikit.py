@@ -16,10 +16,10 @@ from simstudy.core.settings import AnyCase, Count, described
 from simstudy.learners.base import Fit, Learner, Task
 from simstudy.learners.encoding import Matrix
 from simstudy.learners.folds import Folds
-from simstudy.learners.glm import SEPARATION
 from simstudy.learners.library_calls import calling
 from simstudy.learners.mean import fit_mean
 from simstudy.learners.search_space import Dimension, Value, Values, as_text, candidates, examples
+from simstudy.learners.solved_glm import SEPARATION
 from simstudy.learners.tuning import Choice, Rows, Trained, folds_of
 
 Encoder = Callable[[Table], Matrix]

@@ -9,9 +9,9 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from simstudy.core.data import Floats, Table, is_binary
-from simstudy.core.errors import FitError, Location, SettingError, reason_for
+from simstudy.core.errors import FitError, Location, SettingError, depends_on_machine, reason_for
 from simstudy.core.settings import Several
-from simstudy.learners.base import AnyLearner, Fit, Fitter, Learner, Task, finite
+from simstudy.learners.base import Fit, Fitter, Learner, Member, Task, finite
 from simstudy.learners.folds import Folds
 from simstudy.learners.glm import Glm, GlmInteractions
 from simstudy.learners.per_arm import fitter_of
@@ -28,7 +28,7 @@ class SuperLearner(Learner):
     are then divided by their sum. A member that fails is left out, and the fit is flagged.
     """
 
-    library: Annotated[Several[AnyLearner], Field(min_length=1, max_length=100)] = (
+    library: Annotated[Several[Member], Field(min_length=1, max_length=100)] = (
         Glm(learner="glm"),
         GlmInteractions(learner="glm_interactions"),
         Polymars(learner="polymars"),
@@ -82,9 +82,15 @@ class SuperLearner(Learner):
 
 
 class _MemberError(FitError):
-    def __init__(self, member: str, reason: str) -> None:
-        super().__init__(f"learner {member} failed ({reason})")
+    def __init__(self, member: str, message: str) -> None:
+        super().__init__(message)
         self.member = member
+
+
+def _member_error(member: str, error: Exception) -> Exception:
+    """Leaving out a member that failed for the machine's sake would store a wrong result."""
+    kind = RuntimeError if depends_on_machine(error) else partial(_MemberError, member)
+    return kind(f"learner {member} failed ({reason_for(error)})")
 
 
 def _by_name(members: tuple[Learner, ...]) -> Library:
@@ -121,7 +127,7 @@ def _fit_average(
             try:
                 fits[name] = (kept.get(name) or fitter_of(library[name]))(seeded)
             except Exception as error:
-                raise _MemberError(name, reason_for(error)) from error
+                raise _member_error(name, error) from error
     margin = 0.5 / task.table.n  # half an event: a probability of 0 would be an infinite weight
 
     def predict(table: Table) -> Floats:
@@ -130,7 +136,7 @@ def _fit_average(
             try:
                 predictions = finite(fit.predict(table))
             except Exception as error:
-                raise _MemberError(name, reason_for(error)) from error
+                raise _member_error(name, error) from error
             if binary and not library[name].gives_probabilities:
                 predictions = predictions.clip(margin, 1 - margin)
             total += weights[name] * predictions

@@ -1,17 +1,18 @@
 """A model for an outcome with a point mass at one end of its range."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 from pydantic import ValidationInfo, model_validator
 
-from simstudy.core.data import Floats, Table
+from simstudy.core.data import Floats, Ints, Table
 from simstudy.core.errors import FitError, Location
+from simstudy.core.means import SeForm
 from simstudy.core.settings import Number
-from simstudy.learners.base import AnyLearner, Fit, Fitter, Learner, Task
+from simstudy.learners.base import Fit, Fitter, Influence, Learner, Member, Task
 from simstudy.learners.per_arm import fitter_of
 
 
@@ -23,8 +24,8 @@ class TwoPart(Learner):
     """
 
     mass: Number = 0
-    off_mass: AnyLearner
-    distance: AnyLearner
+    off_mass: Member
+    distance: Member
 
     @model_validator(mode="before")
     @classmethod
@@ -38,6 +39,10 @@ class TwoPart(Learner):
                 part = {"formula": given["formula"], **part}
             given = {**given, key: part}
         return given
+
+    @property
+    def parametric(self) -> bool:
+        return self.off_mass.parametric and self.distance.parametric
 
     def members(self) -> Mapping[Location, Learner]:
         return {("off_mass",): self.off_mass, ("distance",): self.distance}
@@ -59,18 +64,39 @@ class TwoPart(Learner):
         def predict(table: Table) -> Floats:
             return self.mass + sign * chance.predict(table) * distance.predict(table)
 
-        def influence(table: Table, shares: Floats, robust: bool) -> Floats:
-            """The product rule, always on the sandwich: the parts have no joint model variance."""
-            assert chance.influence
-            assert distance.influence
-            total = chance.influence(table, sign * shares * distance.predict(table), True)
-            total[off] += distance.influence(table, sign * shares * chance.predict(table), True)
-            return total
-
         parametric = chance.influence and distance.influence
         return Fit(
             predict,
             chance.flags + distance.flags,
             refit=partial(self._fit, chance.refit or fit_chance, distance.refit or fit_distance),
-            influence=influence if parametric else None,
+            influence=_ProductInfluence(chance, distance, sign, off) if parametric else None,
         )
+
+
+@dataclass(frozen=True, eq=False)
+class _ProductInfluence:
+    """The product rule. `distance` is fitted to the rows `off` the mass."""
+
+    chance: Fit
+    distance: Fit
+    sign: float
+    off: Ints
+
+    def on(self, table: Table, derivatives: Floats, se: SeForm) -> Floats:
+        se = "robust" if se == "classical" else se  # the parts have no joint model variance
+        (of_chance, of_distance), signed = self._parts, self.sign * derivatives
+        total = of_chance.on(table, signed * self.distance.predict(table), se)
+        total[..., self.off] += of_distance.on(table, signed * self.chance.predict(table), se)
+        return total
+
+    def leverage(self) -> Floats:
+        of_chance, of_distance = self._parts
+        leverage = of_chance.leverage().copy()
+        leverage[self.off] = np.maximum(leverage[self.off], of_distance.leverage())
+        return leverage
+
+    @property
+    def _parts(self) -> tuple[Influence, Influence]:
+        assert self.chance.influence
+        assert self.distance.influence
+        return self.chance.influence, self.distance.influence

@@ -194,7 +194,9 @@ def _interpret(texts: list[str], rows: Ints, request: Request, body: Body) -> Co
     numerals = [numeral(text) for text in texts]
     units = Counter(found[1] for found in map(_MEASURE.fullmatch, texts) if found)
     measures = max(units.values(), default=0) > max(2, len(texts) / 2)  # such as 12 kg
-    few = len(texts) <= min(FEW_LEVELS, max(counts.sum() / 2, 0 if measures and " " in texts[0] else 6))
+    few = len(texts) <= min(
+        FEW_LEVELS, max(counts.sum() / 2, 0 if measures and " " in texts[0] else 6)
+    )
     graded = few and not all(numerals) and all(map(_GRADE.fullmatch, texts))  # such as 1, 2a, 3+
     if not request.numeric and (graded or not (measures or mostly(numerals))):
         return _categories(texts, rows, request)

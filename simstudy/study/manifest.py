@@ -23,6 +23,7 @@ def described(
         aim=config.aim,
         notes=(*config.notes, *notes),
         seed=config.seed,
+        level=config.level,
         scenario_titles={
             key: scenario.title
             for key, scenario in config.scenarios.items()
@@ -45,7 +46,7 @@ def manifest_of(
         plan.loaded.name,
         config,
         plan.lines,
-        (*cohort_notes, *plan.loaded.notes),
+        (*plan.notes, *cohort_notes, *plan.loaded.notes),
         synthetic=any(each.data and each.data.synthetic for each in configs),
         diagnostics=any(each.diagnostics for each in configs),
         replications=config.replications,

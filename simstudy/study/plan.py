@@ -1,28 +1,35 @@
 """From settings to the work that they stand for: cells, the requests in each, and their keys."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import psutil
 
-from simstudy.analysis.fits import FitKey
+from simstudy.analysis.analyse import Conditions
 from simstudy.config.consistency import check_available, check_generated_names
 from simstudy.config.load import CellConfig, Loaded
-from simstudy.config.model import Diagnostics, Missing
+from simstudy.config.model import Config, Missing
 from simstudy.config.names import with_patterns_expanded
-from simstudy.config.requests import Listed, Request, columns_used, listed, select
+from simstudy.config.requests import (
+    Listed,
+    Request,
+    columns_used,
+    listed,
+    notes_on,
+    select,
+    treated_outcomes_only,
+)
 from simstudy.core.data import Data, Table
 from simstudy.core.errors import InputError, SettingError
 from simstudy.core.seeds import Seed, digest
 from simstudy.generating.process import Process
-from simstudy.learners.base import Fitter
 from simstudy.study.cohorts import Cohorts
 from simstudy.study.results import Line
 from simstudy.study.truth import Target, check_roles
 
-REVISION = 1
+REVISION = 2
 """Raise this when a change outside any one method alters results."""
 PILOT_ROWS = 1000
 
@@ -38,10 +45,9 @@ class Cell:
     covariates: tuple[str, ...]
     columns: tuple[str, ...]
     missing: Missing | None
-    time_limit: float | None
+    treated_outcomes_only: bool
+    conditions: Conditions
     requests: dict[str, Request]
-    tuned: Mapping[FitKey, Fitter] = field(default_factory=dict)
-    diagnostics: Diagnostics | None = None
 
     def table(self, replication: int) -> Table:
         """Every variable of one replicate."""
@@ -73,10 +79,6 @@ class Cell:
                     raise SettingError(problem, "generate", "function")
 
     @property
-    def treated_outcomes_only(self) -> bool:
-        return next(iter(self.requests.values())).estimand.arms == (1,)
-
-    @property
     def bytes_needed(self) -> int:
         """Roughly, for one replicate: the data, their copies and the models' matrices."""
         copies = 1 + (self.missing.imputations or 0 if self.missing else 0)
@@ -92,28 +94,33 @@ class Plan:
     lines: tuple[Line, ...]
     targets: dict[str, tuple[CellConfig, Target]]
     definitions: dict[str, dict[str, Any]]
+    notes: tuple[str, ...]
 
 
 def plan(loaded: Loaded, scenarios: Sequence[str] = (), estimators: Sequence[str] = ()) -> Plan:
     """Also draws a few rows in each cell, so that an impossible parameter is found at once."""
     cells, lines, targets, definitions = [], [], {}, {}
-    cohorts = Cohorts()
+    cohorts, notes = Cohorts(), list[str]()
     for written in loaded.cells:
         with written.placing_errors():
             source, process = _resolved(written, cohorts)
             cell = _cell(source, process)
             pilot = cell.process.draw(Seed("pilot"), process.fixed_size or PILOT_ROWS)
-            for entry, target, definition in _entries(source, cell, scenarios, estimators):
+            entries = select(listed(source.config), scenarios, estimators)
+            notes += notes_on(source.config, entries)
+            for entry, target, definition in _entries(source, cell, entries):
                 key, truth_key = digest(definition), target.key
                 if truth_key not in targets:
                     check_roles(target, pilot)
                     targets[truth_key] = source, target
                 cell.requests.setdefault(key, entry.request)
                 definitions[key] = definition
-                lines.append(_line(source, entry, key, truth_key))
+                lines.append(Line.of(entry, source.values, key, truth_key))
             cell.check_gaps(pilot.observed())
         cells.append(cell)
-    return Plan(loaded, tuple(cells), tuple(lines), targets, definitions)
+    return Plan(
+        loaded, tuple(cells), tuple(lines), targets, definitions, tuple(dict.fromkeys(notes))
+    )
 
 
 def _resolved(source: CellConfig, cohorts: Cohorts) -> tuple[CellConfig, Process]:
@@ -145,9 +152,14 @@ def _cell(source: CellConfig, process: Process) -> Cell:
         covariates=config.covariates,
         columns=tuple(columns_used(config)),
         missing=config.missing,
-        time_limit=config.time_limit,
+        treated_outcomes_only=treated_outcomes_only(entry.request for entry in listed(config)),
+        conditions=Conditions(
+            config.level,
+            config.time_limit,
+            diagnostics=config.diagnostics,
+            check_support=bool(config.diagnostics),
+        ),
         requests={},
-        diagnostics=config.diagnostics,
     )
     _check_memory(cell.bytes_needed)
     return cell
@@ -163,7 +175,7 @@ def _check_memory(needed: int) -> None:
 
 
 def _entries(
-    source: CellConfig, cell: Cell, scenarios: Sequence[str], estimators: Sequence[str]
+    source: CellConfig, cell: Cell, entries: Sequence[Listed]
 ) -> Iterator[tuple[Listed, Target, dict[str, Any]]]:
     config = source.config
     shared: dict[str, Any] = {
@@ -175,29 +187,16 @@ def _entries(
         "treatment": cell.treatment,
         "covariates": digest(cell.covariates),
         # Which rows are dropped, and what is imputed, depends on every column in use.
-        "missing": config.missing and [config.missing.model_dump(), sorted(cell.columns)],
+        "missing": config.missing
+        and [config.missing.model_dump(), sorted(cell.columns), cell.treated_outcomes_only],
     }
     if config.diagnostics:
         shared["diagnostics"] = config.diagnostics.model_dump()
-    process = cell.process.with_only(
-        [cell.treatment, *config.outcome.columns, *(config.truth.potential_outcomes or ())]
-    )
-    for entry in select(list(listed(config)), scenarios, estimators):
+    if config.level != Config.model_fields["level"].default:
+        shared["level"] = config.level
+    named = (*(config.truth.potential_outcomes or ()), *(config.truth.censoring or ()))
+    process = cell.process.with_only([cell.treatment, *config.outcome.columns, *named])
+    for entry in entries:
         request = entry.request
-        target = Target(process, cell.treatment, request.outcome, request.estimand, config.truth)
+        target = Target(process, cell.treatment, request.estimand, config.truth)
         yield entry, target, {**shared, **request.content()}
-
-
-def _line(source: CellConfig, entry: Listed, key: str, truth_key: str) -> Line:
-    estimator, estimand = entry.request.estimator, entry.request.estimand
-    return Line(
-        cell={**source.values, **entry.keys},
-        scenario=entry.scenario,
-        estimator=entry.name,
-        label=estimator.label or entry.name,
-        table=estimator.table,
-        description=entry.request.describe(),
-        estimand="log " * estimand.is_ratio + estimand.label,
-        key=key,
-        truth_key=truth_key,
-    )

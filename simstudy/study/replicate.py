@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from simstudy.analysis.analyse import Result, analyse
-from simstudy.analysis.attempt import Failure
+from simstudy.analysis.failure import Failure
 from simstudy.analysis.gaps import complete
 from simstudy.core.data import Data
 from simstudy.core.threads import one_thread
@@ -66,14 +66,7 @@ def replicate(cell: Cell, replication: int, keys: Sequence[str]) -> list[Result]
         datasets = complete_data(cell, replication)
     except Exception as error:
         return [Result.failed(Failure.of(error))] * len(requests)
-    return analyse(
-        datasets,
-        requests,
-        cell.seed.child(replication, "analysis"),
-        cell.time_limit,
-        tuned=cell.tuned,
-        diagnostics=cell.diagnostics,
-    )
+    return analyse(datasets, requests, cell.seed.child(replication, "analysis"), cell.conditions)
 
 
 def run_block(cells: Sequence[Cell], block: Block) -> list[tuple[object, ...]]:

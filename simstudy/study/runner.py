@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from simstudy.config.consistency import code_in
+from simstudy.config.load import CellConfig
 from simstudy.core.code import Code
 from simstudy.core.containment import contained
 from simstudy.core.memory import usable_memory
@@ -81,20 +82,28 @@ def run_plan(plan: Plan, store: Store, execution: Execution, progress: Progress)
 def truths_of(
     plan: Plan, jobs: int, store: Store | None = None, progress: Progress | None = None
 ) -> dict[str, Truth]:
-    """Each target's truth: from the store, or else computed and stored at once."""
+    """Each target's truth: from the store, or else computed and stored at once.
+
+    The estimands of one grid cell share a draw.
+    """
     truths, progress = {}, progress or Progress()
     progress.stage("computing the true value")
+    lacking: dict[CellConfig, dict[str, truth.Target]] = {}
+    for key, (source, target) in plan.targets.items():
+        if store and (stored := store.truth(key)):
+            truths[key] = stored
+        else:
+            lacking.setdefault(source, {})[key] = target
     with over_threads(jobs) as mapper:
-        for number, (key, (source, target)) in enumerate(plan.targets.items(), start=1):
-            if store and (stored := store.truth(key)):
-                truths[key] = stored
-                continue
-            progress.step(f"computing true value {number:,} of {len(plan.targets):,}")
+        for source, targets in lacking.items():
+            progress.step(f"computing true value {len(truths) + 1:,} of {len(plan.targets):,}")
             with source.placing_errors():
-                truths[key] = truth.compute(target, mapper)
+                found = truth.compute(list(targets.values()), mapper)
+            truths |= zip(targets, found, strict=True)
             if store:
-                store.add_truth(key, truths[key])
-    return truths
+                for key in targets:
+                    store.add_truth(key, truths[key])
+    return {key: truths[key] for key in plan.targets}
 
 
 def _users_code(plan: Plan) -> set[Code]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from simstudy.analysis.analyse import Result
-from simstudy.analysis.attempt import Failure
+from simstudy.analysis.failure import Failure
 from simstudy.core.data import Ints
 from simstudy.core.errors import RunError
 from simstudy.study.plan import Cell

@@ -1,27 +1,35 @@
-"""The true value of an estimand, from both potential outcomes of one large draw."""
+"""The true values of estimands, from the potential outcomes of one large draw.
 
+Each is what its own summary and contrast give when every row is seen under every treatment.
+"""
+
+import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.config.model import Outcome, TruthOptions
-from simstudy.core.data import Floats, is_binary
+from simstudy.config.model import TruthOptions
+from simstudy.core.data import Data, Floats, is_binary
 from simstudy.core.errors import FitError, SettingError
-from simstudy.core.estimand import Estimand
 from simstudy.core.seeds import Seed, digest
 from simstudy.core.threads import Mapper
-from simstudy.generating.generate import Draw
+from simstudy.estimands.base import Estimand
+from simstudy.generating.draw import Draw
 from simstudy.generating.process import Process
-from simstudy.study import hazard
+from simstudy.inference.influence import JointMeans
+from simstudy.study.potential_outcomes import PotentialOutcomes
 from simstudy.study.results import Truth
 
-REVISION = 1
-BLOCK_CELLS = 1_000_000
+REVISION = 2
+DRAW_CELLS, MOST_ROWS_A_DRAW = 1_000_000, 100_000
+FEWEST_ROWS_A_BATCH = 50_000
+"""A ratio is computed in each batch, and has no bias to speak of in one this large."""
 DENSITY_BINS = 100
 ROUNDING = 1e-12
 """Effects that vary by less than this share of the outcome's size are constant."""
+RATIO_ROUNDING = 1e-8
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,164 +38,169 @@ class Target:
 
     process: Process
     treatment: str
-    outcome: Outcome
     estimand: Estimand
     options: TruthOptions
 
     @property
     def key(self) -> str:
-        roles = self.treatment, self.outcome.model_dump(), asdict(self.estimand)
         process = self.process.content(), self.process.fixed_size
-        return digest([REVISION, process, roles, self.options.model_dump()])
+        roles = self.treatment, self.estimand.content()
+        return digest([REVISION, process, roles, self.options.model_dump(exclude_defaults=True)])
 
 
-class _Block(NamedTuple):
-    """Sums over some rows. The pair of potential outcomes is held as (Y0, Y1 - Y0)."""
+class _Part(NamedTuple):
+    """One estimand in one batch.
 
-    members: float
-    means: Floats
-    squares: Floats
-    arm_sizes: Floats
-    arm_totals: Floats
-    effect_range: tuple[float, float]
+    `sums` has the squares and products of two things, summed over the independent units: a unit's
+    influence on `size * value`, and its share of `size`, which is the population's weight.
+    """
+
     size: float
+    value: float
+    sums: Floats
+    crude: float
+    within_rows: tuple[float, float]
+    """The least and greatest effect in one row, if rows have effects of their own."""
+    rounding: float
+
+
+class _Batch(NamedTuple):
+    parts: list[_Part]
+    arm_sizes: Floats
     g_counts: Floats
 
 
-def compute(target: Target, mapper: Mapper = map) -> Truth:
-    """Set the treatment to 0 and 1 on the same random numbers, and average the outcome's mean."""
-    if target.options.value is not None:
-        return _stated(float(target.options.value.evaluate()), target.estimand)
-    rows = min(max(BLOCK_CELLS // target.process.width, 1000), 100_000, target.options.draws)
-    rows = target.process.fixed_size or rows
-    count = -(-target.options.draws // rows)
+def compute(targets: Sequence[Target], mapper: Mapper = map) -> list[Truth]:
+    """The truths of estimands that share a process, an outcome and options."""
+    first = targets[0]
+    process, options = first.process, first.options
+    if options.value is not None:
+        return [_stated(float(options.value.evaluate()), each.estimand) for each in targets]
+    rows = min(max(DRAW_CELLS // process.width, 1000), MOST_ROWS_A_DRAW, options.draws)
+    rows = process.fixed_size or rows
+    count = math.ceil(options.draws / rows)
 
-    def draw(index: int) -> Draw:
-        return target.process.draw(Seed("truth").child(index), rows)
+    def batch(numbers: Sequence[int]) -> _Batch:
+        draws = [process.draw(Seed("truth").child(int(number)), rows) for number in numbers]
+        for target in targets:
+            check_roles(target, draws[0])
+        whole = process.fixed_size is not None
+        drawn = PotentialOutcomes.of(draws, first.treatment, first.estimand.outcome, options, whole)
+        return _summarise(targets, drawn)
 
-    def block(index: int) -> _Block:
-        return _summarise(target, draw(index))
-
-    def follow_up(index: int) -> Floats:
-        time, event = str(target.outcome.time), target.outcome.main
-        return hazard.potential_follow_up(draw(index), target.treatment, time, event)
-
+    batch_count = max(count // math.ceil(FEWEST_ROWS_A_BATCH / rows), 1)
     try:
-        truth = _combine(target.estimand, list(mapper(block, range(count))))
-        if target.estimand.contrast != "hazard_ratio":
-            return truth
-        batches = np.array_split(np.arange(count), -(-count * rows // hazard.ROWS_A_FIT))
-        draws = (np.hstack(list(mapper(follow_up, batch.tolist()))) for batch in batches)
-        fits = [hazard.fitted_truth(each, target.estimand.in_treated) for each in draws]
-        return truth.model_copy(update=hazard.mean_truth(fits))
+        batches = list(mapper(batch, np.array_split(np.arange(count), batch_count)))
     except FitError as error:
         raise SettingError(f"{error}.", "estimand") from None
+    arm_sizes = np.sum([each.arm_sizes for each in batches], axis=0)
+    g_counts = np.sum([each.g_counts for each in batches], axis=0)
+    density = DENSITY_BINS * g_counts / np.maximum(g_counts.sum(axis=1, keepdims=True), 1)
+    of_treatment = {
+        "treated_share": float(arm_sizes[1] / arm_sizes.sum()),
+        "g_density": density.round(5).tolist() if density[:, 1:-1].any() else None,
+    }
+    return [
+        Truth(**_combine(target.estimand, [each.parts[i] for each in batches]), **of_treatment)
+        for i, target in enumerate(targets)
+    ]
+
+
+def check_roles(target: Target, draw: Draw) -> None:
+    table, outcome = draw.table, target.estimand.outcome
+    if not table.is_numeric(target.treatment) or not is_binary(table[target.treatment]):
+        raise SettingError(f"{target.treatment} takes values other than 0 and 1.", "treatment")
+    for name in outcome.columns:
+        if not table.is_numeric(name):
+            raise SettingError(f"{name} holds labels, and an outcome must be a number.", "outcome")
+    if problem := target.estimand.outcome_problem(table[outcome.main]):
+        raise SettingError(f"{problem}.", "estimand")
 
 
 def _stated(value: float, estimand: Estimand) -> Truth:
     if estimand.is_ratio and value <= 0:
         raise SettingError("give the ratio itself, which is above 0.", "truth", "value")
-    return Truth(value=np.log(value) if estimand.is_ratio else value)
+    return Truth(value=math.log(value) if estimand.is_ratio else value)
 
 
-def check_roles(target: Target, draw: Draw) -> None:
-    table = draw.table
-    if not table.is_numeric(target.treatment) or not is_binary(table[target.treatment]):
-        raise SettingError(f"{target.treatment} takes values other than 0 and 1.", "treatment")
-    for name in target.outcome.columns:
-        if not table.is_numeric(name):
-            raise SettingError(f"{name} holds labels, and an outcome must be a number.", "outcome")
-    if problem := target.estimand.outcome_problem(target.outcome.main, table[target.outcome.main]):
-        raise SettingError(f"{problem}.", "estimand")
+@np.errstate(all="ignore")
+def _summarise(targets: Sequence[Target], drawn: PotentialOutcomes) -> _Batch:
+    arm_sizes = np.array([len(rows) for rows in drawn.as_observed.arms], dtype=float)
+    for target in targets:
+        if not arm_sizes[list(target.estimand.arms)].all():
+            who = "everyone" if arm_sizes[1] else "no one"
+            raise SettingError(f"{who} is treated. Change its p.", "treatment")
+        if target.estimand.outcome.time:
+            drawn.check_follow_up(target.estimand.at, target.options)
+    bins = np.minimum(drawn.g[1] * DENSITY_BINS, DENSITY_BINS - 1).astype(np.intp)
+    g_counts = np.array([np.bincount(bins, chance, DENSITY_BINS) for chance in drawn.g], float)
+    return _Batch([_part(target.estimand, drawn) for target in targets], arm_sizes, g_counts)
 
 
-def _mean_outcome(target: Target, draw: Draw, arm: int) -> Floats:
-    if target.options.potential_outcomes:
-        return draw.table[target.options.potential_outcomes[arm]]  # treatment may depend on them
-    draw = draw.under({target.treatment: arm})
-    mean = draw.mean_of(target.outcome.main)
-    if target.estimand.threshold is None:
-        return mean
-    return target.estimand.threshold * mean - draw.mean_of(str(target.outcome.cost))
-
-
-def _summarise(target: Target, draw: Draw) -> _Block:
-    check_roles(target, draw)
-    a, g = draw.table[target.treatment], draw.mean_of(target.treatment)
-    y0, y1 = (_mean_outcome(target, draw, arm) for arm in (0, 1))
-    members = a if target.estimand.in_treated else np.ones(len(a))
-    pair = np.array([y0, y1 - y0])
-    means = pair @ members / max(members.sum(), 1)
-    centred = pair - means[:, None]
-    bins = np.minimum(g * DENSITY_BINS, DENSITY_BINS - 1).astype(np.intp)
-    if not np.isfinite(pair).all():
-        raise SettingError(
-            "the outcome is missing or infinite in some rows, so has no true mean.", "outcome"
+def _part(estimand: Estimand, drawn: PotentialOutcomes) -> _Part:
+    members = drawn.members(estimand.population)
+    joint = _means(estimand, drawn.in_every_arm, np.tile(members, len(drawn.by_arm)))
+    estimate = joint.estimate(estimand)
+    assert estimate.influence is not None
+    # A row's copies share their random numbers, so are one unit.
+    by_unit = np.array([estimate.influence.reshape(-1, len(members)).sum(axis=0), members])
+    by_unit[0] *= members.sum()
+    if drawn.units is not None:
+        by_unit = np.array([np.bincount(drawn.units, values) for values in by_unit])
+    try:
+        ones = np.ones(len(members))
+        crude = _means(estimand, drawn.as_observed, ones).estimate(estimand).value
+    except FitError:
+        crude = math.nan
+    y = np.array([[drawn.by_arm[arm][name] for arm in estimand.arms] for name in estimand.outcomes])
+    weights = np.array(estimand.outcome_weights)
+    within = weights.dot(estimand.contrast(y.transpose(0, 2, 1))[0])
+    if not estimand.summary.is_mean:  # then only identical arms are known to have no effect
+        same = all(
+            np.array_equal(drawn.by_arm[0][name], y1) for name, y1 in drawn.by_arm[-1].items()
         )
-    within = _within_rows(target.estimand, y0, y1)
-    return _Block(
-        members=members.sum(),
-        means=means,
-        squares=(centred * members) @ centred.T,
-        arm_sizes=np.array([len(a) - a.sum(), a.sum()]),
-        arm_totals=np.array([(1 - a) @ y0, a @ y1]),
-        effect_range=(within.min(), within.max()),
-        size=max(np.abs(y0).max(), np.abs(y1).max()),
-        g_counts=np.array([np.bincount(bins, share, DENSITY_BINS) for share in (1 - g, g)]),
+        within = np.array([0 if same else math.nan])
+    rounding = ROUNDING * float(np.abs(weights).dot(np.abs(y).max(axis=(1, 2))))
+    return _Part(
+        members.sum(),
+        estimate.value,
+        by_unit.dot(by_unit.T),
+        crude,
+        (within.min(), within.max()),
+        RATIO_ROUNDING if estimand.is_ratio else rounding,
     )
 
 
-def _within_rows(estimand: Estimand, y0: Floats, y1: Floats) -> Floats:
-    """The estimand's contrast for each row alone."""
-    if not estimand.is_ratio:
-        return y1 if estimand.arms == (1,) else y1 - y0
-    with np.errstate(all="ignore"):
-        odds = (1 - y0) / (1 - y1) if estimand.contrast == "odds_ratio" else 1.0
-        return np.log(y1 / y0 * odds)
+def _means(estimand: Estimand, data: Data, weights: Floats) -> JointMeans:
+    found = [
+        estimand.summary.weighted(replace(data, outcome=column), weights, estimand.arms)
+        for column in estimand.outcomes
+    ]
+    values, influence = zip(*((each.values, each.influence) for each in found), strict=True)
+    return JointMeans(np.array(values), np.array(influence))
 
 
-def _combine(estimand: Estimand, blocks: Sequence[_Block]) -> Truth:
-    def total(field: str) -> Any:
-        return sum(getattr(block, field) for block in blocks)
-
-    arm_sizes, members, arms = total("arm_sizes"), total("members"), list(estimand.arms)
-    if not arm_sizes[arms].all():
-        raise SettingError(
-            f"{'every' if arm_sizes[1] else 'no '}one is treated. Change its p.", "treatment"
-        )
-    means = sum(block.members * block.means for block in blocks) / members
-    between = sum(b.members * np.outer(b.means - means, b.means - means) for b in blocks)
-    to_arms = np.array([[1.0, 0.0], [1.0, 1.0]])[arms]
-    value, gradient = estimand.of_means(to_arms @ means)
-    direction = gradient @ to_arms
-    mcse = float(np.sqrt(max(direction @ (total("squares") + between) @ direction, 0)) / members)
-
-    constant = _constant_effect(estimand, blocks)
-    if constant is not None and (estimand.contrast != "odds_ratio" or constant == 0):
+def _combine(estimand: Estimand, parts: Sequence[_Part]) -> dict[str, float | None]:
+    sizes = np.array([part.size for part in parts])
+    value = float(np.average([part.value for part in parts], weights=sizes))
+    offsets = [np.array([1, part.value - value]) for part in parts]
+    variance = sum(each @ part.sums @ each for each, part in zip(offsets, parts, strict=True))
+    mcse = math.sqrt(max(variance, 0)) / sizes.sum()
+    constant = _constant_effect(parts)
+    if constant is not None and (estimand.collapsible or constant == 0):
         value, mcse = constant, 0.0
-    density = total("g_counts") / np.maximum(total("g_counts").sum(axis=1, keepdims=True), 1)
-    deterministic = not density[:, 1:-1].any()
-    return Truth(
-        value=value,
-        mcse=mcse,
-        crude=_crude(estimand, total("arm_totals")[arms] / arm_sizes[arms]),
-        conditional=constant if estimand.contrast == "odds_ratio" else None,
-        treated_share=arm_sizes[1] / arm_sizes.sum(),
-        g_density=None if deterministic else (DENSITY_BINS * density).round(5).tolist(),
-    )
+    crude = float(np.mean([part.crude for part in parts]))
+    return {
+        "value": value,
+        "mcse": mcse,
+        "crude": crude if math.isfinite(crude) else None,
+        "conditional": None if estimand.collapsible else constant,
+    }
 
 
-def _constant_effect(estimand: Estimand, blocks: Sequence[_Block]) -> float | None:
+def _constant_effect(parts: Sequence[_Part]) -> float | None:
     """The effect, without its rounding error, if every row has the same."""
-    ranges = np.array([block.effect_range for block in blocks])
-    noise = 1e-8 if estimand.is_ratio else ROUNDING * max(block.size for block in blocks)
+    ranges, noise = np.array([p.within_rows for p in parts]), max(p.rounding for p in parts)
     if not np.isfinite(ranges).all() or np.ptp(ranges) > noise:
         return None
-    return round(float(ranges.mean()), -int(np.ceil(np.log10(noise or 1)))) + 0.0
-
-
-def _crude(estimand: Estimand, arm_means: Floats) -> float | None:
-    try:
-        return estimand.of_means(arm_means)[0]
-    except FitError:
-        return None
+    return round(float(ranges.mean()), -math.ceil(math.log10(noise or 1))) + 0.0

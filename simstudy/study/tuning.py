@@ -3,11 +3,12 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from simstudy.analysis.attempt import Failure, attempt
+from simstudy.analysis.apply import apply
 from simstudy.analysis.clock import Clock
-from simstudy.analysis.fits import SharedFits
+from simstudy.analysis.failure import Failure, attempt
 from simstudy.core.errors import RunError
 from simstudy.core.threads import Mapper
+from simstudy.estimators.shared_fits import SharedFits
 from simstudy.study.plan import Cell
 from simstudy.study.replicate import complete_data
 
@@ -24,8 +25,11 @@ def tuned(cell: Cell, keys: Collection[str], mapper: Mapper = map) -> Cell:
     requests = [cell.requests[key] for key in keys if needs_tuning(cell, [key])]
     if not requests:
         return cell
-    memory = SharedFits(complete_data(cell, TUNING_REPLICATION)[0], cell.seed.child("tuning"))
-    for result in mapper(lambda request: attempt(request, memory, Clock(None)), requests):
+    data = complete_data(cell, TUNING_REPLICATION)[0].as_whole()
+    shared = SharedFits(data, cell.seed.child("tuning"))
+    for result in mapper(
+        lambda request: attempt(lambda: apply(request, shared), Clock(None)), requests
+    ):
         # Any other failure leaves the learner untuned, to fail or succeed in each replicate.
         if isinstance(result, Failure) and result.transient:
             raise RunError(f"tuning failed: {result.reason}")
@@ -35,6 +39,5 @@ def tuned(cell: Cell, keys: Collection[str], mapper: Mapper = map) -> Cell:
         for model in request.models.values()
         if model.tuned_once
     }
-    return replace(
-        cell, tuned={key: refit for key, refit in memory.refitters.items() if key.learner in once}
-    )
+    chosen = {key: refit for key, refit in shared.refitters.items() if key.learner in once}
+    return replace(cell, conditions=replace(cell.conditions, tuned=chosen))

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import simstudy
-from simstudy.analysis.calibration import fit_null
 from simstudy.core.errors import InputError
-from simstudy.estimators.cox import cox
 from simstudy.generating.synthetic import Synthetic, stand_in
+from simstudy.inference.calibration import fit_null
+from simstudy.learners.cox import cox
 
 SIZES = {"rows": 4000, "covariates": 5, "negative_controls": 6, "risk": 0.1}
 SURVIVAL = {

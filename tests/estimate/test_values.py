@@ -6,8 +6,8 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 
-from simstudy.analysis.increments import Increments
 from simstudy.report.estimation.economics import ellipse
+from simstudy.report.estimation.increments import Increments
 from tests.estimate.cohorts import NUMBERS, analysed, cohort, numbers, scenario, with_gaps
 
 

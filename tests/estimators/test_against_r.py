@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.special import expit
 
-from simstudy.core.estimand import Estimand
-from simstudy.estimators.matches import Matches
 from simstudy.learners.base import Task
+from simstudy.learners.per_arm import fitter_of
+from simstudy.weighting.matches import Matches
 from tests.reference_cases import (
     TOLERANCE,
     assert_estimate,
@@ -19,7 +18,17 @@ from tests.reference_cases import (
     read,
     vector,
 )
-from tests.support import ATE, ATT, SEED, GivenFits, estimator, learner, outcome_task, result_of
+from tests.support import (
+    ATE,
+    ATT,
+    SEED,
+    Given,
+    estimand,
+    learner,
+    outcome_task,
+    result_of,
+    textbook,
+)
 
 
 def estimand_of(case):
@@ -30,9 +39,9 @@ def stored(case, kind, column):
     return read(f"vectors/{case['id'].split('/')[0]}_{kind}.csv")[column].to_numpy()
 
 
-def machine_learning_fits(case, estimand=ATE):
-    q0, q1 = (stored(case, "learners", name) for name in ("sl_q0", "sl_q1"))
-    return GivenFits(stored(case, "gbm", "twang_ps"), q0, q1, estimand)
+def machine_learning_fits(case):
+    q = [stored(case, "learners", name) for name in ("sl_q0", "sl_q1")]
+    return {"q": Given(values=q), "g": Given(values=stored(case, "gbm", "twang_ps"))}
 
 
 def fitted_g(data):
@@ -74,7 +83,7 @@ def test_two_part(case):
     fit = learner(model).fit(outcome_task(data))
     for arm, name in enumerate(case["vectors"]["columns"]):
         assert_vector(fit.predict(data.under(arm)), vector(case, name))
-    result = result_of(data, "regression", q=model)
+    result = result_of(data, textbook("regression"), q=model)
     assert result.estimate == pytest.approx(case["estimate"], rel=0, abs=TOLERANCE * result.se)
 
 
@@ -87,7 +96,7 @@ def test_propensity(case):
 @pytest.mark.parametrize("case", exact_cases("weighting", where=lambda case: case["se"]))
 def test_weighting(case):
     data, options = data_of(case), case["options"]
-    method = {"method": options["method"], "truncate": options["g_truncation"]}
+    method = textbook(options["method"], truncate=options["g_truncation"])
     result = result_of(data, method, estimand_of(case))
     assert_estimate(result.estimate, result.se, case["estimate"], case["extra"]["se_hc0"])
     assert result.parts[0].weights.max() == pytest.approx(case["extra"]["max_weight"])
@@ -97,14 +106,14 @@ def test_weighting(case):
 def test_iptw_on_boosted_scores(case):
     data, options = data_of(case), case["options"]
     boosting = {"learner": "boosting", "trees": options["n.trees"]}
-    result = result_of(data, "iptw", g=boosting)
+    result = result_of(data, textbook("iptw"), g=boosting)
     as_svyglm = result.se * math.sqrt(data.n / (data.n - 1))
     assert_estimate(result.estimate, as_svyglm, case["estimate"], case["se"])
 
 
 @pytest.mark.parametrize("case", exact_cases("aipw"))
 def test_aipw(case):
-    method = {"method": "aipw", "truncate": case["options"]["g_truncation"]}
+    method = textbook("aipw", truncate=case["options"]["g_truncation"])
     result = result_of(data_of(case), method)
     assert_estimate(result.estimate, result.se, case["estimate"], case["se"])
 
@@ -125,12 +134,11 @@ def tmle_options(options):
 
 @pytest.mark.parametrize("case", exact_cases("tmle"))
 def test_tmle(case):
-    data, method = data_of(case), {"method": "tmle", **tmle_options(case["options"])}
+    data, method = data_of(case), textbook("tmle", **tmle_options(case["options"]))
 
-    def estimate(estimand):
-        if "Q" in case["options"]:
-            return estimator(method).estimate(data, machine_learning_fits(case, estimand))
-        return result_of(data, method, estimand).parts[0]
+    def estimate(wanted):
+        models = machine_learning_fits(case) if "Q" in case["options"] else {}
+        return result_of(data, method, wanted, **models).parts[0]
 
     ate = estimate(ATE)
     assert_estimate(ate.value, ate.se, case["estimate"], case["se"])
@@ -138,7 +146,7 @@ def test_tmle(case):
         assert ate.means == pytest.approx([case["extra"]["mean_y0"], case["extra"]["mean_y1"]])
     for key, contrast in (("rr", "risk_ratio"), ("or", "odds_ratio")):
         if expected := case["extra"].get(key):
-            ratio = estimate(Estimand(contrast))
+            ratio = estimate(estimand(contrast))
             assert_estimate(
                 ratio.value, ratio.se, math.log(expected["estimate"]), expected["se_log"]
             )
@@ -146,9 +154,9 @@ def test_tmle(case):
 
 def matches_of(case, data):
     options, g = case["options"], fitted_g(data)
-    in_treated = options["estimand"] == "ATT"
+    focal_arms = (1,) if options["estimand"] == "ATT" else (0, 1)
     return Matches.find(
-        np.log(g / (1 - g)), data, options["M"], options["distance.tolerance"], in_treated
+        np.log(g / (1 - g)), data, options["M"], options["distance.tolerance"], focal_arms
     )
 
 
@@ -160,11 +168,21 @@ def matching_options(options):
     }
 
 
-def se_as_in_r(estimate, case, data):
+def se_as_in_r(estimate, case, data, q):
     """R takes each row's variance from raw outcomes, where simstudy takes it from residuals."""
     if not case["options"]["Var.calc"]:
         return estimate.se
-    return math.sqrt(estimate.variance(np.array([estimate.influence[0], data.y])))
+    matches, contrast = matches_of(case, data), np.array([-1, 1])
+    residuals = data.y - np.choose(data.a.astype(int), q)
+
+    def of_reuse(values):
+        with_it, without = (
+            matches.covariance(np.zeros((1, 2, data.n)), values[None], 2),
+            replace(matches, arms=()).covariance(np.zeros((1, 2, data.n)), values[None], 2),
+        )
+        return contrast @ (with_it - without) @ contrast
+
+    return math.sqrt(estimate.se**2 - of_reuse(residuals) + of_reuse(data.y))
 
 
 @pytest.mark.parametrize(
@@ -193,20 +211,19 @@ def test_bcm_given_rs_regression_weighted_by_use(case):
     uses = matches_of(case, data).uses
     roots = [np.sqrt(uses * (uses > 1e-9) * (data.a == arm)) for arm in (0, 1)]
     q0, q1 = (x @ np.linalg.lstsq(x * root[:, None], data.y * root)[0] for root in roots)
-    method = estimator({"method": "bcm", **matching_options(case["options"])})
-    estimate = method.estimate(data, GivenFits(fitted_g(data), q0, q1, estimand_of(case)))
-    assert_estimate(estimate.value, se_as_in_r(estimate, case, data), case["estimate"], case["se"])
+    method = textbook("bcm", **matching_options(case["options"]))
+    result = result_of(data, method, estimand_of(case), q=Given(values=[q0, q1]))
+    se = se_as_in_r(result, case, data, [q0, q1])
+    assert_estimate(result.estimate, se, case["estimate"], case["se"])
 
 
 @pytest.mark.parametrize("case", exact_cases("bcm"))
 def test_bcm(case):
     data, model = data_of(case), case["options"]["Q"]
     method = {"method": "bcm", "per_arm": model == "arm_ols", **matching_options(case["options"])}
-    if model == "superlearner":
-        fits = machine_learning_fits(case, estimand_of(case))
-        fits = replace(fits, propensity=expit(stored(case, "propensity", "lp")))
-        estimate = estimator(method).estimate(data, fits)
-    else:
-        q = "ols" if model == "arm_ols" else "glm"
-        (estimate,) = result_of(data, method, estimand_of(case), q=q).parts
-    assert_estimate(estimate.value, se_as_in_r(estimate, case, data), case["estimate"], case["se"])
+    q = learner("ols" if model == "arm_ols" else "glm")
+    q = machine_learning_fits(case)["q"] if model == "superlearner" else q
+    fit = fitter_of(q, method["per_arm"])(outcome_task(data))
+    result = result_of(data, method, estimand_of(case), q=q)
+    se = se_as_in_r(result, case, data, [fit.predict(data.under(arm)) for arm in (0, 1)])
+    assert_estimate(result.estimate, se, case["estimate"], case["se"])

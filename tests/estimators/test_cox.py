@@ -8,20 +8,23 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from simstudy.analysis.apply import apply
-from simstudy.analysis.fits import SharedFits
-from simstudy.config.model import Outcome
-from simstudy.config.requests import DEFAULT_G, Request
 from simstudy.core.data import read_only
 from simstudy.core.errors import FitError
-from simstudy.core.estimand import Estimand
 from simstudy.core.seeds import Seed
-from simstudy.estimators.cox import cox, hazard_ratio
-from simstudy.estimators.registry import ESTIMATORS
+from simstudy.estimators.shared_fits import SharedFits
 from simstudy.kernels.cox import count_up_to
+from simstudy.learners.cox import cox
 from simstudy.reading.episodes import build_episodes
 from tests.reference_cases import all_cases, assert_estimate, data_of, exact_cases, read, vector
+from tests.support import estimand, request_for, textbook
 
 SURVIVAL = replace(data_of(all_cases("cox")[0]), time="time")
+
+
+def robust_se(fit, clusters=None):
+    return np.linalg.norm(
+        fit.influence if clusters is None else np.bincount(clusters, fit.influence)
+    )
 
 
 def assert_fit(fit, se, case):
@@ -41,11 +44,11 @@ def test_matched_rows_agree_with_survival(case):
         data.y,
         data.a,
         weights=weights[rows] if options["weighted"] else None,
-        clusters=sets if options["variance"] == "cluster" else None,
         strata=sets if options["stratified"] else None,
         ties=options["ties"],
     )
-    assert_fit(fit, fit.model_se if options["variance"] == "model" else fit.se, case)
+    se = robust_se(fit, sets if options["variance"] == "cluster" else None)
+    assert_fit(fit, fit.model_se if options["variance"] == "model" else se, case)
 
 
 @pytest.mark.parametrize("case", exact_cases("start_stop"))
@@ -57,11 +60,10 @@ def test_start_stop_rows_agree_with_survival(case):
         rows["exposed"],
         start=rows["start"],
         weights=rows["weight"] if options["weighted"] else None,
-        clusters=rows[options["cluster"]],
         strata=rows["stratum"] if options["stratified"] else None,
         ties=options["ties"],
     )
-    assert_fit(fit, fit.se, case)
+    assert_fit(fit, robust_se(fit, rows[options["cluster"]]), case)
 
 
 def naive_terms(b, start, stop, event, x, weights):
@@ -86,24 +88,23 @@ ROW = st.tuples(
     BIT,
     BIT,
     st.sampled_from([0.1, 0.7, 3, 0]),
-    st.integers(0, 3),
 )
 
 
 @given(st.lists(ROW, min_size=8, max_size=30))
 def test_agrees_with_a_naive_twin(rows):
-    start, length, event, x, weights, clusters = np.array(rows, dtype=float).T
-    stop, clusters = start + length, clusters.astype(np.intp)
+    start, length, event, x, weights = np.array(rows, dtype=float).T
+    stop = start + length
     low, high = (naive_terms(b, start, stop, event, x, weights)[0].sum() for b in (-15, 15))
     if low < 1e-3 or high > -1e-3:  # the score never changes sign
         with pytest.raises(FitError, match=r"no events|no finite hazard ratio"):
             cox(stop, event, x, start=start, weights=weights)
         return
-    fit = cox(stop, event, x, start=start, weights=weights, clusters=clusters)
+    fit = cox(stop, event, x, start=start, weights=weights)
     residuals, information = naive_terms(fit.log_ratio, start, stop, event, x, weights)
     assert residuals.sum() == pytest.approx(0, abs=1e-9)
     assert fit.model_se == pytest.approx(information**-0.5)
-    assert fit.se == pytest.approx(np.linalg.norm(np.bincount(clusters, residuals)) / information)
+    assert fit.influence == pytest.approx(residuals / information, abs=1e-9)
 
 
 @given(st.sets(st.integers(0, 40), min_size=1))
@@ -135,10 +136,9 @@ def test_rows_must_start_before_they_stop():
 
 
 def run(method, data):
-    estimator = ESTIMATORS[method](method=method)
-    estimand = Estimand("hazard_ratio", in_treated=True)
-    assert estimator.refusal(estimand) is None
-    request = Request(estimator, {"g": DEFAULT_G}, estimand, Outcome(time="time", event="event"))
+    wanted = estimand("hazard_ratio", "treated", {"time": "time", "event": "event"})
+    request = request_for(data, textbook(method), wanted)
+    assert request.estimator.refusal(wanted) is None
     return apply(request, SharedFits(data, Seed("test")))
 
 
@@ -147,7 +147,7 @@ def test_crude_and_iptw_are_cox_models_with_robust_ses():
     odds = np.where(SURVIVAL.a == 1, 1, iptw.score / (1 - iptw.score))
     for ours, weights in ((crude, None), (iptw, odds)):
         fit = cox(SURVIVAL["time"], SURVIVAL.y, SURVIVAL.a, weights=weights)
-        assert_estimate(ours.value, ours.se, fit.log_ratio, fit.se)
+        assert_estimate(ours.value, ours.se, fit.log_ratio, robust_se(fit))
 
 
 @pytest.mark.parametrize("method", ["crude", "iptw", "greedy_matching"])
@@ -173,7 +173,6 @@ def test_episodes_follow_their_patients_into_a_resample():
         np.append(data.y * (first >= time), data.y[late]),
         np.arange(data.n + len(late)) >= data.n,
         start=np.append(np.zeros(data.n), first[late]),
-        clusters=np.append(np.arange(data.n), late),
     )
-    ours = hazard_ratio(data)
-    assert_estimate(ours.value, ours.se, fit.log_ratio, fit.se)
+    ours, se = run("crude", data), robust_se(fit, np.append(np.arange(data.n), late))
+    assert_estimate(ours.value, ours.se, fit.log_ratio, se)

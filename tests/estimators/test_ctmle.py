@@ -14,19 +14,18 @@ from simstudy.config.requests import listed
 from simstudy.core.data import Data
 from simstudy.core.errors import InputError
 from simstudy.core.seeds import Seed
-from simstudy.estimators.ctmle import Q_MARGIN
 from simstudy.estimators.ctmle_scores import Scores
 from simstudy.estimators.ctmle_search import Search
 from simstudy.kernels.fluctuation import fluctuate
 from simstudy.learners.likelihood import BINOMIAL
 from tests.reference_cases import TOLERANCE, assert_estimate, data_of, exact_cases
-from tests.support import estimator
 
 NET_BENEFIT = {"estimand": "net_benefit", "outcome": {"cost": "C", "qaly": "Y"}, "thresholds": [3]}
 
 
 def results(data, estimators, **settings):
     config = {
+        "extends": "textbook",
         "data": {"file": "unread.csv"},
         "treatment": data.treatment,
         "outcome": data.outcome,
@@ -89,7 +88,7 @@ def test_every_candidate_of_the_reference(case):
     y = (data.y - data.y.min()) / width
     q = np.array([np.full(data.n, y[rows].mean()) for rows in data.arms])
     scores = Scores.of(data, None, (0.025, 0.975))
-    start = logit(q.clip(Q_MARGIN, 1 - Q_MARGIN))
+    start = logit(q.clip(0.005, 0.995))
     search = Search(y, data.a, start, scores, greedy=not case["options"]["preOrder"])
     sequence = search.sequence(np.ones(data.n))
     assert [scores.names[term] for term in sequence[-1].terms] == extra["terms"][1:]
@@ -169,19 +168,12 @@ def test_net_benefit_has_the_covariance_of_its_outcomes():
     assert_same(net, ctmle(data, loss=loss), scale=3 - 2)
 
 
-def test_costs_are_ranked_by_likelihood_unless_told_otherwise():
-    assert estimator("ctmle").for_cost().loss == "log_likelihood"
-    assert (
-        estimator({"method": "ctmle", "loss": "squared_error"}).for_cost().loss == "squared_error"
-    )
-
-
 def test_bounds_are_those_of_the_qalys_alone():
     data = confounded()
     data = data.assign("Y", expit(data.y))
     qaly, cost = (
         ctmle(data, bounds=[0, 1]),
-        ctmle(replace(data, outcome="C"), loss="log_likelihood"),
+        ctmle(replace(data, outcome="C")),
     )
     net = ctmle(data, NET_BENEFIT, bounds=[0, 1])
     assert net.estimate == pytest.approx(3 * qaly.estimate - cost.estimate)

@@ -10,17 +10,15 @@ from pydantic import ValidationError
 from scipy.special import logit
 
 from simstudy.analysis.apply import apply
-from simstudy.analysis.fits import SharedFits
-from simstudy.config.model import Outcome
-from simstudy.config.requests import DEFAULT_G, DEFAULT_Q, Request
+from simstudy.config.requests import DEFAULT_Q
 from simstudy.core.data import Data
 from simstudy.core.errors import FitError
-from simstudy.core.estimand import Estimand
 from simstudy.core.seeds import Seed
 from simstudy.diagnostics.balance import balance
-from simstudy.estimators.greedy_matching import GreedyMatching, MatchedSets
+from simstudy.estimators.shared_fits import SharedFits
 from simstudy.kernels.greedy import take_in_rounds
 from simstudy.learners.glm import Ols
+from simstudy.weighting.greedy import MatchedSets
 from tests.reference_cases import (
     TOLERANCE,
     all_cases,
@@ -30,22 +28,21 @@ from tests.reference_cases import (
     exact_cases,
     vector,
 )
+from tests.support import ATT, estimand, estimator, request_for, textbook
 
-ATT = Estimand("difference", in_treated=True)
 CASES = {case["id"]: case for case in all_cases("greedy_matching")}
 NORMAL, SURVIVAL = (data_of(CASES[f"{name}/ps_raw_largest"]) for name in ("normal", "survival"))
 SEED = Seed("test")
+COST_AND_QALY = {"cost": "C", "qaly": "Y"}
 
 
 def method(**options):
-    return GreedyMatching(method="greedy_matching", **options)
+    return estimator(textbook("greedy_matching", **options))
 
 
-def run(data, estimand=ATT, outcome=None, memory=None, q=DEFAULT_Q, **options):
-    estimator = method(**options)
-    models = {role: {"q": q, "g": DEFAULT_G}[role] for role in estimator.roles()}
-    request = Request(estimator, models, estimand, Outcome.model_validate(outcome or data.outcome))
-    return apply(request, memory or SharedFits(data, SEED))
+def run(data, wanted=ATT, shared=None, q=DEFAULT_Q, **options):
+    request = request_for(data, textbook("greedy_matching", **options), wanted, q)
+    return apply(request, shared or SharedFits(data, SEED))
 
 
 def options_of(case):
@@ -101,7 +98,9 @@ def test_balance_agrees_with_the_pooled_differences(case):
 )
 def test_odds_ratio_is_that_of_a_logistic_fit_with_clusters(case, weighted):
     theirs = case["extra"]["logistic_weighted" if weighted else "logistic_unweighted"]
-    ours = run(data_of(case), Estimand("odds_ratio", True), weighted=weighted, **options_of(case))
+    ours = run(
+        data_of(case), estimand("odds_ratio", "treated"), weighted=weighted, **options_of(case)
+    )
     assert_estimate(ours.value, ours.se, theirs["log_or"], theirs["se_cluster"])
 
 
@@ -111,8 +110,7 @@ def test_odds_ratio_is_that_of_a_logistic_fit_with_clusters(case, weighted):
 def test_hazard_ratio_agrees_with_matchit_then_survival(case):
     ours = run(
         data_of(case),
-        Estimand("hazard_ratio", True),
-        {"time": "time", "event": "event"},
+        estimand("hazard_ratio", "treated", {"time": "time", "event": "event"}),
         weighted=case["options"]["weighted"],
         **options_of(CASES[case["options"]["matched_by"]]),
     )
@@ -194,22 +192,22 @@ def test_a_risk_score_that_is_no_probability_is_matched_in_its_own_sds(data, q):
 def test_net_benefit_is_the_effect_on_each_rows_net_benefit():
     data = NORMAL.assign("C", 3 * NORMAL.y + NORMAL["W7"] ** 2)
     data = data.assign("B", 10 * data.y - data["C"])
-    ours = run(data, Estimand("net_benefit", True, 10.0), {"cost": "C", "qaly": "Y"})
+    ours = run(data, estimand("net_benefit", "treated", COST_AND_QALY, threshold=10.0))
     direct = run(replace(data, outcome="B"))
     assert_estimate(ours.value, ours.se, direct.value, direct.se)
 
 
 def test_risk_ratio_is_of_the_weighted_risks():
-    ratio, difference = run(SURVIVAL, Estimand("risk_ratio", True)), run(SURVIVAL)
+    ratio, difference = run(SURVIVAL, estimand("risk_ratio", "treated")), run(SURVIVAL)
     assert ratio.value == pytest.approx(np.log(difference.means[1] / difference.means[0]))
 
 
 def test_outcomes_share_their_matches_but_other_options_do_not():
-    memory = SharedFits(SURVIVAL, SEED)
-    weights = run(SURVIVAL, memory=memory).weights
-    assert run(SURVIVAL, outcome="time", memory=memory).weights is weights
+    shared = SharedFits(SURVIVAL, SEED)
+    weights = run(SURVIVAL, shared=shared).weights
+    assert run(replace(SURVIVAL, outcome="time"), shared=shared).weights is weights
     for other in ({"matches": 1}, {"caliper": 0.01}, {"order": "data"}, {"score": "disease_risk"}):
-        assert not np.array_equal(run(SURVIVAL, memory=memory, **other).weights, weights)
+        assert not np.array_equal(run(SURVIVAL, shared=shared, **other).weights, weights)
 
 
 def test_losing_many_of_the_treated_is_flagged_and_losing_all_fails():
@@ -221,16 +219,20 @@ def test_losing_many_of_the_treated_is_flagged_and_losing_all_fails():
 
 
 @pytest.mark.parametrize(
-    ("estimand", "score", "words"),
+    ("wanted", "score", "words"),
     [
-        (Estimand(), "propensity", "ate in everyone. Use `estimand: att`"),
-        (Estimand("odds_ratio"), "propensity", "Use `population: treated`"),
-        (Estimand("mean_treated"), "propensity", "does not estimate mean_treated"),
-        (Estimand("net_benefit", True, 1.0), "disease_risk", "Use `score: propensity`"),
+        (estimand(), "propensity", "ate in everyone, only in the treated (`estimand: att`"),
+        (estimand("odds_ratio"), "propensity", "`population: treated`"),
+        (estimand("mean_treated"), "propensity", "does not estimate mean_treated"),
+        (
+            estimand("net_benefit", "treated", COST_AND_QALY, threshold=1.0),
+            "disease_risk",
+            "Use `score: propensity`",
+        ),
     ],
 )
-def test_refusals_name_the_remedy(estimand, score, words):
-    assert words in method(score=score).refusal(estimand)
+def test_refusals_name_the_remedy(wanted, score, words):
+    assert words in method(score=score).refusal(wanted)
 
 
 def test_the_bootstrap_is_refused():

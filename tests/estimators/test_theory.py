@@ -7,11 +7,15 @@ import pytest
 import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit
 
-from simstudy.config.model import Outcome
-from simstudy.core.estimand import Estimand
-from simstudy.estimators.matches import Matches
-from tests.support import ATE, ATT, GivenFits, confounded, data_from, estimator, result_of
+from simstudy.estimators.fluctuation import LogisticPath
+from simstudy.estimators.outcome_model import OutcomeModel
+from simstudy.estimators.targeting import Targeting
+from simstudy.weighting.inverse import InverseProbabilities
+from simstudy.weighting.score import Score
+from tests.support import ATE, ATT, Given, confounded, data_from, result_of, textbook
+from tests.support import estimand as estimand_named
 
 SIX = ["regression", "iptw", "wls", "matching", "tmle", "bcm"]
 ALL = ["crude", "aipw", *SIX]
@@ -63,7 +67,7 @@ def test_saturated_models_give_the_stratified_estimate(method, estimand):
 def test_crude_has_welchs_se():
     data = confounded(3)
     control, treated = (data.y[rows] for rows in data.arms)
-    result = result_of(data, "crude")
+    result = result_of(data, textbook("crude"))
     assert result.estimate == pytest.approx(treated.mean() - control.mean())
     assert result.se**2 == pytest.approx(sum(y.var(ddof=1) / len(y) for y in (control, treated)))
     assert result.ci_high - result.estimate == pytest.approx(1.959964 * result.se)
@@ -72,7 +76,7 @@ def test_crude_has_welchs_se():
 def test_crude_odds_ratio_is_the_logistic_coefficient():
     data = confounded(4, n=2000, binary=True)
     reference = sm.Logit(data.y, sm.add_constant(data.a)).fit(disp=0)
-    result = result_of(data, "crude", Estimand("odds_ratio"))
+    result = result_of(data, textbook("crude"), estimand_named("odds_ratio"))
     assert result.estimate == pytest.approx(reference.params[1])
     assert result.se == pytest.approx(reference.bse[1], rel=1e-3)  # n - 1 against n
 
@@ -81,22 +85,24 @@ def test_crude_odds_ratio_is_the_logistic_coefficient():
 def test_tmle_solves_the_influence_equation_and_stays_in_range(variant):
     data, rng = confounded(5, binary=True), np.random.default_rng(5)
     g, (q0, q1) = rng.uniform(0.001, 0.999, data.n), rng.uniform(-0.2, 1.2, (2, data.n))
-    h = {0: 1 / (1 - g), 1: 1 / g}
-    weights = np.where(data.a == 1, h[1], h[0])
-    star = estimator({"method": "tmle", "variant": variant}).target(
-        data, {0: q0, 1: q1}, h, weights
-    )
+    weighting = InverseProbabilities(data, Score.of_two_arms(g), ATE.population)
+    q = OutcomeModel((0, 1), np.array([q0, q1]), None, data)
+    star = Targeting(data, q, weighting, LogisticPath.of(data.y, None, None), variant).predictions
+    weights = np.where(data.a == 1, 1 / g, 1 / (1 - g))
     residuals = data.y - np.where(data.a == 1, star[1], star[0])
     assert np.mean((2 * data.a - 1) * weights * residuals) == pytest.approx(0, abs=1e-10)
-    assert all(q.min() >= 0 and q.max() <= 1 for q in star.values())
+    assert 0 <= star.min() <= star.max() <= 1
 
 
 def test_tmle_floors_g_by_default_as_r_does():
     data, rng = confounded(6), np.random.default_rng(6)
-    fits = GivenFits(rng.uniform(0.001, 0.999, data.n), *rng.normal(size=(2, data.n)))
+    g, q = (
+        Given(values=rng.uniform(0.001, 0.999, data.n)),
+        Given(values=rng.normal(size=(2, data.n))),
+    )
     floor = 5 / (math.sqrt(data.n) * math.log(data.n))
     default, stated, none = (
-        estimator({"method": "tmle", "floor": each}).estimate(data, fits).value
+        result_of(data, textbook("tmle", floor=each), q=q, g=g).estimate
         for each in (None, floor, 0)
     )
     assert default == stated != none
@@ -136,7 +142,9 @@ def test_an_outcome_beyond_the_bounds_fails_and_is_not_clipped():
 @pytest.mark.parametrize("method", ["crude", "regression", "iptw", "wls", "aipw", "tmle"])
 def test_an_arm_without_events_has_no_ratio(method):
     data = confounded(7, binary=True)
-    result = result_of(data.assign("Y", data.y * (1 - data.a)), method, Estimand("risk_ratio"))
+    result = result_of(
+        data.assign("Y", data.y * (1 - data.a)), method, estimand_named("risk_ratio")
+    )
     assert (result.status, result.message) == ("failed", "the treated arm has no events")
 
 
@@ -164,11 +172,10 @@ def test_matching_equals_a_naive_version(seed, count, neighbours, decimals):
     rng = np.random.default_rng(seed)
     a, score, y = np.arange(40) % 3 == 0, rng.normal(size=40).round(decimals), rng.normal(size=40)
     data = data_from({"A": a, "Y": y})
-    estimate = Matches.find(score, data, count, 1e-5, False).estimate(
-        y, {0: 0 * y, 1: 0 * y}, neighbours
-    )
+    method = {"method": "matching", "matches": count, "se": "robust" if neighbours else "classical"}
+    result = result_of(data, method, g=Given(values=expit(score)))
     expected = naive_matching(score / score.std(ddof=1), data.a, y, count, neighbours)
-    assert (estimate.value, estimate.se**2) == pytest.approx(expected)
+    assert (result.estimate, result.se**2) == pytest.approx(expected)
 
 
 def test_matching_on_a_constant_score_is_the_crude_estimate_without_a_list_of_pairs():
@@ -181,13 +188,13 @@ def test_matching_on_a_constant_score_is_the_crude_estimate_without_a_list_of_pa
 @pytest.mark.parametrize(
     "method", ["crude", "regression", "iptw", "wls", "aipw", "matching", "bcm"]
 )
-def test_net_benefit_of_a_linear_estimator_is_its_estimate_for_each_rows_net_benefit(method):
+@pytest.mark.parametrize("se", ["corrected", "robust"])
+def test_net_benefit_of_a_linear_estimator_is_that_of_each_rows_net_benefit(method, se):
     data = confounded(9)
     cost = 500 * data.y + 300 * data.a + np.random.default_rng(9).gamma(2, 200, data.n)
-    both = Outcome(cost="C", qaly="Y")
-    result = result_of(
-        data.assign("C", cost), method, Estimand("net_benefit", threshold=800), outcome=both
-    )
+    net = estimand_named("net_benefit", outcome={"cost": "C", "qaly": "Y"}, threshold=800)
+    method = {"method": method, "se": se}
+    result = result_of(data.assign("C", cost), method, net)
     direct = result_of(data.assign("Y", 800 * data.y - cost), method)
     assert (result.estimate, result.se) == pytest.approx((direct.estimate, direct.se))
 
@@ -196,7 +203,7 @@ def test_net_benefit_of_a_linear_estimator_is_its_estimate_for_each_rows_net_ben
 def test_the_mean_under_treatment_needs_no_outcome_of_a_control(method):
     data = confounded(10, n=20_000)
     hidden = data.assign("Y", np.where(data.a == 1, data.y, np.nan))
-    result = result_of(hidden, method, Estimand("mean_treated"))
+    result = result_of(hidden, method, estimand_named("mean_treated"))
     assert abs(result.estimate - 1.0) < 3 * result.se < 0.08
 
 
@@ -211,7 +218,7 @@ def test_cross_fitting_equals_folds_fitted_by_hand():
         beta = sm.OLS(data.y[~held], np.column_stack([w, data.a])[~held]).fit().params
         q[:, held] = [w[held] @ beta[:3] + arm * beta[3] for arm in (0, 1)]
     d = q[1] - q[0] + data.a * (data.y - q[1]) / g - (1 - data.a) * (data.y - q[0]) / (1 - g)
-    result = result_of(data, {"method": "aipw", "cross_fit": "fold"})
+    result = result_of(data, textbook("aipw", cross_fit="fold"))
     assert (result.estimate, result.se) == pytest.approx(
         (d.mean(), d.std(ddof=1) / math.sqrt(data.n))
     )

@@ -42,7 +42,7 @@ def test_predictions_and_their_variance_equal_statsmodels(name, seed):
 
     np.testing.assert_allclose(fit.predict(data), reference.fittedvalues, rtol=1e-6, atol=1e-9)
     first_row = np.eye(data.n)[0]
-    variance = np.sum(fit.influence(data, first_row, False) ** 2)
+    variance = np.sum(fit.influence.on(data, first_row, "classical") ** 2)
     assert variance == pytest.approx(
         reference.get_prediction(design(data)[:1]).var_pred_mean[0], rel=1e-5
     )

@@ -4,9 +4,9 @@ from pydantic import ValidationError
 from scipy.special import logit
 from sklearn import linear_model
 
-from simstudy.learners.glm import SEPARATION
 from simstudy.learners.lasso import Lasso
 from simstudy.learners.library_calls import NOT_CONVERGED
+from simstudy.learners.solved_glm import SEPARATION
 from simstudy.learners.tuning import cross_validated_brier
 from tests.learners.test_tuning import draw, fitted, task_of
 

@@ -18,12 +18,12 @@ from simstudy.core.data import Table
 from simstudy.core.errors import FitError, SettingError
 from simstudy.core.seeds import Seed
 from simstudy.learners.base import Task
-from simstudy.learners.glm import SEPARATION
 from simstudy.learners.halving import successive_halving
 from simstudy.learners.library_calls import NOT_CONVERGED
 from simstudy.learners.registry import LEARNERS
 from simstudy.learners.scikit import ScikitLearner
 from simstudy.learners.search_space import Range, candidates, read_value
+from simstudy.learners.solved_glm import SEPARATION
 from simstudy.learners.tuning import Rows, Trained, cross_validated_brier, folds_of
 
 SEARCHES = {

@@ -68,7 +68,7 @@ def test_intercepts_and_truth_agree_with_sums_over_the_cohort(study, frame):
     assert np.ptp(baseline - 2 * frame.x1 - 0.05 * frame["my age"]) < 1e-12
     g, y0, y1 = expit(odds), expit(baseline), expit(baseline + np.log(1.5))
     assert (g.mean(), np.mean(g * y1 + (1 - g) * y0)) == pytest.approx((0.26, 0.2))
-    found = truth.compute(target)
+    found = truth.compute([target])[0]
     marginal = logit(np.average(y1, weights=g)) - logit(np.average(y0, weights=g))
     assert found.value == pytest.approx(marginal, abs=4 * found.mcse)
     assert found.conditional == pytest.approx(np.log(1.5))
@@ -86,7 +86,7 @@ def test_a_fitted_outcome_loses_its_real_effect_and_keeps_its_residuals(study, f
     assert abs(np.corrcoef(noise, residuals[table.ids])[0, 1]) < 0.02
     assert table["Y"].mean() == pytest.approx(frame.Y.mean(), abs=0.04)
     assert (table["x1"] == frame.x1.to_numpy()[table.ids]).all()
-    assert truth.compute(target).value == 0.5
+    assert truth.compute([target])[0].value == 0.5
 
 
 def test_groups_act_only_where_they_should_and_formulas_can_name_them(study):
@@ -120,7 +120,7 @@ def test_ordinary_variables_and_the_observed_treatment(study, frame):
     variables = {"Y": {"distribution": "normal", "mean": "2*A*x2"}}
     cell, target = planned(study(None, variables=variables, estimand="att"))
     assert (cell.table(1)["A"] == frame.A.to_numpy()[cell.table(1).ids]).all()
-    found = truth.compute(target)
+    found = truth.compute([target])[0]
     assert found.value == pytest.approx(2 * frame.x2[frame.A == 1].mean(), abs=4 * found.mcse)
     cell, _ = planned(study({**FITTED, "treatment": {"observed": True}}))
     assert (cell.table(1)["A"] == frame.A.to_numpy()[cell.table(1).ids]).all()
@@ -214,7 +214,7 @@ def hazard_truth(log_hazard):
         "truth": {"draws": 100_000},
         "scenarios": {"main": {"estimators": ["crude"]}},
     }
-    return truth.compute(planned(config)[1])
+    return truth.compute([planned(config)[1]])[0]
 
 
 def test_the_true_hazard_ratio():

@@ -21,7 +21,8 @@ from simstudy.core.settings import (
 from simstudy.generating.generate import Generate
 from simstudy.generating.synthetic import Share
 from simstudy.generating.variable import Variable
-from simstudy.learners.base import AnyLearner, Learner
+from simstudy.learners.base import Learner
+from simstudy.learners.registry import AnyLearner
 
 
 class Group(Settings):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.analysis.analyse import Result
-from simstudy.analysis.calibration import NO_BIAS, Calibration, EmpiricalNull, calibration
+from simstudy.inference.calibration import NO_BIAS, Calibration, EmpiricalNull, calibration
 from simstudy.report.measures import beside_keys
 from simstudy.study.results import Line
 

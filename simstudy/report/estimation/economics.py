@@ -7,10 +7,10 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from simstudy.analysis.increments import Increments
 from simstudy.core.data import Floats
 from simstudy.report.digits import significant
 from simstudy.report.estimation.findings import Findings
+from simstudy.report.estimation.increments import Increments
 from simstudy.report.figures.folder import Drawing
 from simstudy.report.figures.shown import cut_short, suffixes
 from simstudy.report.figures.style import (

@@ -1,6 +1,6 @@
 """What an analysis of real data found, as DataFrames."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from operator import attrgetter
@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from simstudy.analysis.analyse import Result
-from simstudy.analysis.increments import Increments
 from simstudy.config.requests import Listed
 from simstudy.core.data import Data
 from simstudy.core.threads import one_thread
@@ -21,6 +20,7 @@ from simstudy.diagnostics.overlap import OverlapRow, overlap_rows
 from simstudy.diagnostics.weights import WeightsRow, weights_rows
 from simstudy.reading.cohort import Cohort
 from simstudy.report.estimation.controls import control_frames
+from simstudy.report.estimation.increments import Increments
 from simstudy.report.layout import short_names
 from simstudy.study.results import Manifest
 from simstudy.study.stored import key_columns
@@ -30,13 +30,12 @@ UNADJUSTED = "unadjusted"
 
 @dataclass(frozen=True, eq=False)
 class Analysed:
-    """`results` and any `controls` go with `entries`. `increments` are by position among them."""
+    """`results` and any `controls` go with `entries`."""
 
     datasets: Sequence[Data]
     cohort: Cohort
     entries: Sequence[Listed]
     results: Sequence[Result]
-    increments: Mapping[int, Increments]
     controls: Sequence[dict[str, Result]] = ()
 
 
@@ -125,7 +124,7 @@ class Findings:
     def priced(self) -> Manifest:
         """The manifest of `increments`: the lines of net benefit, without their thresholds."""
         lines = []
-        for at in self._analysed.increments:
+        for at in self._priced_lines:
             line = self.manifest.lines[at]
             cell = {key: value for key, value in line.cell.items() if key != "threshold"}
             lines.append(line.model_copy(update={"cell": cell}))
@@ -134,8 +133,18 @@ class Findings:
     @cached_property
     def increments(self) -> pd.DataFrame:
         """For net benefit, the effects on QALYs and on cost, and their covariance."""
-        values = pd.DataFrame(self._analysed.increments.values(), columns=list(Increments._fields))
+        found = (Increments.of(self._analysed.results[at].pooled) for at in self._priced_lines)
+        values = pd.DataFrame(found, columns=list(Increments._fields))
         return key_columns(self.priced.lines).join(values)
+
+    @cached_property
+    def _priced_lines(self) -> list[int]:
+        """The first line of each net benefit, whose increments are the same at every threshold."""
+        first: dict[Hashable, int] = {}
+        for at, entry in enumerate(self._analysed.entries):
+            if entry.request.estimand.threshold is not None:
+                first.setdefault((entry.scenario, entry.name, entry.request.means_key), at)
+        return list(first.values())
 
     @property
     def negative_controls(self) -> pd.DataFrame:
@@ -202,6 +211,6 @@ def _estimate(entry: Listed, result: Result, data: Data) -> dict[str, Any]:
 
 def _arm_means(result: Result, arms: Sequence[int]) -> tuple[float, float]:
     """The mean outcome under the treatment that is compared, and under the reference."""
-    means = [part.means for part in result.parts if part.means]
-    by_arm = dict(zip(arms, np.mean(means, axis=0), strict=True)) if means else {}
+    means = result.pooled and result.pooled.means
+    by_arm = dict(zip(arms, means, strict=True)) if means else {}
     return by_arm.get(arms[-1], np.nan), by_arm.get(0, np.nan)

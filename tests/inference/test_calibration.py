@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import ndtri
 
-from simstudy.analysis.calibration import NO_BIAS, EmpiricalNull, calibration, fit_null
+from simstudy.inference.calibration import NO_BIAS, EmpiricalNull, calibration, fit_null
 from tests.reference_cases import TOLERANCE, exact_cases, read
 
 CONTROLS = read("data/negative_controls.csv")

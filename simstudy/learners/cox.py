@@ -7,58 +7,24 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit
 
-from simstudy.core.data import Bools, Data, Floats, Ints, is_binary, read_only
+from simstudy.core.data import Bools, Floats, Ints, is_binary, read_only
 from simstudy.core.errors import FitError
-from simstudy.core.estimate import Estimate, sum_of_squares
 from simstudy.kernels.cox import count_up_to, gained_while_at_risk, weight_at_risk
 from simstudy.kernels.fluctuation import logistic_epsilon
-from simstudy.reading.episodes import start_stop
 
 Ties = Literal["efron", "breslow"]
 GROUPS = ("unexposed", "exposed")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CoxFit:
-    """`se` is the robust one, and `model_se` is from the information alone."""
+    """`model_se` is from the information. The squares of `influence` sum to the sandwich."""
 
     log_ratio: float
-    se: float
+    influence: Floats
     model_se: float
     events: tuple[int, int]
     """The number among the unexposed, then among the exposed."""
-
-
-def hazard_ratio(
-    data: Data,
-    weights: Floats | None = None,
-    rows: Ints | None = None,
-    clusters: Ints | None = None,
-) -> Estimate:
-    """The log hazard ratio in `rows`, by default all. `clusters` has a number for each of those.
-
-    The exposure is the treatment, unless the data have episodes of exposure.
-    """
-    if data.time is None:
-        raise FitError("a hazard ratio needs `outcome: {time: T, event: D}`")
-    kept = slice(None) if rows is None else rows
-    time, event = data[data.time][kept], data.y[kept]
-    own = np.ones(len(time)) if weights is None else weights[kept]
-    if data.episodes is None:
-        fit = cox(time, event, data.a[kept], weights=own, clusters=clusters)
-    else:
-        _check(time, event)  # splitting would hide the rows at fault
-        split = start_stop(data.episodes, data.ids[kept], time)
-        fit = cox(
-            split.stop,
-            event[split.row] * split.final,
-            split.exposed,
-            start=split.start,
-            weights=own[split.row],
-            clusters=split.row if clusters is None else clusters[split.row],
-        )
-    details = {f"events_{group}": count for group, count in zip(GROUPS, fit.events, strict=True)}
-    return Estimate(fit.log_ratio, fit.se, weights=weights, details=details)
 
 
 def cox(
@@ -68,17 +34,15 @@ def cox(
     *,
     start: Floats | None = None,
     weights: Floats | None = None,
-    clusters: Ints | None = None,
     strata: Ints | None = None,
     ties: Ties = "efron",
 ) -> CoxFit:
     """Fit hazard(t) = baseline(t) exp(b x) to rows at risk in (start, time] (Cox 1972).
 
-    The robust variance is sum(U^2) / I^2, where I is the information and U sums a cluster's
-    weighted score residuals (Lin and Wei 1989). Clusters and strata are numbered from 0; without
-    clusters each row is its own. A row of weight 0 is as good as absent.
+    A row's influence is its weighted score residual over the information (Lin and Wei 1989).
+    Strata are numbered from 0. A row of weight 0 is as good as absent.
     """
-    _check(time, event)
+    check_follow_up(time, event)
     if start is not None and not (start < time).all():
         raise FitError("some rows do not start before they stop")
     weights = np.ones(len(time)) if weights is None else weights
@@ -97,11 +61,9 @@ def cox(
     information, running, at_event = factors.residual_terms(log_ratio)
     residuals = gained_while_at_risk(first, last, exposed, running)
     residuals[cases] += at_event[arm, when]
-    residuals *= weights
-    scores = residuals if clusters is None else sums_by(clusters, residuals)
+    residuals *= weights / information
     events = (len(cases) - int(arm.sum()), int(arm.sum()))
-    se = math.sqrt(sum_of_squares(scores)) / information
-    return CoxFit(log_ratio, se, 1 / math.sqrt(information), events)
+    return CoxFit(log_ratio, residuals, 1 / math.sqrt(information), events)
 
 
 @dataclass(frozen=True, eq=False)
@@ -175,7 +137,7 @@ def _spans(
     return _spans(first + shift, last + shift, cases, None)
 
 
-def _check(time: Floats, event: Floats | Bools) -> None:
+def check_follow_up(time: Floats, event: Floats | Bools) -> None:
     if not is_binary(np.asarray(event)):
         raise FitError("the event must be 1, or 0 where follow-up ended without one")
     if not (time >= 0).all():

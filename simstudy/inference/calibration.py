@@ -12,8 +12,8 @@ import numpy as np
 from scipy.optimize import brentq
 from scipy.special import ndtr
 
-from simstudy.analysis.analyse import NORMAL_QUANTILE
 from simstudy.core.data import Floats
+from simstudy.inference.intervals import quantile
 
 LARGEST_RATIO = 100
 FEWEST_FOR_NULL = 2
@@ -44,9 +44,7 @@ class EmpiricalNull:
         centre, se = np.subtract(estimates, self.mean), np.hypot(ses, self.sd)
         with np.errstate(divide="ignore", invalid="ignore"):
             p = 2 * ndtr(-np.abs(centre / se))
-        return Inference(
-            centre, se, centre - NORMAL_QUANTILE * se, centre + NORMAL_QUANTILE * se, p
-        )
+        return Inference(centre, se, centre - quantile(0.95) * se, centre + quantile(0.95) * se, p)
 
 
 NO_BIAS = EmpiricalNull(0.0, 0.0)

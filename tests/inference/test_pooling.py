@@ -7,9 +7,14 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from simstudy.analysis.analyse import analyse
-from simstudy.analysis.pooling import pool
+from simstudy.core.estimate import Estimate
+from simstudy.inference import pooling
 from tests.reference_cases import exact_cases
-from tests.support import SEED, confounded, request_for, result_of
+from tests.support import SEED, confounded, request_for, result_of, textbook
+
+
+def pool(values, ses, complete_df):
+    return pooling.pool(list(map(Estimate, values, ses)), complete_df)
 
 
 @pytest.mark.parametrize("case", exact_cases("pooling"))
@@ -18,8 +23,8 @@ def test_rubins_rules_match_mice(case):
     pooled = pool(
         options["estimates"], np.sqrt(options["variances"]), options["df_complete"] or math.inf
     )
-    expected = case["estimate"], case["se"], extra["df"] or math.inf, extra["fmi"]
-    assert pooled == pytest.approx(expected, rel=1e-6)
+    expected = case["estimate"], case["se"], extra["df"] or math.inf
+    assert (pooled.value, pooled.se, pooled.df) == pytest.approx(expected, rel=1e-6)
     interval = stats.t.interval(0.95, pooled.df, pooled.value, pooled.se)
     assert interval == pytest.approx(extra["ci95"], rel=1e-6)
 
@@ -43,8 +48,8 @@ def test_an_estimate_without_an_se_is_still_pooled():
 
 def test_the_analysis_pools_its_data_sets_with_a_t_interval():
     datasets = [confounded(seed) for seed in range(3)]
-    alone = [result_of(data, "iptw") for data in datasets]
-    (result,) = analyse(datasets, [request_for(datasets[0], "iptw")], SEED)
+    alone = [result_of(data, textbook("iptw")) for data in datasets]
+    (result,) = analyse(datasets, [request_for(datasets[0], textbook("iptw"))], SEED)
 
     within = np.mean([each.se**2 for each in alone])
     between = (4 / 3) * np.var([each.estimate for each in alone], ddof=1)

@@ -1,0 +1,87 @@
+"""Add to an estimate what the diagnostics find: whether the data support it, balance, and fit."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from simstudy.analysis.apply import applied_means
+from simstudy.config.model import Diagnostics
+from simstudy.config.requests import DEFAULT_G, Request
+from simstudy.core.data import Floats
+from simstudy.core.errors import FitError
+from simstudy.core.estimate import Estimate
+from simstudy.diagnostics import support
+from simstudy.diagnostics.balance import balance
+from simstudy.estimators.fits import Fits, Used
+from simstudy.estimators.greedy_matching import GreedyMatching
+from simstudy.estimators.shared_fits import SharedFits
+from simstudy.learners.tuning import cross_validated_brier
+
+DECIMALS = 4
+
+
+def with_support_checked(estimate: Estimate, request: Request, shared: SharedFits) -> Estimate:
+    """Flagged, with the reason and a remedy, if the data cannot support it."""
+    fits = applied_means(request, shared).fits[0]
+    data, estimand, estimator = fits.data, request.estimand, request.estimator
+    flags, notes = list(support.events(data, estimand.arms)), list(support.counts(estimate.details))
+    if fits.used and fits.is_main_outcome:  # an unadjusted comparison claims no overlap
+        population, arms = estimand.population, estimand.arms
+        flags += shared.once(
+            ("overlap", population, arms, id(estimate.score) if "g" in fits.used else None),
+            lambda: list(support.overlap(data, _probabilities(fits), population, arms)),
+        )
+        flags += shared.once(
+            ("levels", population, arms), lambda: list(support.levels(data, population, arms))
+        )
+        flags += support.rows_cut(data, estimate.details)
+        if estimate.weights is not None:
+            flags += support.effective_sizes(data, estimate.weights, arms)
+        weights_alone = list(fits.used) == ["g"] and not estimator.models_outcome_itself
+        if weights_alone and estimate.weights is not None:
+            flags += support.imbalance(data, estimate.weights, arms)
+            flags += support.flexible_score(request.models["g"], estimator.method)
+    return replace(estimate, flags=(*estimate.flags, *flags), notes=(*estimate.notes, *notes))
+
+
+def _probabilities(fits: Fits) -> Floats | None:
+    """By the estimator's g, or else by the default one. None if that separates the arms."""
+    if "g" not in fits.used:
+        fits = replace(fits, models={"g": DEFAULT_G}, used={})
+    try:
+        return fits.score().probabilities
+    except FitError:
+        return None
+
+
+def with_diagnostics(
+    estimate: Estimate, request: Request, shared: SharedFits, options: Diagnostics
+) -> Estimate:
+    """`asmd` has each covariate's absolute standardised difference, before and then after."""
+    found = balance(shared.data, [] if estimate.weights is None else [estimate.weights])
+    sizes = np.abs(found.standardised_differences).round(DECIMALS)
+    used = applied_means(request, shared).fits[0].used if options.folds else {}
+    diagnostics: dict[str, Any] = {
+        "asmd": dict(zip(found.names, sizes.T.tolist(), strict=True)),
+        "brier": {
+            name.lower(): _brier(used[name], shared, options.folds)
+            for name in sorted(used, key=str.lower)
+        },
+    }
+    if isinstance(request.estimator, GreedyMatching):
+        (role,) = request.estimator.roles(request.estimand)
+        diagnostics |= {"score": request.estimator.score, "learner": request.models[role].learner}
+    return replace(estimate, details={**estimate.details, "diagnostics": diagnostics})
+
+
+def _brier(used: Used, shared: SharedFits, folds: int) -> float | None:
+    """With the settings that the model chose on all rows, and the same folds for every learner."""
+    key, task = used.key, replace(used.task, seed=shared.seed.child("brier"))
+    if key.arm is not None:
+        task = task.take(shared.data.arms[key.arm])
+    fitter = shared.refitters.get(key._replace(fold=0) if key.cross_fit else key, used.fitter)
+    try:
+        return shared.once(("brier", key), lambda: cross_validated_brier(fitter, task, folds))
+    except FitError:  # the estimate stands, though some fold cannot be fitted
+        return None

@@ -1,0 +1,71 @@
+"""From a config's `estimand`, `population`, `thresholds` and `at` to the estimands themselves."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from simstudy.config.model import Config
+from simstudy.core.errors import Location, SettingError
+from simstudy.estimands.base import Estimand
+from simstudy.estimands.options import EstimandOptions
+from simstudy.estimands.outcome import OUTCOME_FORMS
+from simstudy.estimands.registry import ESTIMANDS
+from simstudy.estimators.base import Estimator
+from simstudy.weighting.populations import ALL, POPULATIONS
+
+EXAMPLES = {"thresholds": "thresholds: [20000]", "at": "at: [1, 5]"}
+
+
+def estimands_of(estimator: Estimator, config: Config) -> list[Estimand]:
+    """One for each threshold and time of each estimand that it is asked for."""
+    found = []
+    for asked in estimator.estimand or config.estimand:
+        kind, stated = asked.kind, asked.population or config.population
+        population = kind.own_population or (POPULATIONS[stated] if stated else ALL)
+        if kind.adapts_population and not (stated or population in estimator.populations):
+            population = estimator.populations[0]
+        thresholds, times = (_values(asked, config, option) or [None] for option in EXAMPLES)
+        found += [
+            kind(asked.name, config.outcome, population, threshold, at)
+            for threshold, at in product(thresholds, times)
+        ]
+    return found
+
+
+def check_estimands(config: Config) -> None:
+    everywhere = list(asked_for(config))
+    for place, asked in everywhere:
+        if (form := asked.kind.outcome_form) != config.outcome.form:
+            raise SettingError(
+                f"`estimand: {asked.name}` needs `outcome: {OUTCOME_FORMS[form]}`."
+                + _estimands_for(config.outcome.form),
+                "outcome",
+            )
+        for option, required in asked.kind.options.items():
+            if required and not _values(asked, config, option):
+                raise SettingError(f"{asked.name} needs `{EXAMPLES[option]}`.", *place)
+    for option in EXAMPLES:
+        if getattr(config, option) and not any(option in a.kind.options for _, a in everywhere):
+            raise SettingError("no estimand here takes this. Remove it.", option)
+    own = {asked.name: asked.kind.own_population for _, asked in everywhere}
+    if config.population and all(each and each.name != config.population for each in own.values()):
+        name, population = next((name, each.name) for name, each in own.items() if each)
+        raise SettingError(f"{name} is always for {population}. Remove this.", "population")
+
+
+def asked_for(config: Config) -> Iterator[tuple[Location, EstimandOptions]]:
+    """Each estimand that some estimator is asked for, with its place in the config."""
+    for name, scenario in config.scenarios.items():
+        for position, estimator in enumerate(scenario.estimators):
+            owner = ("scenarios", name, "estimators", position) if estimator.estimand else ()
+            yield from (((*owner, "estimand"), a) for a in estimator.estimand or config.estimand)
+
+
+def _values(asked: EstimandOptions, config: Config, option: str) -> tuple[float, ...]:
+    if option not in asked.kind.options:
+        return ()
+    return getattr(asked, option) or getattr(config, option)  # type: ignore[no-any-return]
+
+
+def _estimands_for(form: tuple[str, ...]) -> str:
+    names = [name for name, kind in ESTIMANDS.items() if kind.outcome_form == form]
+    return f" For this outcome, choose from: {', '.join(names)}."

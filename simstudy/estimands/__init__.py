@@ -1,0 +1,1 @@
+"""What is estimated, one file an estimand: the means that it needs, and their contrast."""

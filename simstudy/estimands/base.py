@@ -1,0 +1,102 @@
+"""What every estimand says of itself."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from simstudy.core.data import Data, Floats
+from simstudy.estimands.outcome import Outcome
+from simstudy.estimands.summaries import MEAN, Summary
+from simstudy.weighting.populations import ALL, TREATED, Population
+
+
+@dataclass(frozen=True)
+class Estimand:
+    """A contrast of the arms' means in a population: by default their difference.
+
+    A subclass changes what is averaged (`summary`, `outcomes`, `arms`), or how the means are
+    compared (`link`, `outcome_weights`). Estimators, inference and the truth need nothing more.
+    """
+
+    name: str
+    """As a config spells it."""
+    outcome: Outcome
+    population: Population = ALL
+    threshold: float | None = None
+    at: float | None = None
+
+    words: ClassVar[str] = "difference"
+    outcome_form: ClassVar[tuple[str, ...]] = ("column",)
+    own_population: ClassVar[Population | None] = None
+    """That of an estimand whose name says whom it is for."""
+    adapts_population: ClassVar[bool] = True
+    """With no population given, whether a method that cannot serve everyone may use its own."""
+    options: ClassVar[Mapping[str, bool]] = {}
+    """Which of `thresholds` and `at` it takes, and whether each is required."""
+    is_ratio: ClassVar[bool] = False
+    """A ratio is held as its logarithm, on which intervals and performance are computed."""
+    takes_episodes: ClassVar[bool] = False
+    """Whether exposure may vary in time."""
+    collapsible: ClassVar[bool] = True
+    """If not, an effect that is the same in every row still differs from the population's."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.words} {self.population.words}".strip()
+
+    @property
+    def in_treated(self) -> bool:
+        return self.population == TREATED
+
+    @property
+    def arms(self) -> tuple[int, ...]:
+        """Those whose means it needs, the reference first."""
+        return (0, 1)
+
+    @property
+    def summary(self) -> Summary:
+        return MEAN
+
+    @property
+    def outcomes(self) -> dict[str, str]:
+        """Each column whose means it needs, with the role of the model of that column."""
+        return {self.outcome.main: "q"}
+
+    @property
+    def outcome_weights(self) -> tuple[float, ...]:
+        """It is the sum of the effects on its `outcomes`, multiplied by these."""
+        return (1.0,)
+
+    def link(self, means: Floats) -> tuple[Floats, Floats]:
+        """The means on the scale where they are subtracted, and the derivative of that scale."""
+        return means, np.ones(means.shape)
+
+    def contrast(self, means: Floats) -> tuple[Floats, Floats]:
+        """The effect on one outcome, and its gradient. The last axis of `means` is the arms."""
+        linked, slopes = self.link(means)
+        signs = np.array([-1.0, 1.0][-len(self.arms) :])
+        return linked.dot(signs), slopes * signs
+
+    def outcome_problem(self, y: Floats) -> str | None:
+        """Why an outcome with these values cannot have this estimand, if so."""
+        return None
+
+    def outcome_note(self, y: Floats) -> str | None:
+        """What a reader must know of it for an outcome with these values, if anything."""
+        return None
+
+    def sample_problem(self, data: Data) -> str | None:
+        """Why this data set has no estimate of it, whatever a model predicts, if so."""
+        return None
+
+    def content(self) -> dict[str, Any]:
+        """All that decides its value, for the store's keys."""
+        options = {"threshold": self.threshold, "at": self.at}
+        return {
+            "name": self.name,
+            "outcome": self.outcome.model_dump(exclude_none=True),
+            "population": self.population.name,
+            **{key: value for key, value in options.items() if value is not None},
+        }

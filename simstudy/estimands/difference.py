@@ -1,0 +1,34 @@
+"""The average treatment effect, E[Y(1)] - E[Y(0)], in each population."""
+
+from simstudy.estimands.base import Estimand
+from simstudy.weighting.populations import ALL, CONTROLS, MATCHED, OVERLAP, TREATED
+
+ACRONYMS = {ALL: "ATE", TREATED: "ATT", CONTROLS: "ATC", OVERLAP: "ATO", MATCHED: "ATM"}
+
+
+class Ate(Estimand):
+    """The difference in mean outcome, in everyone unless `population` says otherwise."""
+
+    adapts_population = False
+
+    @property
+    def label(self) -> str:
+        return ACRONYMS.get(self.population) or super().label
+
+
+class Att(Ate):
+    """The difference in mean outcome in the treated."""
+
+    own_population = TREATED
+
+
+class Atc(Ate):
+    """The difference in mean outcome in the controls."""
+
+    own_population = CONTROLS
+
+
+class Ato(Ate):
+    """The difference in mean outcome with each row weighted by g (1 - g)."""
+
+    own_population = OVERLAP

@@ -1,0 +1,68 @@
+"""The marginal risk ratio and odds ratio."""
+
+import numpy as np
+from scipy.special import logit
+
+from simstudy.core.data import Data, Floats, is_binary
+from simstudy.estimands.base import Estimand
+
+
+class RiskRatio(Estimand):
+    """E[Y(1)] / E[Y(0)], for a 0/1 outcome, a count or another that is never negative."""
+
+    words = "risk ratio"
+    is_ratio = True
+
+    def link(self, means: Floats) -> tuple[Floats, Floats]:
+        return np.log(means), 1 / means
+
+    def outcome_problem(self, y: Floats) -> str | None:
+        low, high = np.fmin.reduce(y), np.fmax.reduce(y)
+        if low < 0:
+            return (
+                f"{self.name} needs an outcome that is never negative, unlike {self.outcome.main}"
+            )
+        if 0 < low < high and not ((low < y) & (y < high)).any():
+            return (
+                f"{self.outcome.main} is coded {low:g} and {high:g}, and {self.name} needs 1 for "
+                "the event and 0 for none"
+            )
+        return None
+
+    def outcome_note(self, y: Floats) -> str | None:
+        if is_binary(y):
+            return None
+        return f"{self.outcome.main} is not 0/1, so the risk ratio is a ratio of its means."
+
+    def sample_problem(self, data: Data) -> str | None:
+        for arm in self.arms:
+            if not data.y[data.arms[arm]].any():
+                return f"the {data.arm_names[arm]} arm has no events"
+        return self.outcome_problem(data.y)
+
+
+class OddsRatio(RiskRatio):
+    """The odds of E[Y(1)] over the odds of E[Y(0)], for a 0/1 outcome."""
+
+    words = "odds ratio"
+    collapsible = False
+
+    def link(self, means: Floats) -> tuple[Floats, Floats]:
+        return logit(means), 1 / (means * (1 - means))
+
+    def outcome_problem(self, y: Floats) -> str | None:
+        return problem_unless_binary(self, y)
+
+    def sample_problem(self, data: Data) -> str | None:
+        problem = self.outcome_problem(data.y) or super().sample_problem(data)
+        for arm in self.arms:
+            if not problem and data.y[data.arms[arm]].all():
+                return f"the {data.arm_names[arm]} arm has only events"
+        return problem
+
+
+def problem_unless_binary(estimand: Estimand, y: Floats) -> str | None:
+    if is_binary(y[~np.isnan(y)]):
+        return None
+    column = estimand.outcome.main
+    return f"{estimand.name} needs an outcome of 0 and 1, and {column} has other values"

@@ -1,0 +1,185 @@
+"""What an estimator is given: the models of one data set, by their roles."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from simstudy.core.data import Data, Floats, read_only
+from simstudy.core.errors import FitError
+from simstudy.core.means import SeForm
+from simstudy.core.seeds import Seed
+from simstudy.estimands.base import Estimand
+from simstudy.estimators.outcome_model import OutcomeModel, outcome_task
+from simstudy.estimators.shared_fits import FitKey, SharedFits, Value
+from simstudy.learners.base import Fitter, Learner, Task
+from simstudy.learners.default_outcome import DefaultOutcomeModel
+from simstudy.learners.fitted import FittedModel
+from simstudy.learners.glm import Glm
+from simstudy.learners.per_arm import fitter_of
+from simstudy.weighting.inverse import InverseProbabilities
+from simstudy.weighting.score import Score, Target
+
+POOLED_DEFAULT = Glm(learner="glm")
+
+
+class Used(NamedTuple):
+    """A model that an estimator asked for, and how to fit it again."""
+
+    key: FitKey
+    fitter: Fitter
+    task: Task
+    model: FittedModel
+
+
+@dataclass(eq=False)
+class Fits:
+    """Each model is fitted when it is first asked for, once for all estimators.
+
+    `data` has the outcome in hand as its `y`. `se` is None where no SE is needed, as in a resample.
+    """
+
+    shared_fits: SharedFits
+    data: Data
+    estimand: Estimand
+    models: Mapping[str, Learner]
+    cross_fit: Callable[[Learner], int | str | None]
+    se: SeForm | None
+    seed: Seed
+    """This estimator's own random stream."""
+    level: float = 0.95
+    used: dict[str, Used] = field(default_factory=dict)
+    """By the model's name in messages: Q or g."""
+
+    @property
+    def arms(self) -> Sequence[int]:
+        """Those whose means are wanted."""
+        return self.estimand.arms
+
+    @property
+    def stacks(self) -> bool:
+        """Whether the SE is to allow for the fitting of the models."""
+        return self.se in ("corrected", "stacked")
+
+    @property
+    def is_main_outcome(self) -> bool:
+        """False for a cost or a negative control."""
+        return self.data.outcome == self.shared_fits.data.outcome
+
+    def of_main_outcome(self) -> "Fits":
+        return self if self.is_main_outcome else replace(self, data=self.shared_fits.data)
+
+    def q(self, per_arm: bool | None = None, only_arm: int | None = None) -> OutcomeModel:
+        """The outcome model: pooled or in each arm, as its options say unless told otherwise.
+
+        With `only_arm` it is fitted to that arm alone, and predicts everyone under that treatment.
+        """
+        learner, arms = self._learner("q"), self.arms if only_arm is None else (only_arm,)
+        if per_arm is not None and isinstance(learner, DefaultOutcomeModel):
+            learner = POOLED_DEFAULT
+        per_arm = learner.per_arm if per_arm is None else per_arm
+        arm = arms[0] if len(arms) == 1 else None
+        key = FitKey(learner.fingerprint, self.data.outcome, self.cross_fit(learner), per_arm, arm)
+
+        def task() -> Task:
+            seed = self.shared_fits.seed.child("q", learner.learner)
+            return outcome_task(self.data, seed, one_arm=arm is not None)
+
+        return self._predictions(
+            "Q",
+            key,
+            fitter_of(learner, per_arm),
+            task,
+            lambda q: OutcomeModel.of(q, self.data, arms),
+        )
+
+    def g(self) -> Floats:
+        """Every row's probability of treatment."""
+        learner, data = self._learner("g"), self.shared_fits.data
+        key = FitKey(learner.fingerprint, data.treatment, self.cross_fit(learner))
+
+        def task() -> Task:
+            seed = self.shared_fits.seed.child("g", learner.learner)
+            return Task(data, data.a, data.covariates, seed)
+
+        return self._predictions(
+            "g", key, learner.fit, task, lambda g: _checked_g(g.predict(data), data)
+        )
+
+    def g_influence(self, derivatives: Floats) -> Floats:
+        """Each row's influence, through the fit, on an estimate with these derivatives in g.
+
+        It is 0 for a flexible model.
+        """
+        self.g()
+        return self.used["g"].model.influence(self.shared_fits.data, derivatives, "stacked")
+
+    def score(self) -> Score:
+        """g as each arm's probability. It knows its influence if the SE is to allow for that."""
+        g = self.g()
+        model, data = self.used["g"].model, self.shared_fits.data
+
+        def influence(derivatives: Floats) -> Floats:
+            return model.influence(data, derivatives, "stacked")
+
+        stacks = self.stacks and model.parametric
+        return self.shared(
+            ("score", stacks), g, lambda: Score.of_two_arms(g, influence if stacks else None)
+        )
+
+    def target(self) -> Target:
+        """Each row's weight in the estimand's population."""
+        population = self.estimand.population
+        score = self.score() if population.needs_score else None
+        return self.shared_fits.once(
+            (Target, population, score), lambda: Target.of(self.data, population, score)
+        )
+
+    def inverse_probabilities(
+        self, limits: tuple[float, float] | None = None, floors: tuple[float, ...] | None = None
+    ) -> InverseProbabilities:
+        """The weights that make each arm resemble the estimand's population."""
+        options = self.score(), self.estimand.population, limits, floors
+        return self.shared_fits.once(
+            (InverseProbabilities, options),
+            lambda: InverseProbabilities(self.shared_fits.data, *options),
+        )
+
+    def shared(self, key: Hashable, source: object, compute: Callable[[], Value]) -> Value:
+        """`compute()`, once for all estimators that ask with this key and this very `source`."""
+        # Keeping the source alive keeps its id from being given to another.
+        return self.shared_fits.once((key, id(source)), lambda: (source, compute()))[1]
+
+    def _learner(self, role: str) -> Learner:
+        if role not in self.models:
+            raise FitError(f"the estimator asked for {role}, which is not among its `models`")
+        return self.models[role]
+
+    def _predictions(
+        self,
+        name: str,
+        key: FitKey,
+        fitter: Fitter,
+        task: Callable[[], Task],
+        predict: Callable[[FittedModel], Value],
+    ) -> Value:
+        def fit() -> tuple[Used, Any]:
+            its_task = task()
+            model = self.shared_fits.fit(key, fitter, its_task)
+            return Used(key, fitter, its_task, model), predict(model)
+
+        try:
+            self.used[name], predictions = self.shared_fits.once(key, fit)
+        except FitError as error:
+            raise FitError(f"{name}: {error}") from error
+        return predictions  # type: ignore[no-any-return]
+
+
+def _checked_g(g: Floats, data: Data) -> Floats:
+    if g.min() < 0 or g.max() > 1 + 1e-12:
+        raise FitError("some predictions lie outside 0 to 1; use a learner of probabilities")
+    control, treated = data.arms
+    if len(control) and g[control].max() < g[treated].min():
+        raise FitError("the groups do not overlap: the covariates separate treated from controls")
+    return read_only(np.minimum(g, 1))

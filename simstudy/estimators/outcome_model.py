@@ -1,0 +1,52 @@
+"""An outcome model's predictions under each treatment."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from simstudy.core.data import Data, Floats, read_only
+from simstudy.core.means import SeForm
+from simstudy.core.seeds import Seed
+from simstudy.learners.base import Task
+from simstudy.learners.fitted import FittedModel
+
+
+@dataclass(frozen=True, eq=False)
+class OutcomeModel:
+    """`model[a]` is every row's predicted outcome under treatment a; `values` has all of `arms`."""
+
+    arms: Sequence[int]
+    values: Floats
+    fitted: FittedModel
+    data: Data
+
+    @classmethod
+    def of(cls, fitted: FittedModel, data: Data, arms: Sequence[int]) -> "OutcomeModel":
+        values = np.array([fitted.predict(data.under(arm)) for arm in arms])
+        return cls(arms, read_only(values), fitted, data)
+
+    def __getitem__(self, arm: int) -> Floats:
+        return self.values[self.arms.index(arm)]  # type: ignore[no-any-return]
+
+    def influence(self, arm: int, derivatives: Floats, se: SeForm = "stacked") -> Floats:
+        """Each row's influence, through the fit, on an estimate with these derivatives in Q(arm).
+
+        It is 0 for a flexible model.
+        """
+        return self.fitted.influence(self.data.under(arm), derivatives, se)
+
+    def influence_on_each(self, derivatives: Sequence[Floats] | Floats, se: SeForm) -> Floats:
+        """The same for each arm's mean, which depends on that arm's predictions alone."""
+        pairs = zip(self.arms, derivatives, strict=True)
+        return np.array([self.influence(arm, its, se) for arm, its in pairs])
+
+
+def outcome_task(data: Data, seed: Seed, one_arm: bool = False) -> Task:
+    """Predict Y from the treatment and covariates, or within `one_arm` from the covariates."""
+    return Task(data, data.y, data.covariates, seed, None if one_arm else data.treatment)
+
+
+def residuals_by_arm(data: Data, arms: Sequence[int], predictions: Floats) -> Floats:
+    """Y less each arm's predictions, in that arm's rows, and 0 in the others."""
+    return np.where(data.in_arm.take(arms, axis=0), data.y - predictions, 0.0)

@@ -1,0 +1,81 @@
+"""Fit each model once for a data set, however many estimators use it."""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
+from threading import Lock
+from typing import Any, NamedTuple, TypeVar
+
+from simstudy.core.data import Data, Ints
+from simstudy.core.seeds import Seed
+from simstudy.learners.base import Fit, Fitter, Task
+from simstudy.learners.fitted import FittedModel, Part
+from simstudy.learners.folds import splits
+
+Value = TypeVar("Value")
+
+
+class FitKey(NamedTuple):
+    """What tells one fit to a data set from another. `arm` is set for a fit to one arm's rows."""
+
+    learner: str
+    target: str
+    cross_fit: int | str | None
+    per_arm: bool | None = None
+    arm: int | None = None
+    fold: int | None = None
+
+
+@dataclass(eq=False)
+class SharedFits:
+    """One data set, and all that has been computed from it.
+
+    `refitters` gathers, for each fit, a way to repeat it with its choices kept. A bootstrap hands
+    them to its resamples as `inherited`.
+    """
+
+    data: Data
+    seed: Seed
+    inherited: Mapping[FitKey, Fitter] = field(default_factory=dict)
+    refitters: dict[FitKey, Fitter] = field(default_factory=dict)
+    _results: dict[Hashable, Any] = field(default_factory=dict)
+    _locks: dict[Hashable, Lock] = field(default_factory=dict)
+
+    def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """`compute()`, the first time that this key is given. A failure is remembered too."""
+        if key not in self._results:
+            with self._locks.setdefault(key, Lock()):
+                if key not in self._results:
+                    try:
+                        self._results[key] = compute()
+                    except Exception as error:
+                        self._results[key] = error
+        if isinstance(result := self._results[key], Exception):
+            raise result
+        return result  # type: ignore[no-any-return]
+
+    def forget(self, key: Hashable) -> None:
+        self._results.pop(key, None)
+
+    def fit(self, key: FitKey, fitter: Fitter, task: Task) -> FittedModel:
+        """The model of a task on all the rows, fitted to those that `key` says."""
+        if key.cross_fit is None:
+            rows = None if key.arm is None else self.data.arms[key.arm]
+            fit = self._fit(key, fitter, task if rows is None else task.take(rows))
+            return FittedModel([Part(fit, rows)], self.data.n)
+        parts = []
+        for fold, (training, held_out) in enumerate(self.folds(key.cross_fit)):
+            rows = training if key.arm is None else training[self.data.a[training] == key.arm]
+            its_task = replace(task.take(rows), seed=task.seed.child(fold))
+            parts.append(Part(self._fit(key._replace(fold=fold), fitter, its_task), rows, held_out))
+        return FittedModel(parts, self.data.n)
+
+    def folds(self, folds: int | str) -> list[tuple[Ints, Ints]]:
+        """The same folds for Q and g, with the arms shared out evenly."""
+        data = self.data
+        return self.once(("folds", folds), lambda: list(splits(folds, data, self.seed, data.a)))
+
+    def _fit(self, key: FitKey, fitter: Fitter, task: Task) -> Fit:
+        fit = self.inherited.get(key, fitter)(task)
+        if fit.refit:
+            self.refitters[key] = fit.refit
+        return fit

@@ -1,0 +1,90 @@
+"""TMLE's targeting step: move Q along a path until its weighted residuals sum to 0."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from simstudy.core.data import Data, Floats
+from simstudy.estimators.fluctuation import LinearPath
+from simstudy.estimators.outcome_model import OutcomeModel, residuals_by_arm
+from simstudy.weighting.inverse import InverseProbabilities
+
+Variant = Literal["weighted", "unweighted", "one_epsilon"]
+
+
+@dataclass(frozen=True, eq=False)
+class Targeting:
+    """Its arrays have a row for each of Q's arms, and a column for each row of data."""
+
+    data: Data
+    q: OutcomeModel
+    weighting: InverseProbabilities
+    path: LinearPath
+    variant: Variant
+
+    @cached_property
+    def predictions(self) -> Floats:
+        """Q*, on the outcome's own scale."""
+        return self.path.q(self._start + self._steps)
+
+    @cached_property
+    def weighted_residuals(self) -> Floats:
+        return self._weights * residuals_by_arm(self.data, self.q.arms, self.predictions)
+
+    def stacked_influence(self, shares: Floats) -> Floats:
+        """Each row's influence on the arms' means of Q*, through epsilon, Q and g.
+
+        Each epsilon solves sum(sign * weight * (Y - Q*)) = 0. Whatever adds to that sum moves
+        epsilon until it is 0 again, and so moves the means: `gains` says by how much.
+        """
+        arms, same_arm = self.q.arms, np.eye(len(self.q.arms))
+        slopes, start_slopes = self.path.slopes(self.q.values, self.predictions)
+        in_epsilon = slopes * self._direction
+        same_epsilon = np.ones(same_arm.shape) if self.variant == "one_epsilon" else same_arm
+        stiffness = same_epsilon.dot((self._weights * np.abs(in_epsilon)).sum(axis=1))
+        reach = in_epsilon.dot(shares) / np.maximum(stiffness, 1e-300)
+        gains = (reach[:, None] * same_epsilon * self._signs.T)[:, :, None]
+
+        of_residuals = gains * self.weighted_residuals
+        in_eta = (same_arm[:, :, None] * shares - gains * self._weights) * slopes
+        in_q, in_log_weights = in_eta * start_slopes, np.zeros((len(arms), *self.data.in_arm.shape))
+        in_log_weights[:, arms] = of_residuals
+        if self.variant != "weighted":  # the weights are the direction of the step, too
+            in_log_weights[:, arms] += in_eta * self._steps
+        through_q = sum(self.q.influence(arm, in_q[:, index]) for index, arm in enumerate(arms))
+        through_g = self.weighting.influence_by_arm(in_log_weights)
+        return np.asarray(of_residuals.sum(axis=1) + through_q + through_g)
+
+    @cached_property
+    def _start(self) -> Floats:
+        return self.path.eta(self.q.values)
+
+    @cached_property
+    def _weights(self) -> Floats:
+        return self.data.in_arm.take(self.q.arms, axis=0) * self.weighting.values
+
+    @cached_property
+    def _signs(self) -> Floats:
+        """With one epsilon, the reference arm moves against the other."""
+        opposed = self.variant == "one_epsilon"
+        return np.array([[-1.0 if opposed and arm == 0 else 1.0] for arm in self.q.arms])
+
+    @cached_property
+    def _direction(self) -> Floats:
+        if self.variant == "weighted":
+            return np.ones(self.q.values.shape)
+        return self._signs * self.weighting.by_arm.take(self.q.arms, axis=0)
+
+    @cached_property
+    def _steps(self) -> Floats:
+        data = self.data
+        weights = self.weighting.values if self.variant == "weighted" else np.ones(data.n)
+        fits = [
+            [each[data.arms[arm]] for each in (data.y, self._start[i], self._direction[i], weights)]
+            for i, arm in enumerate(self.q.arms)
+        ]
+        if self.variant == "one_epsilon":
+            fits = [[np.concatenate(parts) for parts in zip(*fits, strict=True)]]
+        return np.array([[self.path.epsilon(*columns)] for columns in fits]) * self._direction

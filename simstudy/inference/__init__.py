@@ -1,0 +1,1 @@
+"""From influence values, resamples or imputations to standard errors and intervals."""

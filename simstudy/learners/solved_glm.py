@@ -1,0 +1,149 @@
+"""A fitted generalised linear model, which predicts and knows its own influence."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg.lapack import dtrtri
+
+from simstudy.core.data import Floats, Table, is_binary, read_only
+from simstudy.core.errors import FitError
+from simstudy.core.means import SeForm
+from simstudy.formula.design import Design
+from simstudy.kernels.cholesky import factorise
+from simstudy.learners.base import Fit, Task
+from simstudy.learners.likelihood import BINOMIAL, GAUSSIAN, Family, Solution, least_squares, newton
+from simstudy.learners.model_matrix import ModelMatrix
+
+SEPARATION = "separation: some fitted probabilities are 0 or 1"
+CONFOUNDED = "the treatment cannot be told apart from the model's other terms"
+TABLES_REMEMBERED = 4
+"""The tables under each treatment come back for their influence."""
+
+
+@dataclass(frozen=True, eq=False)
+class SolvedGlm:
+    family: Family
+    task: Task
+    design: Design
+    matrix: ModelMatrix
+    solution: Solution
+    _remembered: dict[Table, tuple[ModelMatrix, Floats]] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, family: Family, task: Task, design: Design) -> "SolvedGlm":
+        matrix = model_matrix(design, task.table)
+        if family is GAUSSIAN:
+            solution = least_squares(matrix, task.target, task.weights)
+        else:
+            solution = newton(matrix, task.target, family, task.weights)
+        return cls(family, task, design, matrix, solution)
+
+    def as_fit(self) -> Fit:
+        problems = {SEPARATION: self.solution.separated, CONFOUNDED: self._effect_is_aliased()}
+        flags = tuple(problem for problem, found in problems.items() if found)
+        return Fit(self.predict, flags, influence=self)
+
+    def predict(self, table: Table) -> Floats:
+        return self._evaluated(table)[1]
+
+    def on(self, table: Table, derivatives: Floats, se: SeForm) -> Floats:
+        """The delta method: row i has J' I^-1 x_i s_i.
+
+        J is the estimate's gradient in the coefficients, and s_i the row's score. Stacked equations
+        take the observed information for I, and the textbook forms the expected. For a classical
+        SE, s_i is the score's SD under the model.
+        """
+        matrix, mean = self._evaluated(table)
+        gradient = matrix.transposed_times(derivatives * self.family.slope(mean))
+        root = self._expected_root if se in ("robust", "classical") else self._observed_root
+        scores = self._score_sds if se == "classical" else self._scores
+        return self.matrix.times(gradient.dot(root.T).dot(root)) * scores
+
+    def leverage(self) -> Floats:
+        return self._leverage
+
+    @cached_property
+    def _leverage(self) -> Floats:
+        return self._curvature * self.matrix.squared_lengths(self._observed_root)
+
+    @cached_property
+    def _likelihood(self) -> Family:
+        weights = self.task.weights
+        return self.family if weights is None else self.family.weighted(weights)
+
+    @cached_property
+    def _fitted(self) -> Floats:
+        return self.predict(self.task.table)
+
+    @cached_property
+    def _curvature(self) -> Floats:
+        return self._likelihood.curvature(self.task.target, self._fitted)
+
+    @cached_property
+    def _scores(self) -> Floats:
+        if self.matrix.n <= self.solution.kept.sum():
+            raise FitError(
+                f"the model has as many coefficients as rows ({self.matrix.n}), so no SE"
+            )
+        return self._likelihood.score(self.task.target, self._fitted)
+
+    @cached_property
+    def _score_sds(self) -> Floats:
+        scores, information = self._scores, self._likelihood.information(self._fitted)
+        if self.family is BINOMIAL and is_binary(self.task.target):
+            return np.sqrt(information)
+        spare_rows = self.matrix.n - self.solution.kept.sum()
+        dispersion = np.sum(scores**2 / np.maximum(information, 1e-300)) / spare_rows
+        return np.asarray(np.sqrt(dispersion * information))
+
+    @cached_property
+    def _observed_root(self) -> Floats:
+        return self._inverse_root(self._curvature)
+
+    @cached_property
+    def _expected_root(self) -> Floats:
+        return self._inverse_root(self._likelihood.information(self._fitted))
+
+    def _inverse_root(self, information: Floats) -> Floats:
+        lower = self.solution.information_root
+        if lower is None:
+            lower = factorise(self.matrix.gram(information), self.solution.kept)
+        return inverse_root(lower)
+
+    def _evaluated(self, table: Table) -> tuple[ModelMatrix, Floats]:
+        if (known := self._remembered.get(table)) is None:
+            matrix = self._matrix_of(table)
+            known = matrix, read_only(self.family.mean(matrix.times(self.solution.coefficients)))
+            if len(self._remembered) < TABLES_REMEMBERED:
+                self._remembered[table] = known
+        return known
+
+    def _matrix_of(self, table: Table) -> ModelMatrix:
+        if table is self.task.table:
+            return self.matrix
+        return model_matrix(self.design, table, self.matrix.centre)
+
+    def _effect_is_aliased(self) -> bool:
+        """Whether a dropped column would count again if everyone switched treatment."""
+        treatment, kept, table = self.task.treatment, self.solution.kept, self.task.table
+        if treatment is None or kept.all():
+            return False
+        others = (table[treatment] + 1) % (table[treatment].max() + 1)
+        switched = self._matrix_of(table.assign(treatment, others))
+        lower = factorise(self.matrix.gram() + switched.gram(), np.ones_like(kept))
+        return bool(np.count_nonzero(lower.diagonal()) > kept.sum())
+
+
+def model_matrix(design: Design, table: Table, centre: Floats | None = None) -> ModelMatrix:
+    """The design's matrix for these rows. Predictions pass the fitted matrix's `centre`."""
+    return design.built(
+        table, "centred", lambda rows: ModelMatrix.of(design.columns(rows), rows.n, centre)
+    )
+
+
+def inverse_root(lower: Floats) -> Floats:
+    """R, with R'R the inverse of L L'. A column that the factor L left out is 0."""
+    kept = lower.diagonal() > 0
+    inverse: Floats = dtrtri(lower + np.diag(~kept), lower=1)[0]
+    return inverse * kept

@@ -1,0 +1,150 @@
+"""Drawn rows as they would be under each treatment, which the truth is computed from."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from simstudy.config.model import TruthOptions
+from simstudy.core.data import Data, Floats, Ints
+from simstudy.core.errors import SettingError
+from simstudy.estimands.outcome import Outcome
+from simstudy.generating.draw import Draw
+from simstudy.weighting.populations import Population
+from simstudy.weighting.score import LEAST_PROBABILITY
+
+Columns = dict[str, Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class PotentialOutcomes:
+    """Some draws end to end. An outcome that is not a time is held as its mean given its causes.
+
+    g: each arm's true probability, by arm and row.
+    units: a number for each independent group of rows, unless the rows are all independent.
+    observed: the treatment, and the outcome's columns as they were drawn.
+    by_arm: the outcome's columns under each treatment, on the same random numbers and uncensored.
+    """
+
+    treatment: str
+    outcome: Outcome
+    g: Floats
+    units: Ints | None
+    observed: Columns
+    by_arm: Sequence[Columns]
+
+    @classmethod
+    def of(
+        cls,
+        draws: Sequence[Draw],
+        treatment: str,
+        outcome: Outcome,
+        options: TruthOptions,
+        whole: bool,
+    ) -> "PotentialOutcomes":
+        """With `whole`, the rows of one draw may depend on each other in any way."""
+
+        def outcomes(each: Sequence[Draw]) -> Columns:
+            return {
+                name: np.concatenate(
+                    [d.table[name] if outcome.time else d.mean_of(name) for d in each]
+                )
+                for name in outcome.columns
+            }
+
+        a = np.concatenate([draw.table[treatment] for draw in draws])
+        g = np.hstack([draw.probabilities(treatment) for draw in draws])
+        if options.potential_outcomes:  # the treatment may depend on them, so is left as it is
+            by_arm = [
+                {outcome.main: np.concatenate([draw.table[name] for draw in draws])}
+                for name in options.potential_outcomes
+            ]
+            observed = {outcome.main: np.choose(a.astype(int), [y[outcome.main] for y in by_arm])}
+        else:
+            uncensored = dict.fromkeys(options.censoring or (), math.inf)
+            by_arm = [
+                outcomes([draw.under({treatment: arm, **uncensored}) for draw in draws])
+                for arm in range(len(g))
+            ]
+            observed = outcomes(draws)
+        if not all(np.isfinite(values).all() for arm in by_arm for values in arm.values()):
+            raise SettingError(
+                "the outcome is missing or infinite in some rows, so has no true mean.", "outcome"
+            )
+        return cls(treatment, outcome, g, _units(draws, whole), observed | {treatment: a}, by_arm)
+
+    @property
+    def a(self) -> Floats:
+        return self.observed[self.treatment]
+
+    def members(self, population: Population) -> Floats:
+        """Each row's weight in that population."""
+        if not population.needs_score:
+            return population.members(self.a)
+        if np.isin(self.g, (0, 1)).all():
+            raise SettingError(
+                f"the {population.name} population rests on the true propensity score, and "
+                f"{self.treatment} has none. Draw it as `{{distribution: bernoulli, p: ...}}`, "
+                "outside any `correlation`, or give `truth: {value: ...}`.",
+                "treatment",
+            )
+        return population.tilt(np.maximum(self.g, LEAST_PROBABILITY))
+
+    @cached_property
+    def as_observed(self) -> Data:
+        return self._data(self.observed)
+
+    @cached_property
+    def in_every_arm(self) -> Data:
+        """A copy of the rows for each arm, one after another."""
+        columns = {
+            name: np.concatenate([arm[name] for arm in self.by_arm]) for name in self.by_arm[0]
+        }
+        arms = np.arange(len(self.by_arm), dtype=float).repeat(len(self.a))
+        return self._data(columns | {self.treatment: arms})
+
+    def check_follow_up(self, end: float | None, options: TruthOptions) -> None:
+        """A true effect on a time to an event is that without censoring, up to a known end."""
+        data = self.in_every_arm
+        censored, last = data.times[data.y == 0], data.times.max()
+        has_fixed_end = np.count_nonzero(censored == last) > 1
+        if options.censoring != () and (censored < min(end or last, last)).any():
+            state = "are still" if options.censoring else "are"
+            raise SettingError(
+                f"some rows {state} censored before follow-up ends, and the truth is that without "
+                "censoring. Name every variable that ends follow-up early, as in "
+                "`truth: {censoring: C}`.",
+                *("truth", "censoring"),
+            )
+        if end is None and not has_fixed_end:
+            raise SettingError(
+                "this depends on the length of follow-up, which has no fixed end in these draws. "
+                "Give one, as in `at: 5`.",
+                "estimand",
+            )
+        if end is not None and has_fixed_end and end > last:
+            raise SettingError(f"follow-up ends at {last:g}. Choose a time no later.", "at")
+
+    def _data(self, columns: Columns) -> Data:
+        ids, outcome = np.arange(len(columns[self.treatment])), self.outcome
+        return Data(
+            columns,
+            ids,
+            treatment=self.treatment,
+            outcome=outcome.main,
+            covariates=(),
+            time=outcome.time,
+        )
+
+
+def _units(draws: Sequence[Draw], whole: bool) -> Ints | None:
+    found, start = [], 0
+    for draw in draws:
+        own = np.zeros(draw.table.n, np.intp) if whole else draw.independent_units()
+        if own is None:
+            return None
+        found.append(start + own)
+        start += int(own.max()) + 1
+    return np.concatenate(found)

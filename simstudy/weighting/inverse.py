@@ -1,0 +1,88 @@
+"""Inverse probability weights, and the influence that fitting them has on an estimate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from simstudy.core.data import Bools, Data, Floats, read_only
+from simstudy.core.errors import FitError
+from simstudy.weighting.populations import Population
+from simstudy.weighting.score import LEAST_PROBABILITY, Score
+
+
+@dataclass(frozen=True, eq=False)
+class InverseProbabilities:
+    """The weights tilt(g) / P(A = a | W), which make each arm resemble the population.
+
+    `limits` cut g, but only at an end where that bounds the population's weights. `floors` has the
+    least probability to divide by in each arm.
+    """
+
+    data: Data
+    score: Score
+    population: Population
+    limits: tuple[float, float] | None = None
+    floors: Sequence[float] | None = None
+
+    @cached_property
+    def by_arm(self) -> Floats:
+        """Every row's weight had it been in each arm."""
+        return self.population.tilt(self._truncated) / self._divisors
+
+    @cached_property
+    def values(self) -> Floats:
+        """Each row's weight in the arm that it is in."""
+        weights = (self.by_arm * self.data.in_arm).sum(axis=0)
+        if weights.max() * LEAST_PROBABILITY > 1e-50:
+            raise FitError("g gives some rows no chance of the treatment they had; set `truncate`")
+        return read_only(weights)
+
+    @cached_property
+    def cut(self) -> Bools:
+        """The rows in which a limit or a floor raised the probability of some arm."""
+        return np.asarray((self._divisors > self.score.probabilities).any(axis=0))
+
+    def influence(self, derivatives: Floats) -> Floats | float:
+        """Each row's influence through g on estimates with these derivatives in log `values`."""
+        if self.score.influence is None:
+            return 0.0
+        return self.score.influence(derivatives[:, None] * self._own_slopes)
+
+    def influence_by_arm(self, derivatives: Floats) -> Floats | float:
+        """The same for derivatives in log `by_arm`, of the shape (estimates, arms, rows)."""
+        if self.score.influence is None:
+            return 0.0
+        return self.score.influence(self._in_probabilities(derivatives))
+
+    @cached_property
+    def _own_slopes(self) -> Floats:
+        return self._in_probabilities(self.data.in_arm.astype(float))
+
+    def _in_probabilities(self, derivatives: Floats) -> Floats:
+        """The chain rule. A probability that is cut or floored does not move with the model."""
+        g = self._truncated
+        of_tilt = derivatives.sum(axis=-2, keepdims=True) * self.population.tilt_slopes(g)
+        of_divisors = derivatives * ((self._divisors == g) / g)
+        return np.asarray((of_tilt - of_divisors) * (g == self.score.probabilities))
+
+    @cached_property
+    def _truncated(self) -> Floats:
+        g = self.score.probabilities
+        if self.limits is None:
+            return g
+        low = 0 if self.population.bounds_weights_of(1) else self.limits[0]
+        high = 1 if self.population.bounds_weights_of(0) else self.limits[1]
+        inside = g[1].clip(low, high)
+        return np.where(inside == g[1], g, [1 - inside, inside])
+
+    @cached_property
+    def _divisors(self) -> Floats:
+        if self.floors is None:
+            return self._truncated
+        floors = [
+            0 if self.population.bounds_weights_of(arm) else floor
+            for arm, floor in enumerate(self.floors)
+        ]
+        return np.asarray(np.maximum(self._truncated, np.array(floors)[:, None]))

@@ -1,0 +1,66 @@
+"""The propensity score, and the target population's weights."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from simstudy.core.data import Data, Floats
+from simstudy.weighting.populations import Population
+
+LEAST_PROBABILITY = 1e-150
+"""It stands for 0, so that ratios and squares of probabilities stay finite."""
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """Every row's probability of each arm, with a row of `probabilities` for each arm.
+
+    `influence(derivatives)` is each row's influence, through the fitted model, on estimates with
+    those derivatives in the probabilities: from (estimates, arms, rows) to (estimates, rows). It is
+    None where the score is taken as known.
+    """
+
+    probabilities: Floats
+    influence: Callable[[Floats], Floats] | None = None
+
+    @classmethod
+    def of_two_arms(cls, g: Floats, influence: Callable[[Floats], Floats] | None = None) -> "Score":
+        """From P(A = 1), and the influence on estimates with given derivatives in that."""
+        probabilities = np.maximum([1 - g, g], LEAST_PROBABILITY)
+        if influence is None:
+            return cls(probabilities)
+        return cls(probabilities, lambda slopes: influence(slopes[:, 1] - slopes[:, 0]))
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """The population that means are averaged over, as a weight for each row."""
+
+    weights: Floats
+    population: Population
+    score: Score | None = None
+
+    @classmethod
+    def of(cls, data: Data, population: Population, score: Score | None) -> "Target":
+        """`score` is for a population that needs it."""
+        if score is None:
+            return cls(population.members(data.a), population)
+        return cls(population.tilt(score.probabilities), population, score)
+
+    @cached_property
+    def total(self) -> float:
+        return float(self.weights.sum())
+
+    @cached_property
+    def shares(self) -> Floats:
+        return self.weights / self.total
+
+    def deviations(self, predictions: Floats, means: Floats) -> Floats:
+        """Each row's influence on its arms' average predictions, as one of those averaged over."""
+        own = self.shares * (predictions - means[:, None])
+        if self.score is None or self.score.influence is None:
+            return own
+        slopes = self.population.tilt_slopes(self.score.probabilities)
+        return own + self.score.influence(own[:, None] * slopes)
