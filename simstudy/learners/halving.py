@@ -18,7 +18,7 @@ from sklearn.experimental import enable_halving_search_cv  # noqa: F401
 from sklearn.model_selection import HalvingGridSearchCV
 
 from simstudy.core.data import Ints
-from simstudy.core.errors import FitError, reason_for
+from simstudy.core.errors import FitError, depends_on_machine, reason_for
 from simstudy.core.seeds import Seed
 from simstudy.learners.search_space import Values
 from simstudy.learners.tuning import Choice, Rows, Split, Trained, squared_error
@@ -92,6 +92,8 @@ class _Contest:
             trained = self.train(rows.take(used), self.candidates[candidate])
             return -squared_error(rows.y[test], trained.predict(rows.x[test]))
         except Exception as error:
+            if depends_on_machine(error):
+                raise
             self.failures.append(reason_for(error))
             return FAILED
 

@@ -39,6 +39,7 @@ def in_resamples(data, fits):
 ESTIMATORS = {
     "a member": "{method: regression, q: {learner: super_learner, folds: 2, "
     "library: [mean, mine.py:Fragile]}}",
+    "a search": "{method: regression, q: {learner: mine.py:Fragile, search: {alpha: [1, 1e6]}}}",
     "a library's search": "{method: regression, q: mine.py:own_search}",
     "a resample": "{method: mine.py:in_resamples, bootstrap: 10}",
 }
