@@ -11,13 +11,14 @@ import pandas as pd
 from simstudy.analysis.analyse import Conditions, analyse
 from simstudy.analysis.controls import by_control, control_requests, with_controls
 from simstudy.analysis.gaps import complete
-from simstudy.api.folder import claim, remove_partial_files, writing
+from simstudy.api.folder import claim, replacing
 from simstudy.api.options import Overrides, as_names
 from simstudy.api.question import Question, Resolved, resolve
 from simstudy.api.records import Records, read_records
 from simstudy.config.load import ConfigSource
 from simstudy.config.requests import notes_on, treated_outcomes_only
 from simstudy.core.data import Data
+from simstudy.core.containment import contained
 from simstudy.core.errors import FitError, InputError
 from simstudy.core.progress import Progress
 from simstudy.core.seeds import Seed, digest
@@ -84,15 +85,14 @@ def answer(
     records = read_records(question, resolved)
     if folder is not None:
         claim(folder, OUTPUT_NAMES, beside="estimates.csv")
-    with over_threads(jobs) as mapper:
+    with contained(), over_threads(jobs) as mapper:
         analysed = _analysed(resolved, records, mapper, progress)
     manifest = _manifest(question, resolved, records, analysed.datasets, time.monotonic() - started)
     estimation = Estimation(manifest, analysed, folder)
     if folder is not None:
         progress.stage("writing the results")
-        with writing(folder, OUTPUT_NAMES):
-            remove_partial_files(folder)
-            write_estimation(estimation, folder, figures=figures)
+        with replacing(folder, OUTPUT_NAMES) as draft:
+            write_estimation(estimation, draft, figures=figures)
     return estimation
 
 

@@ -9,7 +9,7 @@ from uuid import uuid4
 
 import psutil
 
-from simstudy.api.ownership import Checksums, checksums, record, recorded, with_figures
+from simstudy.api.ownership import Checksums, checksums, record, recorded
 from simstudy.core.errors import InputError, RunError
 from simstudy.core.files import PARTIAL_SUFFIX
 from simstudy.core.stopping import scratch, uninterrupted
@@ -54,7 +54,7 @@ def replacing(folder: Path, names: Collection[str]) -> Iterator[Path]:
     The draft starts with a copy of our figures, so that those still up to date can be kept.
     """
     with _explaining_failure(folder), _draft_in(folder) as draft:
-        remove_partial_files(folder)
+        _remove_partial_files(folder)
         for name in _replaceable(folder, names):
             if "/" in name:
                 (draft / name).parent.mkdir(parents=True, exist_ok=True)
@@ -65,19 +65,7 @@ def replacing(folder: Path, names: Collection[str]) -> Iterator[Path]:
         _swap(folder, draft, _replaceable(folder, [*names, *new]), new)
 
 
-@contextmanager
-def writing(folder: Path, names: Collection[str]) -> Iterator[None]:
-    """Record those of `names` that the block writes straight into the folder."""
-    with _explaining_failure(folder):
-        old = _replaceable(folder, names)
-        others = {name: each for name, each in recorded(folder).items() if name not in old}
-        try:
-            yield
-        finally:
-            record(folder, others | checksums(folder, with_figures(folder, names)))
-
-
-def remove_partial_files(folder: Path) -> None:
+def _remove_partial_files(folder: Path) -> None:
     """Those that a killed run left. Call it only while no other run can be writing."""
     for pattern in ("", "figures/"):
         for partial in folder.glob(f"{pattern}.*{PARTIAL_SUFFIX}"):

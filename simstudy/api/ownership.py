@@ -36,7 +36,7 @@ def recorded(folder: Path) -> Checksums:
         return {name: checksum for checksum, _, name in lines if _lies_within(name)}
     # After a blank line come names that a stopped run had meant to write.
     names = filter(_lies_within, takewhile(bool, _lines(folder / LIST_OF_NAMES)))
-    return checksums(folder, with_figures(folder, names))
+    return checksums(folder, _with_figures(folder, names))
 
 
 def record(folder: Path, files: Checksums) -> None:
@@ -44,7 +44,7 @@ def record(folder: Path, files: Checksums) -> None:
     (folder / LIST_OF_NAMES).unlink(missing_ok=True)
 
 
-def with_figures(folder: Path, names: Iterable[str]) -> list[str]:
+def _with_figures(folder: Path, names: Iterable[str]) -> list[str]:
     """The names, and for a folder of figures among them, the files that its own list gives."""
     names = list(names)
     figures = (path for name in names for path in figure_files(folder / name))

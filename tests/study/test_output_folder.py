@@ -8,12 +8,14 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
+import simstudy
 from simstudy.api.ownership import RECORD
 from simstudy.api.reports import report
 from simstudy.core.errors import InputError
 from simstudy.report.figures import gallery
 from simstudy.report.figures.folder import Drawing
 from tests.study.listeners import StopAt
+from tests.support import confounded
 
 
 def outputs(folder):
@@ -137,3 +139,15 @@ def test_a_report_of_another_study_does_not_join_replicates_whose_store_is_gone(
     (first / "run.sqlite").unlink()
     with pytest.raises(InputError, match="a simulation study's results"):
         report(second, first, figures=False)
+
+
+def test_an_analysis_stopped_while_drawing_leaves_the_old_one_whole(tmp_path, monkeypatch):
+    frame = pd.DataFrame(dict(confounded(1).columns))
+    question = {"treatment": "A", "outcome": "Y", "estimators": "iptw", "out": tmp_path}
+    simstudy.estimate(frame, covariates="W1", figures=False, **question)
+    before = outputs(tmp_path)
+    stop = StopAt("").stage
+    monkeypatch.setattr("simstudy.report.figures.style.save_figure", lambda *_: stop(""))
+    with pytest.raises(KeyboardInterrupt):
+        simstudy.estimate(frame, covariates="W2", **question)
+    assert outputs(tmp_path) == before

@@ -36,7 +36,7 @@ class Picture:
 
 
 class Record(BaseModel, frozen=True):
-    """`digest` is empty while the files are being replaced."""
+    """The digest of all that the figures depend on, and the caption of each."""
 
     digest: str = ""
     captions: dict[FileStem, str] = {}
@@ -65,9 +65,7 @@ def keep_figures(
 
         captions: dict[str, str] = {}
         for drawing in draw():
-            # Recorded first, so that an interrupted run leaves no file that we have forgotten.
             captions[drawing.name] = drawing.caption
-            _write(folder, Record(captions=captions))
             if synthetic:
                 style.mark_synthetic(drawing.figure)
             style.save_figure(drawing.figure, folder / drawing.name)
