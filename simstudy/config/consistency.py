@@ -10,7 +10,7 @@ from simstudy.core.code import Code
 from simstudy.core.errors import Location, SettingError, located, unknown
 from simstudy.estimators.base import Estimator
 from simstudy.formula.syntax import Name, walk
-from simstudy.formula.terms import EVERY_PREDICTOR, Formula
+from simstudy.formula.terms import EVERY_PREDICTOR, Formula, expand
 from simstudy.generating.process import Process
 from simstudy.learners.base import Learner
 from simstudy.learners.mean import Mean
@@ -72,6 +72,15 @@ def check_available(config: Config) -> None:
     for place, method in methods_in(config):
         with located(*place):
             method.check_available()
+
+
+def check_model_sizes(config: Config) -> None:
+    """Refuse a formula of too many terms, which shows only once `.` stands for the covariates."""
+    for place, method in methods_in(config):
+        for option, formula in method:
+            if option in ("formula", "terms") and formula is not None:
+                with located(*place, option):
+                    expand(formula, config.covariates, None)
 
 
 def code_in(config: Config) -> list[Code]:

@@ -5,10 +5,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import psutil
 
 from simstudy.analysis.analyse import Conditions
-from simstudy.config.consistency import check_available, check_generated_names
+from simstudy.config.consistency import check_available, check_generated_names, check_model_sizes
 from simstudy.config.load import CellConfig, Loaded
 from simstudy.config.model import Config, Missing
 from simstudy.config.names import with_patterns_expanded
@@ -23,6 +22,7 @@ from simstudy.config.requests import (
 )
 from simstudy.core.data import Data, Table
 from simstudy.core.errors import InputError, SettingError
+from simstudy.core.memory import usable_memory
 from simstudy.core.seeds import Seed, digest
 from simstudy.generating.process import Process
 from simstudy.study.cohorts import Cohorts
@@ -139,6 +139,7 @@ def _resolved(source: CellConfig, cohorts: Cohorts) -> tuple[CellConfig, Process
         process = Process.of(generate, config.parameters)
         config = with_patterns_expanded(config, [*process.given, *generate.variables])
     check_generated_names(config, process)
+    check_model_sizes(config)
     return replace(source, config=config), process
 
 
@@ -166,10 +167,10 @@ def _cell(source: CellConfig, process: Process) -> Cell:
 
 
 def _check_memory(needed: int) -> None:
-    if needed > (memory := psutil.virtual_memory().total):
+    if needed > (memory := usable_memory()):
         raise SettingError(
-            f"one replicate of this size needs about {needed / 1e9:,.0f} GB, and this machine has "
-            f"{memory / 1e9:,.0f} GB. Use a smaller n.",
+            f"one replicate of this size needs about {needed / 1e9:,.1f} GB, and this process may "
+            f"use {memory / 1e9:,.1f} GB. Use a smaller n.",
             *("generate", "n"),
         )
 
