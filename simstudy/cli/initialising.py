@@ -56,7 +56,9 @@ def init(
 
 def synthetic(
     out: shared.RequiredOut,
-    rows: Annotated[int, Option(metavar="N", help="Patients, up to 632201.")] = 50_000,
+    rows: Annotated[
+        int, Option(parser=shared.count, metavar="N", help="Patients, up to 632201.")
+    ] = 50_000,
     covariates: Annotated[int, Option(metavar="N", help="Up to 637.")] = 100,
     negative_controls: Annotated[int, Option(metavar="N", help="Up to 99.")] = 69,
     seed: Annotated[int, Option(metavar="N", help="Each gives another cohort.")] = 1,

@@ -84,7 +84,10 @@ def published_rows(source: CellConfig) -> tuple[dict[str, str], ...]:
 
     with source.placing_errors(), located("published"):
         frame = (
-            read_frame(Path(published.file)).astype("str").fillna("").rename(columns=str.casefold)
+            read_frame(Path(published.file))
+            .astype("string")
+            .fillna("")
+            .rename(columns=str.casefold)
         )
         for name in ("estimator", *published.where):
             if name.casefold() not in frame:
