@@ -9,7 +9,7 @@ from simstudy.analysis.apply import applied_means
 from simstudy.config.model import Diagnostics
 from simstudy.config.requests import DEFAULT_G, Request
 from simstudy.core.data import Floats
-from simstudy.core.errors import FitError
+from simstudy.core.errors import FitError, depends_on_machine
 from simstudy.core.estimate import Estimate
 from simstudy.diagnostics import support
 from simstudy.diagnostics.balance import balance
@@ -51,7 +51,9 @@ def _probabilities(fits: Fits) -> Floats | None:
         fits = replace(fits, models={"g": DEFAULT_G}, used={})
     try:
         return fits.score().probabilities
-    except FitError:
+    except FitError as error:
+        if depends_on_machine(error):
+            raise
         return None
 
 
@@ -83,5 +85,7 @@ def _brier(used: Used, shared: SharedFits, folds: int) -> float | None:
     fitter = shared.refitters.get(key._replace(fold=0) if key.cross_fit else key, used.fitter)
     try:
         return shared.once(("brier", key), lambda: cross_validated_brier(fitter, task, folds))
-    except FitError:  # the estimate stands, though some fold cannot be fitted
-        return None
+    except FitError as error:
+        if depends_on_machine(error):
+            raise
+        return None  # the estimate stands, though some fold cannot be fitted

@@ -17,8 +17,8 @@ from simstudy.api.question import Question, Resolved, resolve
 from simstudy.api.records import Records, read_records
 from simstudy.config.load import ConfigSource
 from simstudy.config.requests import notes_on, treated_outcomes_only
-from simstudy.core.data import Data
 from simstudy.core.containment import contained
+from simstudy.core.data import Data
 from simstudy.core.errors import FitError, InputError
 from simstudy.core.progress import Progress
 from simstudy.core.seeds import Seed, digest

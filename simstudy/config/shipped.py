@@ -10,10 +10,13 @@ FOLDER = next(
     _PACKAGE / "configs",
 )
 """A wheel carries them inside the package; in a checkout they stand beside it."""
+ONLY_TO_EXTEND = ("textbook",)
 
 
 def shipped() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(FOLDER.glob("*.yaml"))}
+    """Those that can be run."""
+    paths = sorted(FOLDER.glob("*.yaml"))
+    return {path.stem: path for path in paths if path.stem not in ONLY_TO_EXTEND}
 
 
 def find(name: str | Path, folder: Path = Path()) -> Path:
@@ -26,4 +29,4 @@ def find(name: str | Path, folder: Path = Path()) -> Path:
     beside = [
         str(Path(name).with_name(each.name)) for each in path.parent.glob("*.y*ml") if path.name
     ]
-    raise InputError(unknown("config file", str(name), [*beside, *shipped()]))
+    raise InputError(unknown("config file", str(name), [*beside, *shipped(), *ONLY_TO_EXTEND]))

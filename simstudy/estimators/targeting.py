@@ -87,4 +87,5 @@ class Targeting:
         ]
         if self.variant == "one_epsilon":
             fits = [[np.concatenate(parts) for parts in zip(*fits, strict=True)]]
-        return np.array([[self.path.epsilon(*columns)] for columns in fits]) * self._direction
+        epsilons: Floats = np.array([[self.path.epsilon(*columns)] for columns in fits])
+        return epsilons * self._direction

@@ -42,7 +42,7 @@ class ScoreTrend:
     @classmethod
     def of(cls, data: Data, score: Floats, weights: Floats, members: Floats) -> "ScoreTrend":
         ordered = np.sort(score[weights > UNUSED])
-        knots = np.unique(ordered[(KNOT_QUANTILES * len(ordered)).astype(int)])
+        knots = np.unique(np.interp(KNOT_QUANTILES, np.linspace(0, 1, len(ordered)), ordered))
         splines = np.array([np.ones(data.n), *natural_spline(score - knots[0], knots - knots[0])])
         arms = []
         for all_rows in data.arms:

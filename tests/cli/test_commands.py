@@ -56,7 +56,7 @@ def test_sample_gives_the_data_behind_a_row(folder):
     data = pd.read_csv(
         io.StringIO(command("sample", "study.yaml", "--replication", 4, cwd=folder).stdout)
     )
-    fit = smf.ols("Y ~ A + W1 + W2", data).fit(cov_type="HC0")
+    fit = smf.ols("Y ~ A + W1 + W2", data).fit(cov_type="HC3")
     rows = pd.read_csv(folder / "results/study/replicates.csv").set_index(
         ["estimator", "replication"]
     )

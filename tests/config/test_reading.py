@@ -45,7 +45,7 @@ SAME_STUDY = {
         "q_main: {learner: ols}", "base: &ols {learner: ols}\n  q_main: {<<: *ols}"
     ),
     "models in place": STUDY.replace("q: q_main, g: g_main", "q: ols, g: {learner: logistic}"),
-    "a default spelt out": STUDY.replace("[regression,", "[{method: regression, se: robust},"),
+    "a default spelt out": STUDY.replace("[regression,", "[{method: regression, se: corrected},"),
     "Python's power": STUDY.replace("^", "**"),
 }
 

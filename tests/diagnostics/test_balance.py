@@ -92,6 +92,8 @@ def test_variance_ratios_distances_and_effective_sizes_equal_cobalts(case):
 
 
 class ThreeArms(SimpleNamespace):
+    arm_names = ("placebo", "low", "high")
+
     def __getitem__(self, name):
         return self.x
 

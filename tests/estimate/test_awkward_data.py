@@ -77,7 +77,7 @@ def test_a_trial_needs_no_covariates():
         ({"outcome": None}, "name the outcome.*columns are: W1, W2, A, Y"),
         ({"covariates": ["W1", "W22"]}, "covariates.1.*unknown column 'W22'. Did you mean 'W2'"),
         ({"covariates": ["W1", "y"]}, "y and Y are one column"),
-        ({"estimators": "matching", "estimand": "risk_ratio"}, "matching does not estimate risk_"),
+        ({"estimators": "matching", "estimand": "ato"}, "matching does not estimate ato"),
         ({"estimators": "tlme"}, "Did you mean 'tmle'"),
         ({"grid": {"estimand": ["ate", "att"]}}, "grid: this is for simulation studies"),
         ({"config": "dgp3"}, r"yaml:\d+: generate: .*simstudy run"),

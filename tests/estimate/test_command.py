@@ -104,7 +104,7 @@ def test_a_failure_gives_exit_1_after_the_rest_is_written():
     done = invoke("estimate", "cohort.csv", *OPTIONS, "--quiet")
     assert done.exit_code == 1
     assert "do not overlap" in done.stderr
-    assert list(written()["status"]) == ["ok", *["failed"] * 5]
+    assert list(written()["status"]) == ["flagged", *["failed"] * 5]
 
 
 def test_net_benefit_adds_its_figures_and_a_later_analysis_removes_them(tmp_path):

@@ -25,6 +25,7 @@ def with_folds(seed):
 
 def assert_same(first, second, **changes):
     options = {"scenarios": SCENARIOS, "covariates": ["W1", "W2", "region"]}
+    options["defaults"] = {name: {"cross_fit": "fold"} for name in ("iptw", "tmle")}
     expected = numbers(first, **options)
     assert np.isfinite(expected).all()
     np.testing.assert_allclose(numbers(second, **options | changes), expected, atol=1e-6)

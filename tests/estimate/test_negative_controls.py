@@ -66,7 +66,7 @@ def test_summaries_follow_from_the_controls_and_name_those_left_out(made, tmp_pa
     assert summary["calibrated_estimate"] == pytest.approx(summary["estimate"] / np.exp(null.mean))
     assert summary["calibrated_se"] == pytest.approx(np.hypot(summary["se"], null.sd))
     text = (tmp_path / "tables.md").read_text("utf-8").replace("\\", "")
-    assert "nc02_event, because nc02_time has a gap in 3 rows" in text
+    assert "nc02_event, because nc02_time has a missing value in 3 rows" in text
     for name in ("negative_controls.csv", "calibration.csv", "figures/negative_controls.png"):
         assert (tmp_path / name).is_file()
 

@@ -10,6 +10,8 @@ from simstudy.report.estimation.economics import ellipse
 from simstudy.report.estimation.increments import Increments
 from tests.estimate.cohorts import NUMBERS, analysed, cohort, numbers, scenario, with_gaps
 
+TEXTBOOK, POOLED_Q = {"extends": "textbook"}, {"defaults.regression.q": "glm"}
+
 
 def propensity(frame):
     return sm.Logit(frame["A"], sm.add_constant(frame[["W1", "W2"]])).fit(disp=0).predict()
@@ -22,7 +24,9 @@ def ate_weights(frame):
 
 def test_the_default_is_the_papers_six_on_main_terms():
     frame = cohort()
-    estimates = analysed(frame).estimates.set_index("estimator")
+    estimates = analysed(frame, config=TEXTBOOK, overrides=POOLED_Q).estimates.set_index(
+        "estimator"
+    )
     assert list(estimates.index) == ["regression", "iptw", "matching", "wls", "tmle", "bcm"]
     assert set(zip(estimates["scenario"], estimates["n"], strict=True)) == {("main", 300)}
     for name, terms, weights in [
@@ -39,7 +43,7 @@ def test_the_default_is_the_papers_six_on_main_terms():
 @pytest.mark.filterwarnings("ignore:The Log link")
 def test_a_ratio_is_given_as_such_with_the_se_of_its_log(estimand, link):
     frame = cohort(binary=True)
-    found = analysed(frame, estimand=estimand)
+    found = analysed(frame, estimand=estimand, config=TEXTBOOK)
     family = sm.families.Binomial(getattr(sm.families.links, link)())
     model = sm.GLM(frame["Y"], sm.add_constant(frame["A"]), family, var_weights=ate_weights(frame))
     fit = model.fit(cov_type="HC0")
@@ -47,8 +51,12 @@ def test_a_ratio_is_given_as_such_with_the_se_of_its_log(estimand, link):
     expected = [np.exp(fit.params["A"]), fit.bse["A"], *np.exp(fit.conf_int().loc["A"])]
     assert list(iptw[NUMBERS]) == pytest.approx(expected, rel=1e-5)
     assert iptw["se_scale"] == "log"
+
+
+def test_a_default_method_that_lacks_the_estimand_is_left_out_with_a_note():
+    found = analysed(cohort(), estimand="mean_treated")
     assert list(found.estimates["estimator"]) == ["regression", "iptw", "wls", "tmle"]
-    assert f"Left out, as matching does not estimate {estimand}." in found.manifest.notes
+    assert "Left out, as matching does not estimate mean_treated." in found.manifest.notes
 
 
 def test_shared_weights_appear_once_with_their_balance_and_sizes():
@@ -88,7 +96,7 @@ def test_matched_balance_is_that_of_the_nearest_controls():
 def test_the_super_learners_weights_are_given_for_each_arm_and_for_g():
     stack = {"learner": "super_learner", "library": ["mean", "glm"], "folds": 3}
     methods = scenario("tmle", "bcm", q={**stack, "per_arm": True}, g=stack)
-    found = analysed(with_gaps(cohort()), missing=2, scenarios=methods)
+    found = analysed(with_gaps(cohort()), missing=2, scenarios=methods, config=TEXTBOOK)
     weights = found.learners.query("quantity == 'weights'")
     totals = weights.groupby(["model", "arm"], sort=False)["value"].sum()
     assert list(totals.index) == [
@@ -118,7 +126,7 @@ NET_BENEFIT = {"estimand": "net_benefit", "outcome": {"cost": "C", "qaly": "Y"}}
 
 def test_the_increments_and_their_covariance_are_the_arms_own():
     frame = costed(cohort())
-    found = analysed(frame, **NET_BENEFIT, thresholds=[20000], estimators="crude")
+    found = analysed(frame, **NET_BENEFIT, thresholds=[20000], estimators="crude", config=TEXTBOOK)
     control, treated = (arm[["Y", "C"]] for _, arm in frame.groupby("A"))
     qaly, cost = treated.mean() - control.mean()
     covariance = (treated.cov() / len(treated) + control.cov() / len(control)).to_numpy()

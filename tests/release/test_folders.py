@@ -61,23 +61,17 @@ def test_a_report_gives_the_same_numbers_and_tables(kind, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["grid", "user_estimator"])
-def test_a_resumed_run_computes_only_the_new_replicates(kind, tmp_path):
+def test_a_run_in_a_released_folder_keeps_its_rows_and_reuses_none(kind, tmp_path):
+    """The defaults have changed, so the same config now means other numbers."""
     folder = restored(kind, tmp_path)
-    before, released = stored_rows(folder), pd.read_csv(folder / "replicates.csv")
-    last = released["replication"].max()
-    study = simstudy.run(
-        RELEASE / kind / "study.yaml", replications=int(last) + 1, out=folder, jobs=1, figures=False
-    )
+    before = stored_rows(folder)
+    study = simstudy.run(RELEASE / kind / "study.yaml", out=folder, jobs=1, figures=False)
     assert before < stored_rows(folder)
-    assert study.manifest.timings["estimates_computed"] == len(released) / last
-    resumed = pd.read_csv(folder / "replicates.csv").query("replication <= @last")
-    assert_has_the_columns_of(released, resumed.reset_index(drop=True))
+    assert study.manifest.timings["estimates_computed"] == len(study.replicates)
 
 
-def test_a_new_shard_merges_into_a_released_one(tmp_path):
-    first, second = restored("shard", tmp_path), tmp_path / "second"
-    simstudy.run(RELEASE / "shard" / "study.yaml", shard="2/2", out=second, jobs=1)
-    both = stored_rows(first) | stored_rows(second)
-    study = merge([first, second], first, figures=False, allow_missing=False, progress=Progress())
-    assert stored_rows(first) == both
-    assert list(study.summary["replications"]) == [6, 6]
+def test_a_released_shard_merges_whole(tmp_path):
+    shard, out = restored("shard", tmp_path), tmp_path / "merged"
+    study = merge([shard], out, figures=False, allow_missing=True, progress=Progress())
+    assert stored_rows(out) == stored_rows(shard)
+    assert list(study.summary["replications"]) == [3, 3]
