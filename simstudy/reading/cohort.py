@@ -15,22 +15,11 @@ from simstudy.reading import derived, files, labels
 from simstudy.reading.data_file import DataFile
 from simstudy.reading.labels import Column
 from simstudy.reading.missing_codes import likely_codes
-from simstudy.reading.remedies import (
-    IN_CONFIG,
-    Answer,
-    Remedies,
-    UnclearError,
-    in_expression,
-    listed,
-    quoted,
-)
-from simstudy.reading.sheet import Body, Header, Sheet, key
+from simstudy.reading.remedies import IN_CONFIG, Answer, Remedies, UnclearError, listed, quoted
+from simstudy.reading.sheet import Header, Sheet, key
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_BY_COLUMN = ("missing_codes", "dates", "match_case")
-_LISTS = ("categorical", "missing_as_category")
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,9 +93,8 @@ def _open(spec: DataFile, frame: "pd.DataFrame | None", wanted: Collection[str])
         raise SettingError("name the data file, as in `file: cohort.csv`.", "file")
     expressions = filter(None, (*spec.derive.values(), spec.filter))
     used = [name for expression in expressions for name in derived.inputs(expression, ())]
-    return files.open_sheet(
-        spec.file, spec, {*map(key, [*wanted, *used])} - {*map(key, spec.derive)}
-    )
+    keys = {*map(key, [*wanted, *used])} - {*map(key, spec.derive)}
+    return files.open_sheet(spec.file, spec, keys)
 
 
 def _with_derived(spec: DataFile, header: Header) -> Header:
@@ -120,36 +108,18 @@ class _Loader:
     def __init__(
         self, spec: DataFile, sheet: Sheet, names: Collection[str] | None, numeric: Collection[str]
     ) -> None:
-        self.spec, self.sheet, self.header = spec, sheet, sheet.header
+        self.sheet, self.header = sheet, sheet.header
         self.known = known = _with_derived(spec, sheet.header)
-        self.said: dict[str, dict[str, str]] = {}  # by setting: each column, as it is spelt there
-        for setting in (*_BY_COLUMN, *_LISTS):
-            among = known if setting in _LISTS else sheet.header
-            with located(setting):
-                self.said[setting] = {among.spelt(name): name for name in getattr(spec, setting)}
-        self.needed = self._inputs()
+        self.spec, self.made = spec.spelt_as(known), set(map(known.spelt, spec.derive))
         self.asked = {name: known.spelt(name) for name in (known.named if names is None else names)}
-        self.made = {known.spelt(name): name for name in spec.derive}
-        self.needed += [name for name in self.asked.values() if name not in self.made]
+        self.direct = set(self.asked.values()) - self.made
         self.numeric = {known.spelt(name) for name in numeric if name in known}
-        for setting in _LISTS:
-            for name in self.numeric & self.said[setting].keys():
-                raise SettingError(f"{name} must hold numbers. Take it off this list.", setting)
-        self.categorical = {name for setting in _LISTS for name in self.said[setting]}
+        for name in self.numeric.intersection(self.spec.categorical):
+            raise SettingError(f"{name} must hold numbers, not categories.", "categorical")
 
     def cohort(self) -> Cohort:
-        # With no column to read, one is still needed to count the rows.
-        positions = sorted(set(map(self.header.position, self.needed or self.header.named[:1])))
-        body = self.sheet.read(positions)
-        self.lines, rows = body.lines, len(body.lines)
-        self.header.check_size(rows, len(positions))
-        if not rows:
-            raise InputError(f"{self.header.source} has column names but no rows of data.")
-        self.read = {
-            name: self._convert(name, body) for name in (self.header.names[at] for at in positions)
-        }
-        notes = [*body.notes, *(note for column in self.read.values() for note in column.notes)]
-        self.columns = dict(self.read)
+        read, notes = self._read()
+        self.columns = dict(read)
         undefined = {name: self._derive(name) for name in self.spec.derive}
         kept = self._filter(notes)
         for name, faulty in undefined.items():
@@ -159,8 +129,8 @@ class _Loader:
                     "out such rows, or give them a value or NA with ifelse().",
                     *("derive", name),
                 )
-        for name in list(self.read):
-            self._ask_about_codes(name, self.read.pop(name), kept)
+        for name in list(read):
+            self._ask_about_codes(name, read.pop(name), kept)
         for name in set(self.asked.values()):  # in place, so that no second table is ever held
             self.columns[name] = self._finished(name, kept)
         wanted = {name: self.columns[spelt] for name, spelt in self.asked.items()}
@@ -171,7 +141,7 @@ class _Loader:
         )
         sources = derived_from(self.spec, self.known.named)
         sources = {name: sources[spelt] for name, spelt in self.asked.items() if spelt in sources}
-        return Cohort(table, self.lines[kept], rows, tuple(notes), sources)
+        return Cohort(table, self.lines[kept], len(kept), tuple(notes), sources)
 
     def _inputs(self) -> list[str]:
         """The file's columns that `derive` and `filter` use."""
@@ -189,27 +159,27 @@ class _Loader:
                 made.add(name and self.known.spelt(name))
         return needed
 
-    def _convert(self, name: str, body: Body) -> Column:
-        from simstudy.reading.columns import Request, convert
+    def _read(self) -> tuple[dict[str, Column], list[str]]:
+        from simstudy.reading.columns import convert
         from simstudy.reading.layout import refuse_sum
 
-        spec, as_read = self.spec, name not in self.made
-        request = Request(
-            name,
-            spec,
-            self._codes(name),
-            numeric=as_read and name in self.numeric,
-            categorical=name in self.categorical,
-            date_format=spec.dates.get(self.said["dates"].get(name, "")),
-            match_case=spec.match_case.get(self.said["match_case"].get(name, "")),
-        )
-        column = convert(self.header, body, request)
-        if not column.levels:
-            refuse_sum(self.header, self.lines, column.values, spec)
-        return column
-
-    def _codes(self, name: str) -> tuple[str, ...] | None:
-        return self.spec.missing_codes.get(self.said["missing_codes"].get(name, ""))
+        header, numeric = self.header, self.numeric - self.made
+        # With no column to read, one is still needed to count the rows.
+        names = sorted({*self._inputs(), *self.direct} or header.named[:1], key=header.position)
+        body = self.sheet.read([header.position(name) for name in names])
+        self.lines = body.lines
+        header.check_size(len(body.lines), len(names))
+        if not len(body.lines):
+            raise InputError(f"{header.source} has column names but no rows of data.")
+        read = {name: convert(header, body, name, self.spec, name in numeric) for name in names}
+        for name, column in read.items():
+            refuse_sum(header, body.lines, column, self.spec)
+            if (infinite := np.isinf(column.values)).any():
+                raise InputError(
+                    f"{self._place(infinite)}, column '{name}': the value is infinite. Correct "
+                    "it, or list it under `missing_codes`."
+                )
+        return read, [*body.notes, *(note for column in read.values() for note in column.notes)]
 
     def _derive(self, name: str) -> Bools:
         """Add a derived column, and return the rows where it has no value though its inputs do."""
@@ -243,16 +213,13 @@ class _Loader:
 
     def _ask_about_codes(self, name: str, column: Column, kept: Bools) -> None:
         """Stop if a likely code reaches the analysis, or an expression that does not see to it."""
-        given = self._codes(name)
-        settled = (
-            given == ()
-            or name in self.categorical
-            or (name in self.made and self.columns[name] is column)
-        )
-        if settled or not (codes := likely_codes(column)):
+        given = self.spec.missing_codes.get(name)
+        meant = name in self.made and self.columns[name] is column  # by `derive: {x: x}`
+        if given == () or meant or name in self.spec.categorical:
             return
-        direct = name in self.asked.values() and name not in self.made
-        reached = np.isin(column.values, codes) & direct
+        if not (codes := likely_codes(column)):
+            return
+        reached = np.isin(column.values, codes) & (name in self.direct)
         for made, expression in (*self.spec.derive.items(), ("", self.spec.filter)):
             if expression and name in map(self.known.spelt, derived.inputs(expression, self.known)):
                 named = derived.numbers_named(expression, name)
@@ -262,27 +229,29 @@ class _Loader:
                 reached |= rows
                 if made and self.known.spelt(made) == name:
                     break  # later expressions see the new values
-        if not (reached := reached & kept).any():
-            return
-        code = column.values[reached.argmax()]
-        why = "stands apart from the other values"
-        why = f"is labelled '{column.labels[code]}'" if code in column.labels else why
-        as_missing = listed(*given or (), *(f"{each:.15g}" for each in codes))
-        as_value = ("derive", quoted(in_expression(name))) if given else ("missing_codes", "[]")
-        raise UnclearError(
-            f"{self._place(reached)}, column '{name}': {code:.15g} {why}, and may be a code for a "
-            "missing value.",
-            Answer("it is", "missing_codes", as_missing),
-            Answer("it is a true value", *as_value),
-            column=name,
-        )
+        if (reached := reached & kept).any():
+            code = column.values[reached.argmax()]
+            why = (
+                f"is labelled '{column.labels[code]}'" if code in column.labels else "stands apart"
+            )
+            keep = ("derive", quoted(f"`{name}`")) if given else ("missing_codes", "[]")
+            raise UnclearError(
+                f"{self._place(reached)}, column '{name}': {code:.15g} {why}, and may be a code "
+                "for a missing value.",
+                Answer(
+                    "it is", "missing_codes", listed(*given or (), *map("{:.15g}".format, codes))
+                ),
+                Answer("it is a true value", *keep),
+                column=name,
+            )
 
     def _finished(self, name: str, kept: Bools) -> Column:
         """The kept rows, with a level for each category that they have."""
         column = self.columns[name]
         column = column if kept.all() else replace(column, values=column.values[kept])
-        if name in self.categorical or column.levels or (column.coded and name not in self.numeric):
-            return labels.as_categories(column, name in self.said["missing_as_category"])
+        coded = name in self.spec.categorical or (column.coded and name not in self.numeric)
+        if coded or (column.levels and not kept.all()):
+            return labels.as_categories(column, name in self.spec.missing_as_category)
         return column
 
     def _place(self, rows: Bools) -> str:

@@ -6,11 +6,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from simstudy.core.errors import SettingError
+from simstudy.core.errors import SettingError, located
 from simstudy.core.names import split_names
 from simstudy.core.settings import Several
 from simstudy.reading import derived
-from simstudy.reading.sheet import Layout, key
+from simstudy.reading.sheet import Header, Layout, key
 
 
 def _from_home(file: Path) -> Path:
@@ -62,3 +62,14 @@ class DataFile(Layout):
             if key(name) in map(key, (*self.categorical, *self.missing_as_category)):
                 raise SettingError(f"{name} is also listed as categories. Keep one.", "dates", name)
         return self
+
+    def spelt_as(self, known: Header) -> Self:
+        """With the columns that the settings list spelt as `known` spells them."""
+        update: dict[str, Any] = {}
+        for name in ("missing_codes", "dates", "match_case", "categorical", "missing_as_category"):
+            with located(name):
+                spelt = tuple(map(known.spelt, given := getattr(self, name)))
+            is_list = isinstance(given, tuple)
+            update[name] = spelt if is_list else dict(zip(spelt, given.values(), strict=True))
+        update["categorical"] += update["missing_as_category"]
+        return self.model_copy(update=update)

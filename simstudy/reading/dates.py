@@ -36,8 +36,8 @@ def read_dates(texts: Sequence[str], given: str) -> tuple[Floats, str]:
     if given == "auto":
         example = next(filter(DATE_LIKE.fullmatch, texts), texts[0])
         patterns = [] if re.match(r"\d{4}", example) else _FORMATS
-        patterns = [each for each in patterns if not np.isnan(days_of([example], each)[0])] or [ISO]
-    found = {pattern: days_of(texts, pattern) for pattern in patterns}
+        patterns = [each for each in patterns if not np.isnan(_days([example], each)[0])] or [ISO]
+    found = {pattern: _days(texts, pattern) for pattern in patterns}
     used = min(found, key=lambda pattern: np.isnan(found[pattern]).sum())
     if np.isnan(days := found[used]).any():
         text = texts[int(np.isnan(days).argmax())]
@@ -60,16 +60,11 @@ def read_dates(texts: Sequence[str], given: str) -> tuple[Floats, str]:
     raise UnclearError(f"the date '{text}' is ambiguous: {doubt}.", *answers, cell=text)
 
 
-def since_1970(times: "np.typing.NDArray[np.datetime64]") -> Floats:
-    elapsed = times.astype("datetime64[us]") - np.datetime64(0, "us")
-    return np.asarray(elapsed / np.timedelta64(1, "D"), np.float64)
-
-
 def _shown(text: str, pattern: str) -> str:
-    return str(np.nan_to_num(np.floor(days_of([text], pattern))).astype("datetime64[D]")[0])
+    return str(np.nan_to_num(np.floor(_days([text], pattern))).astype("datetime64[D]")[0])
 
 
-def days_of(texts: Sequence[str], given: str) -> Floats:
+def _days(texts: Sequence[str], given: str) -> Floats:
     """NaN where a text does not fit. With `from 1930`, two-digit years are 1930 to 2029."""
     series, (pattern, _, earliest) = pd.Series(texts, dtype=object), given.partition(" from ")
     if pattern == "excel":
@@ -82,4 +77,4 @@ def days_of(texts: Sequence[str], given: str) -> Floats:
         centuries = -((parsed.dt.year.to_numpy(np.float64) - int(earliest)) // 100)
         months = times.astype("datetime64[M]")
         times = months + (1200 * centuries).astype("timedelta64[M]") + (times - months)
-    return since_1970(times)
+    return np.asarray((times - np.datetime64(0, "us")) / np.timedelta64(1, "D"), np.float64)

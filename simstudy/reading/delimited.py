@@ -16,7 +16,7 @@ from simstudy.core.errors import InputError
 from simstudy.core.files import decode
 from simstudy.reading.layout import SAMPLED_ROWS, Row, checked_header, data_rows, header_row
 from simstudy.reading.numerals import evident_mark, numeral
-from simstudy.reading.sheet import MARKS, Body, Header, Layout, Sheet
+from simstudy.reading.sheet import Body, Header, Layout, Sheet
 
 HEAD_BYTES = 2**22
 """Also the size of pyarrow's blocks, and so the most that a row may take."""
@@ -60,16 +60,14 @@ def open_text(
         text = decode(raw, source, layout.encoding)
         if len(text) == len(raw) and not text.isascii() and not layout.encoding:
             notes.append("Read the text as Windows-1252. If letters look wrong, set `encoding`.")
-        if separator != "," and not layout.separator:
-            name = next(name for name, mark in MARKS.items() if mark == separator)
-            notes.append(f"Took the {name} as the separator.")
         del raw
-        first = below[0][0] if below else line + 1
-        text = "".join(_text(text)[0].split("\n", first - 1)[first - 1 :])
-        table, lines, ragged = _parse(header, text, first, separator)
+        first = below[0][0] if below else 1
+        table, lines, ragged = _parse(header, _text(text)[0] if below else "\n", first, separator)
         del text
         table, lines, skipped = data_rows(header, table, lines, layout, ragged)
         decimal = evident_mark(map(numeral, {cell for _, cells in below for cell in cells}))
+        if decimal == "," and not layout.decimal:
+            notes.append("Took the comma as the decimal mark.")
         doubtful = ".," if separator == ";" else ","  # where 1.234 may be over a thousand
         columns = {position: table.column(position) for position in chosen}
         return Body(lines, columns, notes + skipped, decimal=decimal, doubtful=doubtful)
@@ -119,15 +117,17 @@ def _parse(header: Header, text: str, first: int, separator: str) -> tuple[Any, 
         text = re.sub(rf'(?<![^\n{separator}]) *+("[^"]*+(?:""[^"]*+)*+")', r"\1", text)
 
     def set_aside(row: Any) -> str:
-        ragged[row.number - 1] = row.text
+        ragged[row.number - first] = row.text
         return "skip"
 
-    names, data = list(map(str, range(len(header.names)))), (text or "\n").encode()
+    names, data = list(map(str, range(len(header.names)))), text.encode()
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(data),
             # With threads, a row that is set aside has no number.
-            arrow_csv.ReadOptions(column_names=names, block_size=HEAD_BYTES, use_threads=False),
+            arrow_csv.ReadOptions(
+                column_names=names, skip_rows=first - 1, block_size=HEAD_BYTES, use_threads=False
+            ),
             arrow_csv.ParseOptions(
                 delimiter=separator,
                 newlines_in_values=quoted,
@@ -147,8 +147,9 @@ def _parse(header: Header, text: str, first: int, separator: str) -> tuple[Any, 
             'quotation mark (") that opens a cell and does not close it.'
         ) from None
     lines = first + np.arange(table.num_rows + len(ragged))
-    if quoted and len(lines) != data.count(b"\n", 0, -1) + 1:  # some cells span lines
-        for at, (line, cells) in enumerate(_records(text, separator, strict=True)):
+    if quoted and lines[-1] != data.count(b"\n", 0, -1) + 1:  # some cells span lines
+        body = text.split("\n", first - 1)[-1]
+        for at, (line, cells) in enumerate(_records(body, separator, strict=True)):
             lines[at] = first + line - 1
             if not cells:
                 raise InputError(

@@ -66,18 +66,13 @@ def evaluate(expression: Expression, columns: Mapping[str, Column], rows: int) -
 
 def numbers_named(expression: Expression, column: str) -> set[float]:
     """The sizes of the numbers that `expression` tests `column` for being equal to."""
-    tests = [
-        list(walk(node))
-        for node in walk(expression.tree)
-        if isinstance(node, Chain) and node.operators[0] in ("==", "!=", "in")
-    ]
-    return {
-        abs(part.value)
-        for parts in tests
-        if any(isinstance(part, Name) and key(part.name) == key(column) for part in parts)
-        for part in parts
-        if isinstance(part, Number)
-    }
+    numbers = set[float]()
+    for node in walk(expression.tree):
+        if isinstance(node, Chain) and node.operators[0] in ("==", "!=", "in"):
+            parts = list(walk(node))
+            if any(isinstance(part, Name) and key(part.name) == key(column) for part in parts):
+                numbers.update(abs(part.value) for part in parts if isinstance(part, Number))
+    return numbers
 
 
 def _numbers_if_possible(column: Column) -> Column:

@@ -4,12 +4,12 @@ import gzip
 import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from simstudy.core.data import Floats
 from simstudy.core.errors import InputError, SettingError, unknown
+from simstudy.reading.data_file import DataFile
 from simstudy.reading.remedies import UnclearError
 from simstudy.reading.sheet import Body, Header, Layout, Sheet
 
@@ -49,9 +49,9 @@ def read_frame(
     return frame
 
 
-def numbers(frame: "pd.DataFrame", column: str, *, infinite: bool = False) -> Floats:
+def numbers(frame: "pd.DataFrame", column: str) -> Floats:
     """A column from `read_frame` as floats with NaN where missing, or an error naming the cell."""
-    from simstudy.reading.columns import Request, convert
+    from simstudy.reading.columns import convert
     from simstudy.reading.typed import cells_of
 
     about = frame.attrs
@@ -59,7 +59,7 @@ def numbers(frame: "pd.DataFrame", column: str, *, infinite: bool = False) -> Fl
     cells = {0: cells_of(frame[column], Layout())}
     body = Body(frame.index.to_numpy(), cells, (), {}, *about.get("marks", ()))
     with _no_settings("Write a bare number, or empty the cell."):
-        return convert(header, body, Request(column, numeric=True, infinite=infinite)).values
+        return convert(header, body, column, DataFile(), numeric=True).values
 
 
 @contextmanager
@@ -75,38 +75,38 @@ def open_sheet(path: Path, layout: Layout, wanted: Collection[str] = ()) -> Shee
     """The table that has the `wanted` columns. The content tells the format, or else the suffix."""
     from simstudy.reading import delimited, typed, workbook
 
+    def content(size: int = -1) -> bytes:
+        return _unpacked(path, size)[1]
+
     _check_is_file(path)
     with _damage(path):
         name, start = _unpacked(path, 100)
         suffix = ".dta" if start.startswith(b"<stata_dta>") else Path(name).suffix.casefold()
-        content = partial(_content, path)
         if suffix in OTHER_SUFFIXES:
             raise InputError(f"{path}: {suffix} files cannot be read. Export the data as CSV.")
         if suffix in PACKAGES:
-            sheet = typed.open_package(path, content(-1), layout, PACKAGES[suffix])
+            sheet = typed.open_package(path, content(), layout, PACKAGES[suffix])
         elif start.startswith(b"PAR1") and (b"\0" in start or suffix == ".parquet"):
-            sheet = typed.open_parquet(str(path), content(-1), layout)
+            sheet = typed.open_parquet(str(path), content(), layout)
         elif start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            sheet = workbook.open_workbook(str(path), content(-1), layout, wanted)
+            sheet = workbook.open_workbook(str(path), content(), layout, wanted)
         else:
             sheet = delimited.open_text(str(path), content, layout, wanted)
     sheet.header.check_size(0, 0)
     return Sheet(sheet.header, _damage(path)(sheet.read))
 
 
-def _content(path: Path, size: int) -> bytes:
-    return _unpacked(path, size)[1]
-
-
 def _unpacked(path: Path, size: int) -> tuple[str, bytes]:
     """The name and first bytes (-1: all) of the file at `path`, or of the one packed in it."""
     _check_bytes(path, path.stat().st_size)
-    with path.open("rb") as file:
-        if file.peek(2).startswith(b"\x1f\x8b"):  # gzip alone does not declare its size
+    with path.open("rb", buffering=0) as file:
+        start = file.read(4)
+        file.seek(0)
+        if start.startswith(b"\x1f\x8b"):  # gzip alone does not declare its size
             content = gzip.GzipFile(fileobj=file).read(size if size > 0 else MOST_BYTES + 1)
             _check_bytes(path, len(content))
             return path.stem, content
-        if not file.peek(4).startswith(b"PK\x03\x04"):
+        if start != b"PK\x03\x04":
             return path.name, file.read(size)
         with zipfile.ZipFile(path) as archive:
             _check_bytes(path, sum(item.file_size for item in archive.infolist()))

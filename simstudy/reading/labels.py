@@ -13,13 +13,12 @@ from simstudy.core.settings import as_number
 from simstudy.reading.remedies import Answer, UnclearError
 from simstudy.reading.sheet import key
 
-SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!")
 MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", ".", "NULL", "null", "<NA>", "NaT")
 MISSING_LEVEL = "(missing)"
 _YES_NO = {"1": 1.0, "0": 0.0, "yes": 1.0, "y": 1.0, "no": 0.0, "n": 0.0}
 _TRUE_FALSE = {"1": 1.0, "0": 0.0, "true": 1.0, "t": 1.0, "false": 0.0, "f": 0.0}
 TRUTH = _YES_NO | _TRUE_FALSE
-_GENOTYPE = re.compile(r"(?:([a-z])(?:/?\1)+ ?)+")
+GENOTYPE = re.compile(r"(?i)(?:([a-z])(?:/?\1)++ ?)++")
 
 
 @dataclass(frozen=True)
@@ -50,6 +49,14 @@ def number_label(text: str, decimal: str = ".") -> str:
     if number is None or re.fullmatch(r"0\d+|\d+[eE]\d+|\d{16,}", text):
         return text
     return f"{float(number) + 0.0:.15g}"
+
+
+def number_labels(texts: Sequence[str], decimal: str) -> list[str]:
+    """One spelling for each number, unless they are codes in which 250.1 is not 250.10."""
+    labels = [number_label(text, decimal) for text in texts]
+    pointed = [label for text, label in zip(texts, labels, strict=True) if decimal in text]
+    are_codes = len(set(pointed)) < len(pointed) and any("." in label for label in pointed)
+    return list(texts) if are_codes else labels
 
 
 def truths(texts: Collection[str]) -> list[float]:
@@ -90,7 +97,7 @@ def categories(texts: Sequence[str], rows: Ints, match_case: bool | None = None)
 def _case_matters(spellings: Sequence[str]) -> bool:
     """It does in AA and Aa, and not in Male and MALE. Of other spellings, the user is asked."""
     word = spellings[0].casefold()
-    if _GENOTYPE.fullmatch(word):
+    if GENOTYPE.fullmatch(word):
         return True
     parts = [part for text in spellings for part in re.findall(r"[^\W\d_]+", text)]
     ordinary = all(part in (part.lower(), part.upper(), part.capitalize()) for part in parts)

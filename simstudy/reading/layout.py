@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from simstudy.core.data import Floats, Ints
+from simstudy.core.data import Ints
 from simstudy.core.errors import InputError, SettingError
-from simstudy.reading.labels import MISSING
+from simstudy.reading.labels import MISSING, Column
 from simstudy.reading.numerals import numeral
 from simstudy.reading.remedies import Answer, UnclearError
 from simstudy.reading.sheet import Header, Layout, key
@@ -76,7 +76,10 @@ def data_rows(
         notes.append(f"Took the column names from {header.unit} {header.line}.")
     first = _rows(table.slice(0, SAMPLED_ROWS), lines[:SAMPLED_ROWS])
     last = _rows(table.slice(max(len(lines) - MARGIN_ROWS, 0)), lines[-MARGIN_ROWS:])
-    if footnotes := _footnotes(header, first, sorted([*last, *ragged]), blank):
+    footnotes = _footnotes(header, first, sorted([*last, *ragged]), blank)
+    if footnotes and any(map(numeral, footnotes[0][1])):  # a count of rows, or a person
+        _refuse_summaries(header, [line for line, _ in footnotes], layout)
+    elif footnotes:
         line, cells = footnotes[0]
         notes.append(f"Skipped the note from {header.unit} {line} on: '{_filled(cells)[0][:60]}'.")
         lines, ragged = lines[lines < line], [row for row in ragged if row[0] < line]
@@ -88,20 +91,21 @@ def data_rows(
             "that holds the separator, or set `separator` or `header_row`.",
             Answer("it is not data", "skip_rows", str([*skipped, line])),
         )
-    if layout.skip_rows != () and len(lines) > 1:
+    if len(lines) > 1:
         _refuse_summaries(header, lines[_summary_rows(table)].tolist(), layout)
     return table, lines, notes
 
 
-def refuse_sum(header: Header, lines: Ints, values: Floats, layout: Layout) -> None:
+def refuse_sum(header: Header, lines: Ints, column: Column, layout: Layout) -> None:
     """Ask about a last row that is the sum of the others, whatever its label."""
-    is_sum = header.line and values[-1] > 0 and np.isclose(values[-1], np.nansum(values[:-1]))
-    if is_sum and layout.skip_rows != () and (values > 0).sum() > 10 and not (values < 0).any():
+    values = column.values
+    is_sum = header.line and not column.levels and values[-1] == np.fmax.reduce(values) > 0
+    if is_sum and np.isclose(2 * values[-1], np.nansum(values)) and (values > 0).sum() > 10:
         _refuse_summaries(header, lines[-1:].tolist(), layout)
 
 
 def _refuse_summaries(header: Header, lines: list[int], layout: Layout) -> None:
-    if lines:
+    if lines and layout.skip_rows != ():
         raise UnclearError(
             f"{header.place(lines[0])}: this looks like a row of totals or other summaries.",
             Answer("it is", "skip_rows", str([*(layout.skip_rows or ()), *lines])),
@@ -173,9 +177,9 @@ def _summary_rows(table: Any) -> Ints:
         pattern = _SUMMARY
         if not at_an_end and not numeral(column[0].as_py() or ""):
             pattern = rf"(?i)^\s*(?:{_TOTAL}):?\s*$"
-        rows = np.flatnonzero(pc.match_substring_regex(column, pattern).fill_null(False))
+        rows = pc.indices_nonzero(pc.match_substring_regex(column, pattern)).to_numpy()
         closing = 0 < len(rows) <= 10 and rows[0] == len(column) - len(rows) > 0
         few = max(len(column) * (0.05 if at_an_end else 0.01), min(len(column) / 4, 3))
         if closing or 0 < len(rows) <= few:
-            return rows
+            return np.asarray(rows, np.intp)
     return np.arange(0)

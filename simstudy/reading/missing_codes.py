@@ -62,11 +62,11 @@ def _beyond_the_tail(found: Floats, counts: Ints, suspect: Bools) -> Floats:
     lowest = len(found) - int(np.argmin([*suspect[::-1], False]))
     for at in range(max(lowest, 2), len(found)):
         logs, beyond = np.log1p(found[: at + 1] - min(found[0], 0)), counts[at:].sum()
-        others = np.repeat(logs[:at], counts[:at])
-        tail = others[-max(len(others) // 10, 5) - 1 :]
         *steps, gap = np.diff(logs[-4:])
-        rare = abs(found[at]) > 9 or 3 * beyond < counts.sum()
+        if gap <= 1.5 * min(steps) or (abs(found[at]) <= 9 and 3 * beyond >= counts.sum()):
+            continue
+        tail = np.repeat(logs[:at], counts[:at])[-max(counts[:at].sum() // 10, 5) - 1 :]
         scale = (tail - tail[0]).mean() + min(steps) / counts[at - 1] ** 0.5
-        if rare and gap > 1.5 * min(steps) and beyond**0.5 * gap > SURPRISE * scale:
+        if beyond**0.5 * gap > SURPRISE * scale:
             return found[at:]
     return found[:0]

@@ -54,8 +54,8 @@ def evident_mark(numerals: Iterable[Numeral | None]) -> str | None:
     return max(".,", key=votes.__getitem__) if votes else None
 
 
-def values_of(numerals: Sequence[Numeral], layout: Layout, body: Body) -> tuple[list[float], str]:
-    """A column's numbers and its decimal mark, if the column leaves no doubt about any of them."""
+def values_of(numerals: Sequence[Numeral], layout: Layout, body: Body) -> list[float]:
+    """A column's numbers, if the column leaves no doubt about any of them."""
     settled = layout.decimal or body.decimal or evident_mark(numerals)
     mark, unit = settled or ".", next((item.unit for item in numerals if item.unit), "")
     # 12 000 and 1 234,5 are each one number, and 120 100 may be two.
@@ -79,4 +79,4 @@ def values_of(numerals: Sequence[Numeral], layout: Layout, body: Body) -> tuple[
         else:
             continue
         raise UnclearError(f"'{item.text}' {problem}", *answers, cell=item.text)
-    return [item.value(mark) for item in numerals], mark
+    return [item.value(mark) for item in numerals]

@@ -60,7 +60,3 @@ def quoted(text: str) -> str:
 
 def listed(*texts: str) -> str:
     return f"[{', '.join(map(quoted, texts))}]"
-
-
-def in_expression(column: str) -> str:
-    return column if column.isidentifier() else f"`{column}`"

@@ -1,7 +1,7 @@
 """What every file format is read into: a header, and columns of cells that know their lines."""
 
 import unicodedata
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias
 
@@ -87,7 +87,7 @@ class Body:
     lines: Ints
     columns: dict[int, Cells]
     notes: Sequence[str] = ()
-    labels: Mapping[int, Mapping[float, str]] = field(default_factory=dict)
+    labels: dict[int, dict[float, str]] = field(default_factory=dict)
     decimal: str | None = None
     doubtful: str = ","
 

@@ -41,15 +41,18 @@ def open_frame(source: str, frame: pd.DataFrame, layout: Layout) -> Sheet:
 def open_parquet(source: str, content: bytes, layout: Layout) -> Sheet:
     file = parquet.ParquetFile(pa.BufferReader(content))
     names, described = file.schema_arrow.names, file.schema_arrow.pandas_metadata or {}
-    kinds = {each.get("field_name"): each["pandas_type"] for each in described.get("columns", ())}
+    pandas_types = {
+        each.get("field_name"): f"{each['pandas_type']} {each['numpy_type']}"
+        for each in described.get("columns", ())
+    }
     header = Header(source, ["" if name.startswith("__index_level_") else name for name in names])
 
     def column(name: str) -> Cells:
-        cells = file.read([name]).column(0)
-        if kinds.get(name) != "categorical" or pa.types.is_dictionary(cells.type):
-            return cells
-        values = cells.to_pandas(integer_object_nulls=True)  # Parquet keeps only text as categories
-        return cells_of(values.astype("category"), layout)
+        table, kind = file.read([name]), pandas_types.get(name, "")
+        if not re.search("categorical|period|interval", kind):  # which Parquet may save as numbers
+            return table.column(0)
+        values = table.to_pandas(integer_object_nulls=True).reset_index()[name]
+        return cells_of(values.astype("category") if "categorical" in kind else values, layout)
 
     def read(chosen: Sequence[int]) -> Body:
         header.check_size(rows := file.metadata.num_rows, len(chosen))
@@ -104,7 +107,10 @@ def _dated(values: "pd.Series[Any]", display: str, kind: str) -> "pd.Series[Any]
 
 
 def cells_of(series: "pd.Series[Any]", layout: Layout) -> Cells:
-    if isinstance(series.dtype, pd.CategoricalDtype):
+    if isinstance(series.dtype, pd.PeriodDtype):
+        series = series.dt.to_timestamp()
+    if isinstance(series.dtype, pd.CategoricalDtype | pd.IntervalDtype):
+        series = series.astype("category")
         texts = pa.array([as_typed(each, layout) for each in series.cat.categories], pa.string())
         codes = series.cat.codes.to_numpy()
         return pa.chunked_array([pa.DictionaryArray.from_arrays(codes, texts, mask=codes < 0)])

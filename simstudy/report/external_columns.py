@@ -58,7 +58,7 @@ class Source:
     def numbers(self, ours: str) -> Floats:
         if ours not in self.theirs:
             return np.full(len(self.frame), np.nan)
-        return numbers(self.frame, self.theirs[ours], infinite=True)
+        return numbers(self.frame, self.theirs[ours])
 
     def texts(self, ours: str, default: str = "") -> NDArray[np.object_]:
         if ours not in self.theirs:
@@ -113,7 +113,7 @@ def _limits(source: Source) -> list[str]:
     for pair in LIMITS:
         found = [header for name in pair for header in _free(source, name)[:1]]
         if len(found) == 2:
-            low, high = (numbers(source.frame, header, infinite=True) for header in found)
+            low, high = (numbers(source.frame, header) for header in found)
             estimate = source.numbers("estimate")
             inside = (low <= estimate) & (estimate <= high)
             if inside.sum() > ((estimate < low) | (estimate > high)).sum():

@@ -133,7 +133,7 @@ def test_spellings_of_numbers_and_dates(column, cells, settings, expected):
         (["1", "2", "unknown"], {}, "line 4, column 'x': 'unknown'.*missing_codes.*categorical"),
         (["7", "<5"], {}, "line 3, column 'x': '<5'"),
         (["1", "2", *["unknown"] * 5], {}, "line 4"),
-        (["12 kg", "13 kg", "14.5 kg"], {}, "'12 kg' is not a number"),
+        ([f"{mass} kg" for mass in range(12, 20)], {}, "'12 kg' is not a number"),
         (["a", "b"], {"numeric": ["x"]}, "'a' is not a number"),
         (["5", "1,234"], {}, "line 3.*ambiguous.*decimal"),
         (["5", "1.234"], {"separator": ";"}, "line 3.*ambiguous.*decimal"),

@@ -206,13 +206,11 @@ def test_limits(save, monkeypatch):
             load(DataFile(file=save(PLAIN)), None)
 
 
-def test_numbers_names_the_cell_and_may_allow_infinity(save):
+def test_numbers_names_the_cell_and_allows_infinity(save):
     frame = read_frame(save("a,b\n1,Inf\n\nfailed,2\n"))
     with pytest.raises(InputError, match=r"data\.csv, line 4, column 'a': 'failed' is not"):
         numbers(frame, "a")
-    with pytest.raises(InputError, match="line 2, column 'b': the value is infinite"):
-        numbers(frame, "b")
-    assert_array_equal(numbers(frame, "b", infinite=True), [np.inf, 2])
+    assert_array_equal(numbers(frame, "b"), [np.inf, 2])
     assert_array_equal(numbers(pd.DataFrame({"a": [1, "2.5", None]}), "a"), [1, 2.5, np.nan])
 
 

@@ -77,6 +77,12 @@ def test_dates_follow_their_display_format(saved, suffix, display, stored, day):
         read(filter="d >= 2005")
 
 
+def test_a_pandas_period_is_its_first_day(saved):
+    columns = {"month": pd.period_range("1970-01", periods=2, freq="M")}
+    for cohort in (saved("parquet", columns)(), load(DataFile(), None, pd.DataFrame(columns))):
+        assert_array_equal(cohort.table["month"], [0, 31])
+
+
 def test_a_stata_year_is_a_number(saved):
     years = {"year": np.arange(2000.0, 2010)}
     read = saved("dta", years, pyreadstat.write_dta, variable_format={"year": "%ty"})

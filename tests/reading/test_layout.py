@@ -83,6 +83,11 @@ def test_a_label_may_be_a_word_of_summaries(read, text):
     assert read(text).table.n == len(ROWS)
 
 
+def test_a_last_row_with_a_number_is_not_taken_for_a_note_unasked(read):
+    text = "id,a,b,c\nP1,1,2,3\nP2,4,5,6\n\nP3,7,,\n"
+    assert [read(text, **each).table.n for each in answers(read, text)] == [2, 3]
+
+
 def test_a_row_of_units_may_be_skipped(read):
     text = TABLE.replace("cost\n", "cost\n,years,GBP\n")
     assert_is_the_table(read(text, NAMES, **answers(read, text, NAMES, match="'years'")[-1]))

@@ -187,6 +187,11 @@ def test_only_an_expression_that_sees_to_a_code_ends_the_question(read, derive):
     assert read(text, ["x"], filter="x < 200").table.n == 300
 
 
+def test_a_missing_code_takes_every_spelling_but_no_other_genotype(column):
+    for cells, code in (["Aa", "aa", "aa"], "aa"), (["yes", "unsure", "Unsure"], "unsure"):
+        assert_array_equal(column(cells, missing_codes={"x": code})["x"], [0, nan, nan])
+
+
 def test_an_empty_list_of_codes_makes_na_a_label(column):
     assert column(["NA", "ZA"], missing_codes={"x": []}).levels["x"] == ("NA", "ZA")
 
