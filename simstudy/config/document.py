@@ -260,6 +260,8 @@ class _Reader:
         mark = error.problem_mark if block else error.context_mark or error.problem_mark
         line = mark.line if mark else 0
         written = self.text.split("\n")
+        if "".join(written[line : line + 1]).startswith("```"):
+            return InputError(f"{self.place(line)}: delete the ``` lines around the settings.")
         for suspect in range(max(line - 1, 0), min(line + 1, len(written))):
             if re.match(r"\s*(- )?[\w.]+(:\S| ?=)(?!.*: )", written[suspect]):
                 return InputError(

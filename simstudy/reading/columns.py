@@ -79,7 +79,7 @@ class _Converter:
             column = self._from_texts(cells.cast(pa.string()))
         if column.levels or column.dated:
             return column
-        numbers = list(pd.to_numeric(list(map(number_label, self.codes)), errors="coerce"))
+        numbers = pd.to_numeric(list(map(number_label, self.codes)), errors="coerce").tolist()
         numbers += [code for code in named if key(named[code]) in map(key, self.codes)]
         if numbers:
             column.values[np.isin(column.values, numbers)] = np.nan

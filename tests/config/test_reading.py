@@ -142,6 +142,7 @@ MISTAKES = [
     ("n: 200", "n: yes", 6, "expected a number"),
     ("n: 200", "n: 1e12", 6, "Use a smaller n"),
     ("[W1, W2]", "[\u201cW1, W2\u201d]", 14, "straight quotes"),
+    ("title", "```yaml\ntitle", 1, "delete the ``` lines"),
     ("n: 200", "n:200", 6, "a colon and a space"),
     ("n: 200", "n: 200\n  n: 300", 7, "also set at"),
     ("p: 0.5", "p: 0,5", 8, "decimals with a point"),
