@@ -215,9 +215,8 @@ class _Loader:
         """Stop if a likely code reaches the analysis, or an expression that does not see to it."""
         given = self.spec.missing_codes.get(name)
         meant = name in self.made and self.columns[name] is column  # by `derive: {x: x}`
-        if given == () or meant or name in self.spec.categorical:
-            return
-        if not (codes := likely_codes(column)):
+        settled = given == () or meant or name in self.spec.categorical
+        if settled or not (codes := likely_codes(column)):
             return
         reached = np.isin(column.values, codes) & (name in self.direct)
         for made, expression in (*self.spec.derive.items(), ("", self.spec.filter)):

@@ -33,7 +33,7 @@ def open_text(
     raw = content(HEAD_BYTES)
     if len(raw) == HEAD_BYTES:  # an even number of bytes, the last ASCII, splits no character
         raw = raw[: next((end for end in range(len(raw), 0, -2) if raw[end - 1] < 128), 0)]
-    head, declared = _text(decode(raw, source, layout.encoding))
+    head, declared = _plain(decode(raw, source, layout.encoding))
     count = (layout.header_row or 0) + SAMPLED_ROWS
     samples = {
         mark: list(islice((row for row in _records(head, mark) if "".join(row[1]).strip()), count))
@@ -45,7 +45,7 @@ def open_text(
         widths = Counter(len(cells) for _, cells in samples[mark] if len(cells) > 1)
         share = max(widths.values(), default=0) / max(len(samples[mark]), 1)
         fit = header_row(samples[mark], layout, wanted)[1] if wanted and share >= 0.5 else -1
-        if mark == " " and '" "' not in head[:1000]:  # as R's write.table has it
+        if mark == " " and b'" "' not in head[:1000]:  # as R's write.table has it
             share = 0
         return fit > len(wanted) - 1, max(share, 0.2) if mark == "," else share
 
@@ -61,9 +61,10 @@ def open_text(
         if len(text) == len(raw) and not text.isascii() and not layout.encoding:
             notes.append("Read the text as Windows-1252. If letters look wrong, set `encoding`.")
         del raw
-        first = below[0][0] if below else 1
-        table, lines, ragged = _parse(header, _text(text)[0] if below else "\n", first, separator)
-        del text
+        data = _plain(text)[0] if below else b"\n"
+        del text  # so that the file is held at most twice over
+        table, lines, ragged = _parse(header, data, below[0][0] if below else 1, separator)
+        del data
         table, lines, skipped = data_rows(header, table, lines, layout, ragged)
         decimal = evident_mark(map(numeral, {cell for _, cells in below for cell in cells}))
         if decimal == "," and not layout.decimal:
@@ -75,21 +76,19 @@ def open_text(
     return Sheet(header, read)
 
 
-def _text(text: str) -> tuple[str, str | None]:
-    """With plain line ends, without a code fence or a `sep=` line; and that line's separator."""
+def _plain(text: str) -> tuple[bytes, str | None]:
+    """UTF-8 with plain line ends and no code fence or `sep=` line; and that line's separator."""
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if preamble := _PREAMBLE.match(text):
-        return text[preamble.end() :].rstrip().removesuffix("```"), preamble["separator"]
-    return text.removesuffix("\x1a"), None
+        return text[preamble.end() :].rstrip().removesuffix("```").encode(), preamble["separator"]
+    return text.removesuffix("\x1a").encode(), None
 
 
-def _records(text: str, separator: str, strict: bool = False) -> Iterator[Row]:
+def _records(data: bytes, separator: str, strict: bool = False) -> Iterator[Row]:
     """Each record with its first line. One that cannot be parsed has no cells, and is the last."""
-    lines, line = io.StringIO(text), 1
-    reader = csv.reader(
-        lines, delimiter=separator, skipinitialspace=separator != " ", strict=strict
-    )
+    lines, line, spaces = io.TextIOWrapper(io.BytesIO(data), "utf-8"), 1, separator != " "
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=spaces, strict=strict)
     try:
         for cells in reader:
             yield line, cells or [""]
@@ -102,25 +101,24 @@ def _over_their_cells(names: list[str], rows: list[list[str]]) -> list[str]:
     """One name for each cell, despite trailing separators or R's row names without a heading."""
     width = Counter(map(len, rows or [names])).most_common(1)[0][0]
     rows = [cells for cells in rows if len(cells) == width]
-    if not any(
-        cell.strip() for cells in [names, *rows] for cell in cells[min(width, len(names)) :]
-    ):
+    shared = min(width, len(names))
+    if not any(cell.strip() for cells in [names, *rows] for cell in cells[shared:]):
         return (names + [""] * width)[:width]
     row_names = width == len(names) + 1 and len({cells[0] for cells in rows}) == len(rows)
     return ["", *names] if row_names and all(cells[-1] for cells in rows) else names
 
 
-def _parse(header: Header, text: str, first: int, separator: str) -> tuple[Any, Any, list[Row]]:
+def _parse(header: Header, data: bytes, first: int, separator: str) -> tuple[Any, Any, list[Row]]:
     """A table of texts, the line of each of its rows, and the rows that have another width."""
-    quoted, ragged = '"' in text, dict[int, str]()
-    if quoted and f'{separator} "' in text:  # pyarrow sees no quote after a space
-        text = re.sub(rf'(?<![^\n{separator}]) *+("[^"]*+(?:""[^"]*+)*+")', r"\1", text)
+    quoted, ragged = b'"' in data, dict[int, bytes]()
+    if quoted and f'{separator} "'.encode() in data:  # pyarrow sees no quote after a space
+        data = re.sub(rf'(?<![^\n{separator}]) *+("[^"]*+(?:""[^"]*+)*+")'.encode(), rb"\1", data)
 
     def set_aside(row: Any) -> str:
-        ragged[row.number - first] = row.text
+        ragged[row.number - first] = row.text.encode()
         return "skip"
 
-    names, data = list(map(str, range(len(header.names)))), text.encode()
+    names = list(map(str, range(len(header.names))))
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(data),
@@ -148,7 +146,7 @@ def _parse(header: Header, text: str, first: int, separator: str) -> tuple[Any, 
         ) from None
     lines = first + np.arange(table.num_rows + len(ragged))
     if quoted and lines[-1] != data.count(b"\n", 0, -1) + 1:  # some cells span lines
-        body = text.split("\n", first - 1)[-1]
+        body = data.split(b"\n", first - 1)[-1]
         for at, (line, cells) in enumerate(_records(body, separator, strict=True)):
             lines[at] = first + line - 1
             if not cells:

@@ -1,6 +1,7 @@
 """Opening a user's data file, whatever its format and packing."""
 
 import gzip
+import io
 import zipfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -103,9 +104,11 @@ def _unpacked(path: Path, size: int) -> tuple[str, bytes]:
         start = file.read(4)
         file.seek(0)
         if start.startswith(b"\x1f\x8b"):  # gzip alone does not declare its size
-            content = gzip.GzipFile(fileobj=file).read(size if size > 0 else MOST_BYTES + 1)
-            _check_bytes(path, len(content))
-            return path.stem, content
+            stream, content = gzip.GzipFile(fileobj=file), io.BytesIO()
+            while content.tell() != size and (block := stream.read(size if size > 0 else 2**22)):
+                content.write(block)
+                _check_bytes(path, content.tell())
+            return path.stem, content.getvalue()
         if start != b"PK\x03\x04":
             return path.name, file.read(size)
         with zipfile.ZipFile(path) as archive:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from simstudy.core.data import Ints
+from simstudy.core.data import Bools, Ints
 from simstudy.core.errors import InputError, SettingError
 from simstudy.reading.labels import MISSING, Column
 from simstudy.reading.numerals import numeral
@@ -65,8 +65,7 @@ def data_rows(
     `ragged` has the rows that are not in `table`, as they have too few or too many cells.
     """
     skipped = layout.skip_rows or ()
-    kept = ~np.isin(lines, skipped)
-    kept[_blank_rows(table)] = False
+    kept = ~np.isin(lines, skipped) & ~_blank_rows(table)
     blank = {*lines[~kept].tolist(), *(line for line, cells in ragged if not _filled(cells))}
     ragged = [row for row in ragged if row[0] not in blank and row[0] not in skipped]
     if not kept.all():
@@ -126,14 +125,11 @@ def _rows(table: Any, lines: Ints) -> list[Row]:
     return list(zip(lines.tolist(), map(list, zip(*columns, strict=True)), strict=True))
 
 
-def _blank_rows(table: Any) -> Ints:
-    rows = np.arange(table.num_rows)
-    for column in table.columns:
-        if not len(rows):
-            break
-        cells = column if len(rows) == len(column) else column.take(rows)
-        rows = rows[pc.utf8_is_space(cells).fill_null(True).to_numpy()]
-    return rows
+def _blank_rows(table: Any) -> Bools:
+    blank = np.ones(table.num_rows, bool)
+    for column in takewhile(lambda _: blank.any(), table.columns):
+        np.logical_and(blank, pc.utf8_is_space(column).fill_null(True).to_numpy(), out=blank)
+    return blank
 
 
 def _footnotes(header: Header, first: list[Row], last: list[Row], blank: set[int]) -> list[Row]:
@@ -147,16 +143,14 @@ def _footnotes(header: Header, first: list[Row], last: list[Row], blank: set[int
         prose = len(row[1]) != width and not any(map(numeral, row[1]))
         return prose or len(_filled(row[1])) <= min(2, len(header.named) // 2)
 
-    full = [row[1] for row in first if not is_sparse(row)]
+    rows = list(takewhile(is_sparse, reversed(last)))[::-1]
+    full = [row[1] for row in first if rows and not is_sparse(row)]
 
     def is_unlike(position: int, cell: str) -> bool:
-        usual = (row[position] for row in full if position < width and _is_word(row[position]))
-        return _is_word(cell) and len(cell.split()) > max(
-            map(len, map(str.split, usual)), default=0
-        )
+        usual = [row[position] for row in full if position < width and _is_word(row[position])]
+        return _is_word(cell) and all(len(cell.split()) > len(each.split()) for each in usual)
 
-    rows = list(takewhile(is_sparse, reversed(last)))[::-1] if full else []
-    for at, (line, cells) in enumerate(rows):
+    for at, (line, cells) in enumerate(rows if full else ()):
         alone = line - 1 in blank or (len(cells) == 1 and " " in cells[0].strip())
         unlike = all(is_unlike(*each) for each in enumerate(cells) if each[1].strip())
         if unlike or (alone and any(map(_is_word, cells))):

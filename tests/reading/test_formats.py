@@ -3,6 +3,7 @@
 import gzip
 import pickle
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -147,6 +148,12 @@ def test_a_code_that_its_label_calls_missing_is_asked_about(labelled, labels):
     as_missing, as_value = answers(read, numeric=["x"], match="row 3.*2 is labelled")
     assert_array_equal(read(numeric=["x"], **as_missing).table["x"], [0, 1, nan, 1])
     assert_array_equal(read(numeric=["x"], **as_value).table["x"], [0, 1, 2, 1])
+
+
+def test_a_sas_data_set():
+    """pyreadstat cannot write one. This is from ReadStat's command `readstat a.dta b.sas7bdat`."""
+    table = load(DataFile(file=Path(__file__).with_name("trial.sas7bdat.gz")), None).table
+    assert_array_equal([table["arm"], table["score"]], [[1, 2, 1], [5.7, nan, 3]])
 
 
 def test_declared_missing_values_are_missing(saved):
