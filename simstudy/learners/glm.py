@@ -1,4 +1,4 @@
-"""Generalised linear models: least squares, logistic, and gamma with a log link."""
+"""Generalised linear models: least squares, logistic, probit, Poisson and gamma."""
 
 from abc import abstractmethod
 from typing import ClassVar
@@ -7,9 +7,17 @@ from simstudy.core.data import Floats, is_binary
 from simstudy.core.errors import FitError
 from simstudy.formula.design import Design
 from simstudy.learners.base import Fit, Learner, Task
-from simstudy.learners.likelihood import BINOMIAL, GAMMA_LOG, GAUSSIAN, Family
+from simstudy.learners.likelihood import (
+    BINOMIAL,
+    GAMMA_LOG,
+    GAUSSIAN,
+    OF_PROBABILITIES,
+    POISSON,
+    PROBIT,
+    Family,
+)
 from simstudy.learners.mean import fit_mean
-from simstudy.learners.solved_glm import SEPARATION, SolvedGlm
+from simstudy.learners.solved_glm import SEPARATION, ZERO_MEANS, SolvedGlm
 
 
 class GeneralisedLinear(Learner):
@@ -31,8 +39,10 @@ class GeneralisedLinear(Learner):
 
     def fit(self, task: Task) -> Fit:
         family = self.family(task.target)
-        if family is BINOMIAL and (task.target.max() == 0 or task.target.min() == 1):
+        if family in OF_PROBABILITIES and (task.target.max() == 0 or task.target.min() == 1):
             return fit_mean(task, flags=(SEPARATION,))
+        if family is POISSON and task.target.max() == 0:
+            return fit_mean(task, flags=(ZERO_MEANS,))
         return SolvedGlm.of(family, task, self.design(task)).as_fit()
 
 
@@ -55,12 +65,36 @@ class Logistic(GeneralisedLinear):
     gives_probabilities = True
 
     def family(self, target: Floats) -> Family:
-        low, high = target.min(), target.max()
-        if low < 0 or high > 1:
-            raise FitError(
-                f"a logistic model needs values from 0 to 1, not {low:.3g} to {high:.3g}"
-            )
+        _require_shares(target, "logistic")
         return BINOMIAL
+
+
+class Probit(GeneralisedLinear):
+    """Probit regression: E[Y] = Phi(x'b), where Phi is the standard normal distribution."""
+
+    gives_probabilities = True
+
+    def family(self, target: Floats) -> Family:
+        _require_shares(target, "probit")
+        return PROBIT
+
+
+def _require_shares(target: Floats, model: str) -> None:
+    low, high = target.min(), target.max()
+    if low < 0 or high > 1:
+        raise FitError(f"a {model} model needs values from 0 to 1, not {low:.3g} to {high:.3g}")
+
+
+class Poisson(GeneralisedLinear):
+    """Poisson regression: log E[Y] = x'b, for counts or any other Y of 0 or more.
+
+    No SE takes the variance to equal the mean: `se: classical` is the quasi-Poisson one.
+    """
+
+    def family(self, target: Floats) -> Family:
+        if target.min() < 0:
+            raise FitError(f"a Poisson model needs values of 0 or more, not {target.min():.3g}")
+        return POISSON
 
 
 class Glm(GeneralisedLinear):

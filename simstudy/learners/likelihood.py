@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, log_ndtr, logit, ndtr, ndtri
 
 from simstudy.core.data import Bools, Floats
 from simstudy.core.errors import FitError
@@ -14,7 +14,9 @@ from simstudy.learners.model_matrix import ModelMatrix
 
 MOST_STEPS = 100
 SURE_DESCENT = 1.5
-"""Both losses have |f'''| <= f'', so a Newton step that moves no eta by more than this descends."""
+"""Where |f'''| <= f'', a Newton step that moves no eta by more than this lowers the loss f."""
+LARGEST_PROBIT = 8.0
+"""Beyond this a probability rounds to 1, and its eta could not be recovered."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,9 @@ class Family:
     score: Callable[[Floats, Floats], Floats]
     curvature: Callable[[Floats, Floats], Floats]
     information: Callable[[Floats], Floats]
+    sure_descent: float = SURE_DESCENT
+    loss_unit: Callable[[Floats], float] = lambda y: 1.0
+    """What the loss is proportional to, if it changes with the target's units."""
 
     def weighted(self, weights: Floats) -> "Family":
         """The same with each row's loss multiplied by its weight."""
@@ -71,6 +76,40 @@ GAMMA_LOG = Family(
     curvature=lambda y, mu: y / mu,
     information=np.ones_like,
 )
+POISSON = Family(
+    link=np.log,
+    mean=np.exp,
+    slope=lambda mu: mu,
+    loss=lambda y, eta: np.exp(eta) - y * eta,
+    score=lambda y, mu: y - mu,
+    curvature=lambda y, mu: mu,
+    information=lambda mu: mu,
+    loss_unit=lambda y: float(y.mean()),
+)
+
+
+def _normal_density(mu: Floats) -> Floats:
+    """The standard normal's density at its quantile mu."""
+    return np.asarray(np.exp(-(ndtri(mu) ** 2) / 2) / np.sqrt(2 * np.pi))
+
+
+def _probit_curvature(y: Floats, mu: Floats) -> Floats:
+    eta, density = ndtri(mu), _normal_density(mu)
+    below, above = density / mu, density / (1 - mu)
+    return np.asarray(y * below * (below + eta) + (1 - y) * above * (above - eta))
+
+
+PROBIT = Family(
+    link=ndtri,
+    mean=lambda eta: ndtr(eta.clip(-LARGEST_PROBIT, LARGEST_PROBIT)),
+    slope=_normal_density,
+    loss=lambda y, eta: -y * log_ndtr(eta) - (1 - y) * log_ndtr(-eta),
+    score=lambda y, mu: (y - mu) * _normal_density(mu) / (mu * (1 - mu)),
+    curvature=_probit_curvature,
+    information=lambda mu: _normal_density(mu) ** 2 / (mu * (1 - mu)),
+    sure_descent=SURE_DESCENT / (LARGEST_PROBIT + 1),  # here |f'''| <= (|eta| + 1) f''
+)
+OF_PROBABILITIES = (BINOMIAL, PROBIT)
 
 
 class Solution(NamedTuple):
@@ -113,6 +152,7 @@ def newton(
     mu = family.mean(eta)
     lower = factorise(matrix.gram(family.information(mu)), np.ones(matrix.width, dtype=bool))
     kept = lower.diagonal() > 0
+    negligible = 1e-7 * family.loss_unit(y)
     for _ in range(MOST_STEPS):
         gradient = matrix.transposed_times(family.score(y, mu))
         step = solve(lower, gradient)
@@ -121,7 +161,7 @@ def newton(
         share = _descending_share(family, y, eta, move, longest)
         coefficients += share * step
         eta += share * move
-        if longest < 1e-5 or (longest > 0.1 and gradient @ step < 1e-7):
+        if longest < 1e-5 or (longest > 0.1 and gradient @ step < negligible):
             lost_a_column = np.count_nonzero(lower.diagonal()) < kept.sum()
             return Solution(coefficients, kept, bool(longest > 0.1 or lost_a_column))
         mu = family.mean(eta)
@@ -133,10 +173,10 @@ def _descending_share(
     family: Family, y: Floats, eta: Floats, move: Floats, longest: float
 ) -> float:
     share = 1.0
-    if longest > SURE_DESCENT:
+    if longest > family.sure_descent:
         with np.errstate(over="ignore"):
             before = family.loss(y, eta).sum()
-            while share * longest > SURE_DESCENT and not (
+            while share * longest > family.sure_descent and not (
                 family.loss(y, eta + share * move).sum() <= before
             ):
                 share /= 2

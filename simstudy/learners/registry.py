@@ -9,7 +9,17 @@ from simstudy.core.errors import SettingError, unknown
 from simstudy.core.settings import choose
 from simstudy.learners.base import Learner
 from simstudy.learners.boosting import Boosting
-from simstudy.learners.glm import Gamma, Glm, GlmInteractions, Logistic, Ols, OlsInteractions
+from simstudy.learners.gam import Gam
+from simstudy.learners.glm import (
+    Gamma,
+    Glm,
+    GlmInteractions,
+    Logistic,
+    Ols,
+    OlsInteractions,
+    Poisson,
+    Probit,
+)
 from simstudy.learners.lasso import Lasso
 from simstudy.learners.mean import Mean
 from simstudy.learners.mlp import Mlp
@@ -22,7 +32,10 @@ from simstudy.learners.xgboost import Xgboost
 LEARNERS: dict[str, type[Learner]] = {
     "ols": Ols,
     "logistic": Logistic,
+    "probit": Probit,
+    "poisson": Poisson,
     "glm": Glm,
+    "gam": Gam,
     "gamma": Gamma,
     "mean": Mean,
     "two_part": TwoPart,

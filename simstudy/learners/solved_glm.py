@@ -12,10 +12,18 @@ from simstudy.core.means import SeForm
 from simstudy.formula.design import Design
 from simstudy.kernels.cholesky import factorise
 from simstudy.learners.base import Fit, Task
-from simstudy.learners.likelihood import BINOMIAL, GAUSSIAN, Family, Solution, least_squares, newton
+from simstudy.learners.likelihood import (
+    GAUSSIAN,
+    OF_PROBABILITIES,
+    Family,
+    Solution,
+    least_squares,
+    newton,
+)
 from simstudy.learners.model_matrix import ModelMatrix
 
 SEPARATION = "separation: some fitted probabilities are 0 or 1"
+ZERO_MEANS = "separation: some fitted means are 0"
 CONFOUNDED = "the treatment cannot be told apart from the model's other terms"
 TABLES_REMEMBERED = 4
 """The tables under each treatment come back for their influence."""
@@ -40,7 +48,8 @@ class SolvedGlm:
         return cls(family, task, design, matrix, solution)
 
     def as_fit(self) -> Fit:
-        problems = {SEPARATION: self.solution.separated, CONFOUNDED: self._effect_is_aliased()}
+        separation = SEPARATION if self.family in OF_PROBABILITIES else ZERO_MEANS
+        problems = {separation: self.solution.separated, CONFOUNDED: self._effect_is_aliased()}
         flags = tuple(problem for problem, found in problems.items() if found)
         return Fit(self.predict, flags, influence=self)
 
@@ -91,7 +100,7 @@ class SolvedGlm:
     @cached_property
     def _score_sds(self) -> Floats:
         scores, information = self._scores, self._likelihood.information(self._fitted)
-        if self.family is BINOMIAL and is_binary(self.task.target):
+        if self.family in OF_PROBABILITIES and is_binary(self.task.target):
             return np.sqrt(information)
         spare_rows = self.matrix.n - self.solution.kept.sum()
         dispersion = np.sum(scores**2 / np.maximum(information, 1e-300)) / spare_rows

@@ -13,12 +13,18 @@ from simstudy.core.errors import FitError, Location, SettingError, depends_on_ma
 from simstudy.core.settings import Several
 from simstudy.learners.base import Fit, Fitter, Learner, Member, Task, finite
 from simstudy.learners.folds import Folds
+from simstudy.learners.gam import Gam
 from simstudy.learners.glm import Glm, GlmInteractions
 from simstudy.learners.per_arm import fitter_of
 from simstudy.learners.polymars import Polymars
 from simstudy.learners.tuning import folds_of
 
 Library = Mapping[str, Learner]
+
+_LINEAR = (Glm(learner="glm"), GlmInteractions(learner="glm_interactions"))
+DEFAULT_LIBRARY = (*_LINEAR, Polymars(learner="polymars"))
+DEFAULT_BINARY_LIBRARY = (*_LINEAR, Gam(learner="gam"))
+"""Least squares can predict a probability of 0, which as a propensity score is a huge weight."""
 
 
 class SuperLearner(Learner):
@@ -28,11 +34,9 @@ class SuperLearner(Learner):
     are then divided by their sum. A member that fails is left out, and the fit is flagged.
     """
 
-    library: Annotated[Several[Member], Field(min_length=1, max_length=100)] = (
-        Glm(learner="glm"),
-        GlmInteractions(learner="glm_interactions"),
-        Polymars(learner="polymars"),
-    )
+    library: Annotated[Several[Member], Field(min_length=1, max_length=100)] | None = None
+    """By default `glm`, `glm_interactions` and `polymars`; for a 0/1 target, `gam` replaces
+    `polymars`."""
     folds: Folds = 10
 
     gives_probabilities = True
@@ -44,11 +48,17 @@ class SuperLearner(Learner):
         return self
 
     def members(self) -> Mapping[Location, Learner]:
-        return {("library", index): member for index, member in enumerate(self.library)}
+        library = self.library or (*DEFAULT_LIBRARY, DEFAULT_BINARY_LIBRARY[-1])
+        return {("library", index): member for index, member in enumerate(library)}
+
+    def content(self) -> dict[str, Any]:
+        """The default members decide the results as named ones do."""
+        members = [member.content() for member in self.members().values()]
+        return super().content() | ({} if self.library else {"default_library": members})
 
     def fit(self, task: Task) -> Fit:
         binary = is_binary(task.target)
-        library = _by_name(self.library)
+        library = _by_name(self.library or (DEFAULT_BINARY_LIBRARY if binary else DEFAULT_LIBRARY))
         held_out, failures = self.cross_validate(library, task)
         while held_out:
             weights = dict(zip(held_out, _weights(held_out, task.target), strict=True))

@@ -1,0 +1,48 @@
+"""The additive model: a generalised linear model with a spline of each continuous predictor."""
+
+from dataclasses import replace
+from functools import lru_cache
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from simstudy.core.data import Table
+from simstudy.core.settings import Count
+from simstudy.formula.design import Design
+from simstudy.formula.terms import MOST_SPLINE_DF, Factor, Terms, expand
+from simstudy.learners.base import Task
+from simstudy.learners.glm import Glm
+
+VALUES_PER_DF = 2
+"""A predictor with no more distinct values than this for each df keeps its one slope."""
+
+
+class Gam(Glm):
+    """As `glm`, with a natural cubic spline of each continuous predictor: link E[Y] = sum f_j(x_j).
+
+    The knots are at quantiles, and there is no penalty (Hastie and Tibshirani 1990, section 9.3).
+    In a formula, each continuous column that stands untransformed becomes a spline.
+    """
+
+    df: Annotated[Count, Field(le=MOST_SPLINE_DF)] = 3
+    """Each spline's degrees of freedom."""
+
+    def design(self, task: Task) -> Design:
+        terms = expand(self.formula, task.predictors, task.treatment)
+        curved = frozenset(each for each in terms.factors if self._is_continuous(each, task.table))
+        return Design.fit(_with_splines(terms, curved, self.df), task.table)
+
+    def _is_continuous(self, factor: Factor, table: Table) -> bool:
+        if factor.kind != "plain" or factor.column is None or factor.column in table.levels:
+            return False
+        return len(np.unique(table[factor.column])) > VALUES_PER_DF * self.df
+
+
+@lru_cache(maxsize=64)
+def _with_splines(terms: Terms, curved: frozenset[Factor], df: int) -> Terms:
+    factors = (
+        replace(factor, kind="spline", df=df) if factor in curved else factor
+        for factor in terms.factors
+    )
+    return Terms(tuple(factors), terms.products)
