@@ -13,7 +13,13 @@ from simstudy.core.estimate import Estimate
 from simstudy.core.means import Means, SeForm
 from simstudy.estimators.fits import Fits
 from simstudy.estimators.shared_fits import SharedFits
-from simstudy.inference.influence import JointMeans, by_independent_unit, combined, square_root
+from simstudy.inference.influence import (
+    JointMeans,
+    by_independent_unit,
+    combined,
+    design_df,
+    square_root,
+)
 from simstudy.inference.intervals import quantile, risk_interval
 
 FEWEST_IN_ARM = 2
@@ -81,13 +87,39 @@ def _means(request: Request, shared: SharedFits, se: SeForm | None, level: float
         influence = np.array([by_independent_unit(each, _leverage(fits)) for each, fits in pairs])
     elif se and (covariance := estimator.covariance(outcomes)) is not None:
         influence = square_root(covariance).reshape(*values.shape, -1)
-    return Applied(outcomes, found, JointMeans(values, influence, se == "corrected"))
+    if se != "corrected":
+        return Applied(outcomes, found, JointMeans(values, influence))
+    df = _design_df(means[0].weights, outcomes[0])
+    # The few events of a rare outcome are allowed for by the interval of a risk, or by its log.
+    heavy_tails = not _are_risks(outcomes)
+    return Applied(outcomes, found, JointMeans(values, influence, df, heavy_tails))
 
 
-def _leverage(fits: Fits) -> Floats | None:
+def _leverage(fits: Fits) -> Floats | float | None:
     if fits.se != "corrected":
         return None
-    return sum((used.model.leverage for used in fits.used.values()), np.zeros(fits.data.n))
+    return fits.used["Q"].model.leverage if "Q" in fits.used else 0.0
+
+
+def _design_df(weights: Floats | None, fits: Fits) -> float:
+    def compute() -> float:
+        rows = [fits.data.arms[arm] for arm in fits.arms]
+        return design_df(np.ones(fits.data.n) if weights is None else weights, rows)
+
+    return fits.shared((design_df, fits.arms), weights, compute)
+
+
+def _are_risks(outcomes: Sequence[Fits]) -> bool:
+    """Whether the means are those of one 0/1 outcome."""
+    fits = outcomes[0]
+    data, key = fits.data, (is_binary, fits.data.outcome, fits.arms)
+    return (
+        len(outcomes) == 1
+        and fits.estimand.summary.is_mean
+        and fits.shared_fits.once(
+            key, lambda: all(is_binary(data.y[data.arms[a]]) for a in fits.arms)
+        )
+    )
 
 
 def _with_outcome(shared: SharedFits, request: Request, column: str) -> Data:
@@ -143,11 +175,11 @@ def _interval_of_risks(
     estimate: Estimate, applied: Applied, request: Request
 ) -> tuple[float, float] | None:
     joint, fits, estimand = applied.joint, applied.fits[0], request.estimand
-    if not (joint and joint.small_sample and estimate.means) or joint.influence is None:
+    if fits.se != "corrected" or estimand.is_ratio or not _are_risks(applied.fits):
+        return None
+    if joint is None or joint.influence is None:
         return None
     by_arm = [fits.data.y[fits.data.arms[arm]] for arm in estimand.arms]
-    if estimand.is_ratio or not all(map(is_binary, by_arm)):
-        return None
     sizes = np.array([len(y) if y.min() == y.max() else 0 for y in by_arm], dtype=float)
     signs, reach = estimand.contrast(joint.values[0])[1], quantile(fits.level, estimate.df)
     return risk_interval(joint.values[0], joint.influence[0], sizes, signs, reach)

@@ -91,7 +91,8 @@ class GreedyMatching(Estimator):
                 lambda: ScoreTrend.of(data, scaled, weights, data.a * weights),
             )
             on_g = self.score == "propensity"
-            means = replace(means, influence=matched_influence(means.influence, trend, fits, on_g))
+            influence = matched_influence(means.influence, trend, fits, on_g)
+            means = replace(means, influence=influence, leverage=trend.leverage)
         else:
             means = replace(means, clusters=sets.sets)
         details = {**sets.counts, "caliper_width": sets.width, **means.details}

@@ -52,18 +52,18 @@ class Matching(Estimator):
         shares = data.in_arm * (matches.weights / target.total)
         corrections = shares * residuals_by_arm(data, fits.arms, predictions)
         predicted, corrected_by = predictions.dot(target.shares), corrections.sum(axis=1)
-        influence = None
-        if fits.stacks:
-            trend = fits.shared(
-                ScoreTrend,
-                matches,
-                lambda: ScoreTrend.of(data, matches.z, matches.weights, matches.focal),
-            )
-            influence = matched_influence(corrections, trend, fits, on_g=True)
-            if q is not None:
-                influence += target.deviations(predictions, predicted)
-                influence += q.influence_on_each(target.shares - shares, "stacked")
-        return Means(predicted + corrected_by, influence, weights=matches.weights)
+        if not fits.stacks:
+            return Means(predicted + corrected_by, weights=matches.weights)
+        trend = fits.shared(
+            ScoreTrend,
+            matches,
+            lambda: ScoreTrend.of(data, matches.z, matches.weights, matches.focal),
+        )
+        influence = matched_influence(corrections, trend, fits, on_g=True)
+        if q is not None:
+            influence += target.deviations(predictions, predicted)
+            influence += q.influence_on_each(target.shares - shares, "stacked")
+        return Means(predicted + corrected_by, influence, trend.leverage, weights=matches.weights)
 
     def covariance(self, outcomes: Sequence[Fits]) -> Floats:
         models = [self.correction(fits) for fits in outcomes]

@@ -6,26 +6,33 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from simstudy.core.data import Floats
+from simstudy.core.data import Floats, Ints
 from simstudy.core.errors import FitError
 from simstudy.core.estimate import Estimate
 from simstudy.core.means import Means
 from simstudy.estimands.base import Estimand
 
-MOST_LEVERAGE = 0.75
+MOST_LEVERAGE = 0.9
 """A row that decides its own fit has no residual to inflate (Fay and Graubard 2001)."""
+LEVERAGE_POWER = 0.75
+"""Between HC2's 1/2, which covers too rarely in a trial of 20, and HC3's 1, which with a t interval
+covers too often at n = 100."""
 
 
-def by_independent_unit(means: Means, model_leverage: Floats | None = None) -> Floats | None:
+def by_independent_unit(
+    means: Means, model_leverage: Floats | float | None = None
+) -> Floats | None:
     """The influence values with a column for each row, or for each cluster of rows.
 
-    With the leverage that rows have in the fitted models, each is divided by 1 - its leverage. That
-    is what leaving the row out would do to the estimate, as in the jackknife and HC3.
+    A fit is drawn toward a row by that row's leverage h, which shrinks its residual. Given the
+    leverage in the outcome model, each row's influence is divided by a power of 1 - h (MacKinnon
+    and White 1985), where h is the greater of that and the estimator's own.
     """
     if (influence := means.influence) is None:
         return None
     if model_leverage is not None:
-        influence = influence / (1 - np.minimum(model_leverage + means.leverage, MOST_LEVERAGE))
+        leverage = np.minimum(np.maximum(model_leverage, means.leverage), MOST_LEVERAGE)
+        influence = influence / (1 - leverage) ** LEVERAGE_POWER
     if means.clusters is not None:
         influence = np.array([np.bincount(means.clusters, row) for row in influence], dtype=float)
     if means.independent_influence is not None:
@@ -53,13 +60,28 @@ def satterthwaite_df(influence: Floats) -> float:
     return min(2 / max(spread, 1e-300), len(squares) - 1)
 
 
+def design_df(weights: Floats, arms: Sequence[Ints]) -> float:
+    """The degrees of freedom if every row had the same variance (Bell and McCaffrey 2002).
+
+    They are low where a few rows have most of an arm's weight, even if by chance those rows have
+    small residuals.
+    """
+    squares = np.concatenate([(weights[rows] / weights[rows].sum()) ** 2 for rows in arms])
+    return min(float(squares.sum() ** 2 / squares.dot(squares)), len(squares) - len(arms))
+
+
 @dataclass(frozen=True, eq=False)
 class JointMeans:
-    """The means of each outcome under each arm, and their influence by outcome, arm and unit."""
+    """The means of each outcome under each arm, and their influence by outcome, arm and unit.
+
+    A t interval has at most `df` degrees of freedom. With `heavy_tails` it has fewer, where a few
+    units' influence makes up most of the variance.
+    """
 
     values: Floats
     influence: Floats | None
-    small_sample: bool = False
+    df: float = math.inf
+    heavy_tails: bool = False
 
     def estimate(self, estimand: Estimand) -> Estimate:
         """The estimand's contrast, with its SE by the delta method."""
@@ -74,7 +96,11 @@ class JointMeans:
             influence = (gradients[:, None] @ self.influence)[:, 0]
         has_means = estimand.summary.is_mean and len(effects) == 1
         means = tuple(self.values[0].tolist()) if has_means else None
-        return _weighted_sum(estimand, effects, influence, self.small_sample, means)
+        value, se, total, covariance = _weighted_sum(estimand, effects, influence)
+        df = self.df
+        if self.heavy_tails and total is not None:
+            df = min(df, satterthwaite_df(total))
+        return Estimate(value, se, means, total, df, effects=effects, covariance=covariance)
 
 
 def combined(estimates: Sequence[Estimate], estimand: Estimand) -> Estimate:
@@ -82,32 +108,21 @@ def combined(estimates: Sequence[Estimate], estimand: Estimand) -> Estimate:
     effects = np.array([each.value for each in estimates], dtype=float)
     given = [np.ravel(each.influence) for each in estimates if each.influence is not None]
     influence = np.array(given, dtype=float) if len(given) == len(estimates) else None
-    found = _weighted_sum(estimand, effects, influence, small_sample=False)
+    value, se, _, covariance = _weighted_sum(estimand, effects, influence)
     if len(estimates) > 1:
-        return found
+        return Estimate(value, se, effects=effects, covariance=covariance)
     (own,) = estimates
-    se = found.se if math.isnan(own.se) else float(own.se)
+    se = se if math.isnan(own.se) else float(own.se)
     return replace(own, se=se, effects=effects, covariance=np.array([[se**2]]))
 
 
 def _weighted_sum(
-    estimand: Estimand,
-    effects: Floats,
-    influence: Floats | None,
-    small_sample: bool,
-    means: tuple[float, ...] | None = None,
-) -> Estimate:
+    estimand: Estimand, effects: Floats, influence: Floats | None
+) -> tuple[float, float, Floats | None, Floats | None]:
+    """The estimate, its SE, its influence values, and the covariance of the effects."""
     weights = np.array(estimand.outcome_weights)
     value = float(weights.dot(effects))
     if influence is None:
-        return Estimate(value, means=means, effects=effects)
+        return value, math.nan, None, None
     total = weights.dot(influence)
-    return Estimate(
-        value,
-        math.sqrt(total.dot(total)),
-        means,
-        total,
-        df=satterthwaite_df(total) if small_sample else math.inf,
-        effects=effects,
-        covariance=influence.dot(influence.T),
-    )
+    return value, math.sqrt(total.dot(total)), total, influence.dot(influence.T)

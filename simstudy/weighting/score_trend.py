@@ -23,7 +23,6 @@ class _ArmTrend:
     shares: Floats
     basis: Floats
     own_basis: Floats
-    residual_scales: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,13 +37,14 @@ class ScoreTrend:
 
     arms: list[_ArmTrend]
     target_shares: Floats
+    leverage: Floats
 
     @classmethod
     def of(cls, data: Data, score: Floats, weights: Floats, members: Floats) -> "ScoreTrend":
         ordered = np.sort(score[weights > UNUSED])
         knots = np.unique(np.interp(KNOT_QUANTILES, np.linspace(0, 1, len(ordered)), ordered))
         splines = np.array([np.ones(data.n), *natural_spline(score - knots[0], knots - knots[0])])
-        arms = []
+        arms, leverage = [], np.zeros(data.n)
         for all_rows in data.arms:
             rows = all_rows[weights[all_rows] > UNUSED]
             basis = splines[: max(len(rows) // ROWS_PER_COEFFICIENT, min(len(rows) // 3, 2), 1)]
@@ -52,9 +52,9 @@ class ScoreTrend:
             root = inverse_root(factorise(own.dot(own.T), np.ones(len(own), dtype=bool)))
             own = root.dot(own)
             shares = weights[rows] / weights[rows].sum()
-            spare = np.maximum(1 - (own * own).sum(axis=0), 0.1)
-            arms.append(_ArmTrend(rows, shares, root.dot(basis), own, shares / np.sqrt(spare)))
-        return cls(arms, members / members.sum())
+            leverage[rows] = (own * own).sum(axis=0)
+            arms.append(_ArmTrend(rows, shares, root.dot(basis), own))
+        return cls(arms, members / members.sum(), leverage)
 
     def split(self, influence: Floats) -> tuple[Floats, Floats]:
         """From influence values for known weights to the residuals' part and the trend's part."""
@@ -63,6 +63,6 @@ class ScoreTrend:
             unweighted = influence.take(arm.rows, axis=1) / arm.shares
             coefficients = unweighted.dot(arm.own_basis.T)
             residuals = unweighted - coefficients.dot(arm.own_basis)
-            of_residuals[:, arm.rows] = residuals * arm.residual_scales
+            of_residuals[:, arm.rows] = residuals * arm.shares
             trend += coefficients.dot(arm.basis)
         return of_residuals, self.target_shares * (trend - trend.dot(self.target_shares)[:, None])

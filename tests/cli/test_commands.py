@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
@@ -56,12 +57,14 @@ def test_sample_gives_the_data_behind_a_row(folder):
     data = pd.read_csv(
         io.StringIO(command("sample", "study.yaml", "--replication", 4, cwd=folder).stdout)
     )
-    fit = smf.ols("Y ~ A + W1 + W2", data).fit(cov_type="HC3")
+    fit = smf.ols("Y ~ A + W1 + W2", data).fit()
+    inflated = fit.resid / (1 - fit.get_influence().hat_matrix_diag) ** 0.75
+    se = np.linalg.norm(fit.model.pinv_wexog[1] * inflated)
     rows = pd.read_csv(folder / "results/study/replicates.csv").set_index(
         ["estimator", "replication"]
     )
     assert rows.loc[("regression", 4), ["estimate", "se"]].tolist() == pytest.approx(
-        [fit.params["A"], fit.bse["A"]]
+        [fit.params["A"], se]
     )
 
 
