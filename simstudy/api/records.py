@@ -20,7 +20,7 @@ from simstudy.reading.cohort import Cohort, column_names, load
 from simstudy.reading.data_file import DataFile
 from simstudy.reading.prescriptions import read_episodes
 from simstudy.reading.remedies import Remedies
-from simstudy.reading.sheet import key
+from simstudy.reading.sheet import Header
 from simstudy.reading.treatment import code_treatment
 
 
@@ -45,7 +45,7 @@ def read_records(question: Question, resolved: Resolved) -> Records:
         check_available(config)
         made = stand_in(spec.synthetic) if spec.synthetic and question.frame is None else None
         question = replace(question, frame=made.cohort) if made else question
-        columns = _column_names(spec, question)
+        columns = _column_names(spec, question, (config.treatment.column, *config.outcome.columns))
         config = with_patterns_expanded(config, columns)
         used = columns_used(config)
         read = used | side_columns(config)
@@ -107,27 +107,27 @@ def _episodes(
         return read_episodes(spec, cohort, made.prescriptions if made and not spec.file else None)
 
 
-def _column_names(spec: DataFile, question: Question) -> tuple[str, ...]:
+def _column_names(spec: DataFile, question: Question, wanted: tuple[str, ...]) -> tuple[str, ...]:
     if question.frame is None and spec.file and not spec.file.exists() and question.config:
         raise SettingError(
             f"there is no file {spec.file}. Correct this, or point at your copy with --data FILE.",
             *("data", "file"),
         )
     with _under_data(question):
-        return column_names(spec, question.frame)
+        return column_names(spec, question.frame, wanted)
 
 
 def _check_columns(
     spec: DataFile, used: dict[str, Location], columns: tuple[str, ...], question: Question
 ) -> None:
-    known = set(map(key, columns))
+    known = Header("the table", columns)
     spellings: dict[str, str] = {}
     for name, place in used.items():
-        if key(name) not in known:
+        if name not in known:
             with located(*place):
                 load(spec, [name], question.frame)  # stops at the header, and says what is there
         # Otherwise `y` could enter a model of `Y` unnoticed.
-        if (first := spellings.setdefault(key(name), name)) != name:
+        elif (first := spellings.setdefault(known.spelt(name), name)) != name:
             raise SettingError(f"{name} and {first} are one column. Spell it one way.", *place)
 
 

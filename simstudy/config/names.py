@@ -48,8 +48,10 @@ def _is_pattern(name: str, columns: Collection[str]) -> bool:
 
 
 def _without(columns: Sequence[str], taken: Iterable[str]) -> list[str]:
-    words = set(map(key, taken))
-    return [name for name in columns if key(name) not in words]
+    """Letter case is ignored, but for a name that a column has exactly."""
+    exact = set(taken)
+    words = set(map(key, exact - set(columns)))
+    return [name for name in columns if name not in exact and key(name) not in words]
 
 
 def _matches(pattern: str, columns: Sequence[str]) -> dict[tuple[str, ...], str]:
@@ -57,7 +59,10 @@ def _matches(pattern: str, columns: Sequence[str]) -> dict[tuple[str, ...], str]
     first, *middle, last = map(re.escape, key(pattern).split(WILDCARD))
     # Atomic groups never backtrack, so many stars cost no more than one.
     fits = re.compile(first + "".join(f"(?>(.*?){part})" for part in middle) + f"(.*){last}")
-    found = {match.groups(): name for name in columns if (match := fits.fullmatch(key(name)))}
+    found: dict[tuple[str, ...], str] = {}
+    for name in columns:
+        if match := fits.fullmatch(key(name)):  # T and t may both be columns
+            found[(*match.groups(), name) if match.groups() in found else match.groups()] = name
     if not found:
         raise InputError(f"no column without another role fits the pattern '{pattern}'.")
     return found

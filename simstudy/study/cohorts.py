@@ -43,8 +43,11 @@ class Cohorts:
         assert spec is not None
         assert generate is not None
         with located("data"):
-            available = column_names(spec, self._frame(spec))
-        config = with_patterns_expanded(config, [*available, *generate.variables])
+            roles = (config.treatment.column, *config.outcome.columns)
+            available = column_names(spec, self._frame(spec), roles)
+        drawn = {key(name): name for name in generate.variables}
+        columns = [*(drawn.get(key(name), name) for name in available), *generate.variables]
+        config = with_patterns_expanded(config, list(dict.fromkeys(columns)))
         groups = _groups(generate.plasmode, config, available) if generate.plasmode else {}
         config = with_groups_expanded(config, groups)
         assert config.generate is not None
