@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint .ci/requirements.lock --editable
 PAPER := $(foreach dgp,1 2 3 4 5 4_as_printed 5_as_printed,configs/dgp$(dgp).yaml)
 
-.PHONY: run test lint smoke paper plasmode bench docs lock
+.PHONY: run test lint smoke paper plasmode validate bench docs lock
 
 run: .venv/installed
 	$(BIN)/simstudy run configs/dgp3.yaml $(ARGS)
@@ -28,6 +28,9 @@ paper: .venv/installed
 
 plasmode: .venv/installed-dev
 	$(BIN)/simstudy run configs/plasmode.yaml
+
+validate: .venv/installed-dev
+	$(BIN)/python -m benchmarks.validate $(ARGS)
 
 bench: .venv/installed-dev
 	$(BIN)/python -m benchmarks $(ARGS)

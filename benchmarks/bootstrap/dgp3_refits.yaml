@@ -1,3 +1,3 @@
 # Does keeping the super learner's weights in each resample change the bootstrap SE?
 title: Two bootstraps of the super learner, DGP 3
-extends: [dgp3, bootstrap_scenario.yaml]
+extends: [dgp3, scenario.yaml]

@@ -1,4 +1,4 @@
-# Laid over a DGP by bootstrap_dgp3.yaml and bootstrap_dgp5.yaml.
+# Laid over a DGP by dgp3_refits.yaml and dgp5_refits.yaml.
 replications: 200
 published: null
 scenarios:
