@@ -63,7 +63,8 @@ def section(study):
     count = len(manifest.lines)
     return (
         f"## {manifest.title}\n\n{manifest.aim.strip()}\n\n"
-        f"{count - misses} of {count} cells meet the bar, in {manifest.replications} replications.\n\n"
+        f"{count - misses} of {count} cells meet the bar, in {manifest.replications} "
+        "replications.\n\n"
         + "".join(f"| {' | '.join(cells)} |\n" for cells in table)
     )
 
