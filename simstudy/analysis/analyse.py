@@ -148,6 +148,7 @@ def _bootstrap(
             estimates[request],
             [each for each in own if isinstance(each, Estimate)],
             [each.reason for each in failures],
+            original.data.sampling.df,
         )
 
     resamples = list(mapper(on_resample, range(max(r.estimator.bootstrap for r in estimates))))

@@ -13,6 +13,7 @@ from simstudy.core.estimate import Estimate
 from simstudy.core.means import Means, SeForm
 from simstudy.estimators.fits import Fits
 from simstudy.estimators.shared_fits import SharedFits
+from simstudy.inference.clusters import by_cluster, cluster_df, cluster_influence
 from simstudy.inference.influence import (
     JointMeans,
     by_independent_unit,
@@ -80,19 +81,34 @@ def _means(request: Request, shared: SharedFits, se: SeForm | None, level: float
     found = [estimator.estimate(fits.data, fits) for fits in outcomes]
     means = [each for each in found if isinstance(each, Means)]
     if not means:
-        return Applied(outcomes, found, None)
+        return Applied(outcomes, [_clustered(each, shared.data) for each in found], None)
     values, influence = np.array([each.values for each in means]), None
     if se and means[0].influence is not None:
-        pairs = zip(means, outcomes, strict=True)
-        influence = np.array([by_independent_unit(each, _leverage(fits)) for each, fits in pairs])
+        influence = np.array([_by_unit(*pair) for pair in zip(means, outcomes, strict=True)])
     elif se and (covariance := estimator.covariance(outcomes)) is not None:
         influence = square_root(covariance).reshape(*values.shape, -1)
     if se != "corrected":
         return Applied(outcomes, found, JointMeans(values, influence))
+    if shared.data.sampling.clusters is not None:
+        df = cluster_df(means[0], outcomes[0].data, outcomes[0].arms)
+        return Applied(outcomes, found, JointMeans(values, influence, df))
     df = _design_df(means[0].weights, outcomes[0])
     # The few events of a rare outcome are allowed for by the interval of a risk, or by its log.
     heavy_tails = not _are_risks(outcomes)
     return Applied(outcomes, found, JointMeans(values, influence, df, heavy_tails))
+
+
+def _by_unit(means: Means, fits: Fits) -> Floats | None:
+    if fits.data.sampling.clusters is None:
+        return by_independent_unit(means, _leverage(fits))
+    return cluster_influence(means, fits.data, _leverage(fits))
+
+
+def _clustered(found: Means | Estimate, data: Data) -> Means | Estimate:
+    """An effect with its rows' influence values summed by cluster, if there are both."""
+    if found.influence is None or data.sampling.clusters is None:
+        return found
+    return replace(found, influence=by_cluster(np.atleast_2d(found.influence), data.sampling))
 
 
 def _leverage(fits: Fits) -> Floats | float | None:
@@ -104,7 +120,7 @@ def _leverage(fits: Fits) -> Floats | float | None:
 def _design_df(weights: Floats | None, fits: Fits) -> float:
     def compute() -> float:
         rows = [fits.data.arms[arm] for arm in fits.arms]
-        return design_df(np.ones(fits.data.n) if weights is None else weights, rows)
+        return design_df(fits.data.sampling_weights if weights is None else weights, rows)
 
     return fits.shared((design_df, fits.arms), weights, compute)
 
@@ -136,6 +152,10 @@ def _sample_problem(data: Data, request: Request, shared: SharedFits) -> str | N
         for arm in arms:
             if (size := len(data.arms[arm])) < FEWEST_IN_ARM:
                 return f"the {data.arm_names[arm]} arm {'has one row' if size else 'is empty'}"
+            if (clusters := data.sampling.clusters) is not None and not np.ptp(
+                clusters[data.arms[arm]]
+            ):
+                return f"the {data.arm_names[arm]} arm lies in one cluster, so has no SE"
         rows = slice(None) if len(arms) > 1 else data.arms[arms[0]]
         for name in filter(None, (data.outcome, data.time)):
             if count := np.count_nonzero(np.isnan(data[name][rows])):

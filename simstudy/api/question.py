@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from simstudy.api.options import Choices, Overrides
 from simstudy.config.document import Node
-from simstudy.config.estimands import estimands_of
 from simstudy.config.layers import SHORTHANDS
 from simstudy.config.load import CellConfig, Change, ConfigSource, as_written, as_yaml, checked
-from simstudy.config.requests import Listed, listed, select
+from simstudy.config.requests import Listed, listed, refusals_of, select
 from simstudy.core.errors import InputError
 from simstudy.estimators.registry import ESTIMATORS
 from simstudy.reading.cohort import column_names
@@ -110,7 +109,7 @@ def resolve(question: Question) -> Resolved:
         config = loaded(_one_scenario(["iptw"], place)).config  # iptw has every estimand
         usable = []
         for method in (ESTIMATORS[name](method=name) for name in PAPER_ESTIMATORS):
-            refusals = [method.refusal(each) for each in estimands_of(method, config)]
+            refusals = list(refusals_of(method, config).values())
             if all(refusals):
                 notes.append(f"Left out, as {refusals[0]}")
             else:

@@ -7,11 +7,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from simstudy.analysis.gaps import gaps
+from simstudy.analysis.sampled import with_sampling
 from simstudy.api.question import Question, Resolved, columns_listed
 from simstudy.config.consistency import check_available, lacks_covariates
+from simstudy.config.designs import SamplingColumns
 from simstudy.config.model import Config
 from simstudy.config.names import with_patterns_expanded
-from simstudy.config.requests import columns_used, side_columns, treated_outcomes_only
+from simstudy.config.requests import (
+    columns_modelled,
+    columns_used,
+    side_columns,
+    treated_outcomes_only,
+)
 from simstudy.core.data import Data, Episodes, Table
 from simstudy.core.errors import InputError, Location, SettingError, located
 from simstudy.formula.design import MOST_LEVELS
@@ -47,8 +54,9 @@ def read_records(question: Question, resolved: Resolved) -> Records:
         question = replace(question, frame=made.cohort) if made else question
         columns = _column_names(spec, question, (config.treatment.column, *config.outcome.columns))
         config = with_patterns_expanded(config, columns)
-        used = columns_used(config)
-        read = used | side_columns(config)
+        used, read = columns_modelled(config), columns_used(config) | side_columns(config)
+        labels = [name for name in columns_used(config) if name not in used]
+        spec = spec.model_copy(update={"categorical": (*spec.categorical, *labels)})
         _check_columns(spec, read, columns, question)
         if lacks_covariates(config):
             raise InputError(
@@ -78,6 +86,11 @@ def read_records(question: Question, resolved: Resolved) -> Records:
         time=config.outcome.time,
         episodes=episodes,
     )
+    with resolved.source.placing_errors():
+        data = with_sampling(data, table, SamplingColumns.of(config))
+    if data.n < table.n:
+        note = f"{table.n - data.n:,} rows have a sampling weight of 0, and were left out."
+        cohort = replace(cohort, notes=(*cohort.notes, note))
     holes = gaps(data, treated_outcomes_only(entry.request for entry in resolved.entries))
     counts = {name: int(rows.sum()) for name, rows in holes.items()}
     records = Records(config, cohort, data, counts, int(np.any(list(holes.values()), axis=0).sum()))

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from simstudy.config.designs import SamplingColumns
 from simstudy.config.estimands import check_estimands
 from simstudy.config.model import Config
 from simstudy.config.names import with_patterns_expanded
@@ -131,6 +132,9 @@ def _check_roles(config: Config) -> None:
         if name in roles:
             raise SettingError(f"{name} is already {roles[name]}. Remove it here.", *place)
         roles[name] = role
+    for setting, name in SamplingColumns.of(config).named.items():
+        if name in (config.treatment.column, *config.outcome.columns):
+            raise SettingError(f"{name} is already {roles[name]}. Remove it here.", setting)
 
 
 def _check_truth(config: Config, entries: list[Listed]) -> None:

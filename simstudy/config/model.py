@@ -149,6 +149,12 @@ class Config(Settings):
     """A column, or a pair of them."""
     covariates: Several[Text] = ()
     """Names, or patterns in which * stands for any text."""
+    cluster: Text | None = None
+    """The column that groups rows which are not independent, such as a hospital's patients."""
+    sampling_weights: Text | None = None
+    """The column that says how much of the population each row stands for."""
+    sampling_strata: Text | None = None
+    """The column of strata within which clusters, or else rows, were sampled."""
     negative_controls: Several[Outcome] = ()
     """For `estimate`: outcomes that treatment does not affect, to calibrate by. * is any text."""
     prescriptions: Prescriptions | None = None

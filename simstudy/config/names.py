@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from simstudy.config.designs import SamplingColumns
 from simstudy.config.model import Config
 from simstudy.core.errors import InputError, SettingError, located
 from simstudy.core.settings import Settings
@@ -19,6 +20,7 @@ WILDCARD = "*"
 def with_patterns_expanded(config: Config, columns: Sequence[str]) -> Config:
     """A pattern passes over the columns that have another role."""
     taken = [config.treatment.column, *config.outcome.columns]
+    taken += SamplingColumns.of(config).named.values()
     with located("negative_controls"):
         controls = _controls(config.negative_controls, columns, taken)
     taken += [name for control in controls for name in control.columns]

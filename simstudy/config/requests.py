@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from simstudy.config.designs import SamplingColumns, design_refusal
 from simstudy.config.estimands import asked_for, estimands_of
 from simstudy.config.model import Config, Scenario
 from simstudy.core.errors import InputError, Location, SettingError, unknown
@@ -72,6 +73,7 @@ def notes_on(config: Config, entries: Sequence[Listed]) -> list[str]:
     chosen = {(entry.scenario, entry.name) for entry in entries}
     left_out = (why for scenario, name, why in _paired(config)[1] if (scenario, name) in chosen)
     return [
+        *filter(None, [SamplingColumns.of(config).note()]),
         *(f"In {', '.join(labels)}, {remark}." for remark, labels in by_remark.items()),
         *(f"Left out, as {why}" for why in dict.fromkeys(left_out)),
     ]
@@ -84,7 +86,7 @@ def _paired(config: Config) -> tuple[list[Listed], list[tuple[str, str, str]]]:
     for name, scenario in config.scenarios.items():
         for position, estimator in enumerate(scenario.estimators):
             location = ("scenarios", name, "estimators", position)
-            refusals = {each: estimator.refusal(each) for each in estimands_of(estimator, config)}
+            refusals = refusals_of(estimator, config)
             if all(refusals.values()):
                 raise SettingError(str(next(iter(refusals.values()))), *location)
             for estimand, refusal in refusals.items():
@@ -101,6 +103,14 @@ def _paired(config: Config) -> tuple[list[Listed], list[tuple[str, str, str]]]:
         for scenario, request, location in own
     ]
     return entries, lacking
+
+
+def refusals_of(estimator: Estimator, config: Config) -> dict[Estimand, str | None]:
+    """For each estimand that it is asked for, why it has no valid estimate and SE, if so."""
+    return {
+        each: estimator.refusal(each) or design_refusal(estimator, config)
+        for each in estimands_of(estimator, config)
+    }
 
 
 def _keys(config: Config, estimands: Sequence[Estimand]) -> dict[Estimand, Keys]:
@@ -155,9 +165,16 @@ def columns_used(config: Config) -> dict[str, Location]:
     ]
     for place, method in _analysis_methods(config):
         mentions += [(name, (*place, *option)) for option, name in method.named_columns()]
+    mentions += [(name, (setting,)) for setting, name in SamplingColumns.of(config).named.items()]
     for name, place in mentions:
         used.setdefault(name, place)
     return used
+
+
+def columns_modelled(config: Config) -> dict[str, Location]:
+    """Those that models and imputations see: all but the mere labels of clusters and strata."""
+    labels = (("cluster",), ("sampling_strata",))
+    return {name: place for name, place in columns_used(config).items() if place not in labels}
 
 
 def side_columns(config: Config) -> dict[str, Location]:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simstudy.core.errors import FitError
+from simstudy.core.sampling import SIMPLE, Sampling
 from simstudy.core.selection import Selection
 
 Floats = NDArray[np.float64]
@@ -29,6 +30,7 @@ class Table:
     columns: Mapping[str, Floats]
     ids: Ints
     levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    sampling: Sampling = field(default=SIMPLE, kw_only=True)
 
     def __post_init__(self) -> None:
         if not isinstance(self.columns, Selection):
@@ -38,6 +40,13 @@ class Table:
     @property
     def n(self) -> int:
         return len(self.ids)
+
+    @cached_property
+    def sampling_weights(self) -> Floats:
+        """Each row's sampling weight, which is 1 unless the design gives another."""
+        return read_only(
+            np.ones(self.n) if self.sampling.weights is None else self.sampling.weights
+        )
 
     @property
     def selection(self) -> Selection:
@@ -57,7 +66,8 @@ class Table:
         return all(level == str(code) for code, level in enumerate(self.levels.get(name, ())))
 
     def take(self, rows: Ints) -> Self:
-        return replace(self, columns=self.selection.take(rows), ids=self.ids[rows])
+        columns, sampling = self.selection.take(rows), self.sampling.take(rows)
+        return replace(self, columns=columns, ids=self.ids[rows], sampling=sampling)
 
     def assign(self, name: str, values: Floats) -> Self:
         return replace(self, columns={**self.columns, name: values})

@@ -2,6 +2,7 @@
 
 Each arm is compared with the reference, which is arm 0. A categorical covariate counts as an
 indicator for each level. Arrays are indexed by weighting, then by arm, then by covariate.
+Sampling weights apply even to the data that are called unweighted.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -37,13 +38,17 @@ class BalanceRow(NamedTuple):
 
 
 def standardised_differences(
-    columns: Iterable[Floats], arms: Sequence[Ints], weightings: Sequence[Floats]
+    columns: Iterable[Floats],
+    arms: Sequence[Ints],
+    weightings: Sequence[Floats],
+    sampling_weights: Floats | None = None,
 ) -> Floats:
     """Each column's standardised difference: unweighted in row 0, then under each weighting.
 
     With more than two arms it is that of the arm which lies furthest from the reference.
     """
-    shares = _shares(arms, weightings)
+    before = np.ones(sum(map(len, arms))) if sampling_weights is None else sampling_weights
+    shares = _shares(arms, [before, *weightings])
     found = [_difference(*_moments(values, shares)) for values in columns]
     by_arm = np.reshape(found, (len(found), len(weightings) + 1, len(arms) - 1))
     return np.take_along_axis(by_arm, np.abs(by_arm).argmax(axis=2, keepdims=True), 2)[..., 0].T
@@ -51,7 +56,8 @@ def standardised_differences(
 
 def balance(data: Data, weightings: Sequence[Floats]) -> Balance:
     """The standardised differences of the data's covariates."""
-    return Balance(_names(data), standardised_differences(_columns(data), data.arms, weightings))
+    found = standardised_differences(_columns(data), data.arms, weightings, data.sampling_weights)
+    return Balance(_names(data), found)
 
 
 def balance_rows(
@@ -60,7 +66,7 @@ def balance_rows(
     """A row for each weighting, comparison and covariate, averaged over the data sets."""
     found = []
     for index, data in enumerate(datasets):
-        shares = _shares(data.arms, [weights[index] for weights in weightings])
+        shares = _shares(data.arms, [data.sampling_weights, *(each[index] for each in weightings)])
         found.append([_measures(values, shares) for values in _columns(data)])
     means = np.mean(found, axis=0)
     *others, reference = arm_names(datasets[0]).values()
@@ -82,9 +88,9 @@ class _Shares(NamedTuple):
 
 
 def _shares(arms: Sequence[Ints], weightings: Sequence[Floats]) -> _Shares:
-    shares = np.zeros((len(weightings) + 1, len(arms), sum(map(len, arms))))
+    shares = np.zeros((len(weightings), len(arms), sum(map(len, arms))))
     for arm, rows in enumerate(arms):
-        shares[:, arm, rows] = [np.ones(len(rows)), *(weights[rows] for weights in weightings)]
+        shares[:, arm, rows] = [weights[rows] for weights in weightings]
     shares /= shares.sum(axis=2, keepdims=True)
     return _Shares(shares, 1 - np.einsum("kan,kan->ka", shares, shares))
 

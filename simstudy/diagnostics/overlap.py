@@ -30,6 +30,13 @@ def overlap_rows(datasets: Sequence[Data], score: Sequence[Floats]) -> Iterator[
     for arm, name in arm_names(datasets[0]).items():
         pairs = zip(datasets, score, strict=True)
         scores = np.concatenate([values[data.arms[arm]] for data, values in pairs])
-        lowest, median, highest = np.quantile(scores, [0, 0.5, 1])
-        density = np.histogram(scores, bins, (0, 1))[0] * bins / len(scores)
-        yield OverlapRow(name, lowest, median, highest, density)
+        weights = np.concatenate([data.sampling_weights[data.arms[arm]] for data in datasets])
+        density = np.histogram(scores, bins, (0, 1), weights=weights)[0] * bins / weights.sum()
+        yield OverlapRow(name, scores.min(), _median(scores, weights), scores.max(), density)
+
+
+def _median(values: Floats, weights: Floats) -> float:
+    order = np.argsort(values)
+    below = weights[order].cumsum()
+    middle = [below.searchsorted(below[-1] / 2, side) for side in ("left", "right")]
+    return float(values[order[middle]].mean())

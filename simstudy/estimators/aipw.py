@@ -39,4 +39,6 @@ class Aipw(WeightedEstimator):
 
 def unbiased_if_robust(influence: Floats, fits: Fits) -> Floats:
     """The R packages' SE is sd(D) / sqrt(n), with n - 1 in the SD."""
-    return influence if fits.stacks else influence * math.sqrt(fits.data.n / (fits.data.n - 1))
+    if fits.stacks or fits.data.sampling.clusters is not None:  # clusters have their own factor
+        return influence
+    return influence * math.sqrt(fits.data.n / (fits.data.n - 1))

@@ -68,6 +68,9 @@ class Estimator(Method):
     models_outcome_itself: ClassVar[bool] = False
     """Whether it adjusts by a model of the outcome other than `q`."""
     gains_by_cross_fitting: ClassVar[bool] = False
+    takes_row_weights: ClassVar[bool] = False
+    """Whether each row counts by its sampling weight."""
+    robust_se_takes_clusters: ClassVar[bool] = True
     has_classical_se: ClassVar[bool] = False
     bootstrap_refusal: ClassVar[str] = ""
     """Why the bootstrap is not valid for it, if so."""

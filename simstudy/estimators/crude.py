@@ -6,6 +6,7 @@ import numpy as np
 
 from simstudy.core.data import Data
 from simstudy.core.means import Means
+from simstudy.core.sampling import SIMPLE
 from simstudy.estimators.base import Estimator
 from simstudy.estimators.fits import Fits
 
@@ -18,9 +19,10 @@ class Crude(Estimator):
 
     uses = ()
     weights_only = True
+    takes_row_weights = True
 
     def estimate(self, data: Data, fits: Fits) -> Means:
-        means = fits.estimand.summary.weighted(data, np.ones(data.n), fits.arms)
-        if fits.se != "robust" or means.influence is None:
+        means = fits.estimand.summary.weighted(data, data.sampling_weights, fits.arms)
+        if fits.se != "robust" or means.influence is None or data.sampling is not SIMPLE:
             return means
         return replace(means, influence=means.influence / np.sqrt(1 - means.leverage))

@@ -101,7 +101,7 @@ class Fits:
 
         def task() -> Task:
             seed = self.shared_fits.seed.child("g", learner.learner)
-            return Task(data, data.a, data.covariates, seed)
+            return Task(data, data.a, data.covariates, seed, weights=data.sampling.weights)
 
         return self._predictions(
             "g", key, learner.fit, task, lambda g: _checked_g(g.predict(data), data)

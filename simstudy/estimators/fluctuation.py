@@ -46,7 +46,7 @@ class LogisticPath(LinearPath):
 
     @classmethod
     def of(
-        cls, y: Floats, bounds: tuple[float, float] | None, clip: float | None
+        cls, y: Floats, bounds: tuple[float, float] | None, clip: float | None, weights: Floats
     ) -> "LogisticPath":
         """By default `clip` is too small to move the mean, however near a bound that lies."""
         least, most = float(y.min()), float(y.max())
@@ -57,7 +57,7 @@ class LogisticPath(LinearPath):
                 f"`bounds: [{low:g}, {high:g}]`"
             )
         if clip is None:
-            mean = (float(y.mean()) - low) / (high - low)
+            mean = (float(weights.dot(y) / weights.sum()) - low) / (high - low)
             clip = min(USUAL_CLIP, CLIP_AS_SHARE_OF_MEAN * min(mean, 1 - mean))
         return cls(low, high - low, clip)
 

@@ -54,6 +54,7 @@ class GreedyMatching(Estimator):
 
     populations = (TREATED,)
     weights_only = True
+    robust_se_takes_clusters = False
     bootstrap_refusal = (
         "the bootstrap is not valid for greedy matching: a resample's copies of one control undo "
         "matching without replacement."

@@ -37,6 +37,7 @@ class Matching(Estimator):
     uses: ClassVar[tuple[Role, ...]] = ("g",)
     populations = tuple(FOCAL_ARMS)
     has_classical_se = True
+    robust_se_takes_clusters = False
     bootstrap_refusal = (
         "the bootstrap is not valid for matching with replacement (Abadie and Imbens 2008)."
     )

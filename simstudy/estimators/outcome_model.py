@@ -44,7 +44,8 @@ class OutcomeModel:
 
 def outcome_task(data: Data, seed: Seed, one_arm: bool = False) -> Task:
     """Predict Y from the treatment and covariates, or within `one_arm` from the covariates."""
-    return Task(data, data.y, data.covariates, seed, None if one_arm else data.treatment)
+    treatment = None if one_arm else data.treatment
+    return Task(data, data.y, data.covariates, seed, treatment, data.sampling.weights)
 
 
 def residuals_by_arm(data: Data, arms: Sequence[int], predictions: Floats) -> Floats:

@@ -20,6 +20,7 @@ class Regression(Estimator):
 
     uses = ("q",)
     has_classical_se = True
+    takes_row_weights = True
 
     def roles(self, estimand: Estimand) -> tuple[Role, ...]:
         return ("q", "g") if estimand.population.needs_score else ("q",)

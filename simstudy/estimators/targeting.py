@@ -80,7 +80,7 @@ class Targeting:
     @cached_property
     def _steps(self) -> Floats:
         data = self.data
-        weights = self.weighting.values if self.variant == "weighted" else np.ones(data.n)
+        weights = self.weighting.values if self.variant == "weighted" else data.sampling_weights
         fits = [
             [each[data.arms[arm]] for each in (data.y, self._start[i], self._direction[i], weights)]
             for i, arm in enumerate(self.q.arms)

@@ -3,6 +3,7 @@
 import math
 from typing import Annotated, Literal
 
+import numpy as np
 from pydantic import Field
 
 from simstudy.core.data import Data
@@ -65,12 +66,14 @@ class Tmle(WeightedEstimator):
             return (self.floor,) * len(data.arms) if self.floor else None
         # R's rule alone would level all of a rare arm's weights, and shrink its SE with them.
         usual = 5 / (math.sqrt(data.n) * math.log(data.n))
-        return tuple(min(usual, len(rows) / data.n / 4) for rows in data.arms)
+        totals = np.bincount(data.a.astype(np.intp), data.sampling.weights, len(data.arms))
+        return tuple(min(usual, total / 4) for total in (totals / totals.sum()).tolist())
 
 
 def logistic_path(
     data: Data, fits: Fits, bounds: tuple[float, float] | None, clip: float | None
 ) -> LogisticPath:
     """For the outcomes that are seen. `bounds` are those of the main outcome, not of a cost."""
-    seen = data.y if len(fits.arms) > 1 else data.y[data.arms[fits.arms[0]]]
-    return LogisticPath.of(seen, bounds if fits.is_main_outcome else None, clip)
+    seen = slice(None) if len(fits.arms) > 1 else data.arms[fits.arms[0]]
+    bounds = bounds if fits.is_main_outcome else None
+    return LogisticPath.of(data.y[seen], bounds, clip, data.sampling_weights[seen])

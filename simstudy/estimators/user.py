@@ -34,6 +34,8 @@ class UserEstimator(Estimator):
     columns: Several[str] = ()
     """Columns that it reads besides the treatment, outcome and covariates."""
 
+    takes_row_weights = True
+
     def roles(self, estimand: Estimand) -> tuple[Role, ...]:
         return self.models
 

@@ -16,6 +16,7 @@ class WeightedEstimator(Estimator):
     treated that is the upper one."""
 
     gains_by_cross_fitting = True
+    takes_row_weights = True
 
 
 def with_weights(means: Means, weighting: InverseProbabilities) -> Means:

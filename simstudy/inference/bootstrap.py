@@ -14,12 +14,26 @@ MOST_FAILED_SHARE = 0.5
 
 
 def resample(data: Data, seed: Seed) -> Data:
-    """As many rows as there are, drawn with replacement."""
-    return data.take(seed.generator().integers(data.n, size=data.n))
+    """As many rows as there are, drawn with replacement; or else clusters.
+
+    A stratum of m clusters gives m - 1, with their weights raised by m / (m - 1). Drawing m would
+    halve the variance where m is 2 (Rao and Wu 1988).
+    """
+    rng, clusters, strata = seed.generator(), data.sampling.clusters, data.sampling.strata
+    if clusters is None or strata is None:
+        return data.take(rng.integers(data.n, size=data.n))
+    sizes, by_stratum = np.bincount(strata), np.argsort(strata, kind="stable")
+    ends = sizes.cumsum()
+    drawn = by_stratum[rng.integers((ends - sizes).repeat(sizes - 1), ends.repeat(sizes - 1))]
+    rows = np.arange(data.n).repeat(np.bincount(drawn, minlength=len(strata))[clusters])
+    if sizes.min() < sizes.max():
+        weights = data.sampling_weights * (sizes / (sizes - 1))[strata[clusters]]
+        data = replace(data, sampling=replace(data.sampling, weights=weights))
+    return data.take(rows)
 
 
 def with_bootstrap_se(
-    estimate: Estimate, resampled: Sequence[Estimate], failures: Sequence[str]
+    estimate: Estimate, resampled: Sequence[Estimate], failures: Sequence[str], df: float
 ) -> Estimate:
     """The estimate with the SD over resamples as its SE. `failures` has why any others failed."""
     total, flags = len(resampled) + len(failures), estimate.flags
@@ -29,4 +43,4 @@ def with_bootstrap_se(
     if len(resampled) >= 2 and len(failures) <= MOST_FAILED_SHARE * total:
         se = float(np.std([each.value for each in resampled], ddof=1))
         covariance = np.atleast_2d(np.cov(np.array([each.effects for each in resampled]).T))
-    return replace(estimate, se=se, df=math.inf, interval=None, covariance=covariance, flags=flags)
+    return replace(estimate, se=se, df=df, interval=None, covariance=covariance, flags=flags)

@@ -53,7 +53,7 @@ class Influence(Protocol):
         """
 
     def leverage(self) -> Floats:
-        """Each fitted row's share in its own prediction."""
+        """Each fitted row's share in its own prediction; with clusters, its cluster's share."""
 
 
 @dataclass(frozen=True, eq=False)

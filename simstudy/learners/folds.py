@@ -31,13 +31,14 @@ def splits(
 ) -> Iterator[tuple[Ints, Ints]]:
     """The training rows and the held-out rows of each fold.
 
-    Random folds share out each of the `strata` evenly, and keep the copies of a row together:
-    otherwise a resample would test a model on rows that it was trained on.
+    Random folds share out each of the `strata` evenly, and keep a cluster or the copies of a row
+    together: otherwise a model would be tested on rows like those that it was trained on.
     """
     if isinstance(folds, str):
         fold = table[folds]
     else:
-        _, first, original = np.unique(table.ids, return_index=True, return_inverse=True)
+        units = table.ids if table.sampling.clusters is None else table.sampling.clusters
+        _, first, original = np.unique(units, return_index=True, return_inverse=True)
         order = seed.child("folds").generator().permutation(len(first))
         if strata is not None:
             order = order[np.argsort(strata[first][order], kind="stable")]

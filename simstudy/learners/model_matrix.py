@@ -73,6 +73,16 @@ class ModelMatrix:
         moved = (transform.dot(block) for _, block in self.blocks())
         return np.concatenate([np.einsum("ji,ji->i", each, each) for each in moved])
 
+    def products_within(self, groups: Ints, weights: Floats, inverse: Floats) -> Floats:
+        """x' M s for each row x, where s is the weighted sum of its group's rows."""
+        sums = np.zeros((self.width, groups.max() + 1))
+        for rows, block in self.blocks():
+            present, places = np.unique(groups[rows], return_inverse=True)
+            sums[:, present] += [np.bincount(places, row) for row in block * weights[rows]]
+        moved = inverse.dot(sums)
+        pairs = ((block, moved.take(groups[rows], axis=1)) for rows, block in self.blocks())
+        return np.concatenate([np.einsum("ji,ji->i", *pair) for pair in pairs])
+
 
 def _first_means(columns: list[Column]) -> Floats:
     first = np.empty((len(columns), min(len(columns[0][0]), ROWS_FOR_CENTRE) if columns else 1))

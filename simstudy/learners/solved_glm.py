@@ -74,7 +74,10 @@ class SolvedGlm:
 
     @cached_property
     def _leverage(self) -> Floats:
-        return self._curvature * self.matrix.squared_lengths(self._observed_root)
+        root, sampling = self._observed_root, self.task.table.sampling
+        if sampling.clusters is None:
+            return self._curvature * self.matrix.squared_lengths(root)
+        return self.matrix.products_within(sampling.clusters, self._curvature, root.T.dot(root))
 
     @cached_property
     def _likelihood(self) -> Family:

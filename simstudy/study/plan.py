@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from simstudy.analysis.analyse import Conditions
+from simstudy.analysis.sampled import with_sampling
 from simstudy.config.consistency import check_available, check_generated_names, check_model_sizes
+from simstudy.config.designs import SamplingColumns
 from simstudy.config.load import CellConfig, Loaded
 from simstudy.config.model import Config, Missing
 from simstudy.config.names import with_patterns_expanded
 from simstudy.config.requests import (
     Listed,
     Request,
-    columns_used,
+    columns_modelled,
     listed,
     notes_on,
     select,
@@ -44,6 +46,7 @@ class Cell:
     outcome: str
     covariates: tuple[str, ...]
     columns: tuple[str, ...]
+    sampling: SamplingColumns
     missing: Missing | None
     treated_outcomes_only: bool
     conditions: Conditions
@@ -59,7 +62,7 @@ class Cell:
         """What its analysis sees."""
         table = self.table(replication)
         self.check_gaps(table)
-        return Data(
+        data = Data(
             {name: table[name] for name in self.columns},
             table.ids,
             table.levels,
@@ -67,6 +70,7 @@ class Cell:
             outcome=self.outcome,
             covariates=self.covariates,
         )
+        return with_sampling(data, table, self.sampling)
 
     def check_gaps(self, table: Table) -> None:
         """Only the user's function can make gaps that the config does not declare."""
@@ -151,7 +155,8 @@ def _cell(source: CellConfig, process: Process) -> Cell:
         treatment=config.treatment.column,
         outcome=config.outcome.main,
         covariates=config.covariates,
-        columns=tuple(columns_used(config)),
+        columns=tuple(columns_modelled(config)),
+        sampling=SamplingColumns.of(config),
         missing=config.missing,
         treated_outcomes_only=treated_outcomes_only(entry.request for entry in listed(config)),
         conditions=Conditions(
@@ -191,13 +196,16 @@ def _entries(
         "missing": config.missing
         and [config.missing.model_dump(), sorted(cell.columns), cell.treated_outcomes_only],
     }
+    shared |= cell.sampling.named
     if config.diagnostics:
         shared["diagnostics"] = config.diagnostics.model_dump()
     if config.level != Config.model_fields["level"].default:
         shared["level"] = config.level
     named = (*(config.truth.potential_outcomes or ()), *(config.truth.censoring or ()))
+    weights = config.sampling_weights
+    named += (weights,) if weights else ()
     process = cell.process.with_only([cell.treatment, *config.outcome.columns, *named])
     for entry in entries:
         request = entry.request
-        target = Target(process, cell.treatment, request.estimand, config.truth)
+        target = Target(process, cell.treatment, request.estimand, config.truth, weights)
         yield entry, target, {**shared, **request.content()}

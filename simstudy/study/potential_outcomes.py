@@ -26,6 +26,7 @@ class PotentialOutcomes:
     units: a number for each independent group of rows, unless the rows are all independent.
     observed: the treatment, and the outcome's columns as they were drawn.
     by_arm: the outcome's columns under each treatment, on the same random numbers and uncensored.
+    weights: any sampling weights.
     """
 
     treatment: str
@@ -34,6 +35,7 @@ class PotentialOutcomes:
     units: Ints | None
     observed: Columns
     by_arm: Sequence[Columns]
+    weights: Floats | float = 1.0
 
     @classmethod
     def of(

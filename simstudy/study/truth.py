@@ -40,11 +40,13 @@ class Target:
     treatment: str
     estimand: Estimand
     options: TruthOptions
+    sampling_weights: str | None = None
+    """With them, the truth is that of the population which the rows stand for."""
 
     @property
     def key(self) -> str:
         process = self.process.content(), self.process.fixed_size
-        roles = self.treatment, self.estimand.content()
+        roles = self.treatment, self.estimand.content(), *filter(None, [self.sampling_weights])
         return digest([REVISION, process, roles, self.options.model_dump(exclude_defaults=True)])
 
 
@@ -86,6 +88,8 @@ def compute(targets: Sequence[Target], mapper: Mapper = map) -> list[Truth]:
             check_roles(target, draws[0])
         whole = process.fixed_size is not None
         drawn = PotentialOutcomes.of(draws, first.treatment, first.estimand.outcome, options, whole)
+        if name := first.sampling_weights:
+            drawn = replace(drawn, weights=np.concatenate([draw.table[name] for draw in draws]))
         return _summarise(targets, drawn)
 
     batch_count = max(count // math.ceil(FEWEST_ROWS_A_BATCH / rows), 1)
@@ -115,6 +119,15 @@ def check_roles(target: Target, draw: Draw) -> None:
             raise SettingError(f"{name} holds labels, and an outcome must be a number.", "outcome")
     if problem := target.estimand.outcome_problem(table[outcome.main]):
         raise SettingError(f"{problem}.", "estimand")
+    if (weights := target.sampling_weights) and target.options.value is None:
+        # The truth takes the outcome's mean and the true score as they were drawn, unweighted.
+        scored = [target.treatment] if target.estimand.population.needs_score else []
+        for name in {*outcome.columns, *scored} & target.process.generate.behind([weights]):
+            raise SettingError(
+                f"{weights} depends on {name}, so the truth cannot be computed. State it, as in "
+                "`truth: {value: 2}`.",
+                "sampling_weights",
+            )
 
 
 def _stated(value: float, estimand: Estimand) -> Truth:
@@ -138,7 +151,7 @@ def _summarise(targets: Sequence[Target], drawn: PotentialOutcomes) -> _Batch:
 
 
 def _part(estimand: Estimand, drawn: PotentialOutcomes) -> _Part:
-    members = drawn.members(estimand.population)
+    members = drawn.members(estimand.population) * drawn.weights
     joint = _means(estimand, drawn.in_every_arm, np.tile(members, len(drawn.by_arm)))
     estimate = joint.estimate(estimand)
     assert estimate.influence is not None
@@ -148,8 +161,8 @@ def _part(estimand: Estimand, drawn: PotentialOutcomes) -> _Part:
     if drawn.units is not None:
         by_unit = np.array([np.bincount(drawn.units, values) for values in by_unit])
     try:
-        ones = np.ones(len(members))
-        crude = _means(estimand, drawn.as_observed, ones).estimate(estimand).value
+        everyone = np.ones(len(members)) * drawn.weights
+        crude = _means(estimand, drawn.as_observed, everyone).estimate(estimand).value
     except FitError:
         crude = math.nan
     y = np.array([[drawn.by_arm[arm][name] for arm in estimand.arms] for name in estimand.outcomes])

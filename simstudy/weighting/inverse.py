@@ -33,8 +33,8 @@ class InverseProbabilities:
 
     @cached_property
     def values(self) -> Floats:
-        """Each row's weight in the arm that it is in."""
-        weights = (self.by_arm * self.data.in_arm).sum(axis=0)
+        """Each row's weight in the arm that it is in, times its sampling weight."""
+        weights = (self.by_arm * self.data.in_arm).sum(axis=0) * self.data.sampling_weights
         if weights.max() * LEAST_PROBABILITY > 1e-50:
             raise FitError("g gives some rows no chance of the treatment they had; set `truncate`")
         return read_only(weights)

@@ -45,9 +45,8 @@ class Target:
     @classmethod
     def of(cls, data: Data, population: Population, score: Score | None) -> "Target":
         """`score` is for a population that needs it."""
-        if score is None:
-            return cls(population.members(data.a), population)
-        return cls(population.tilt(score.probabilities), population, score)
+        members = population.tilt(score.probabilities) if score else population.members(data.a)
+        return cls(data.sampling_weights * members, population, score)
 
     @cached_property
     def total(self) -> float:

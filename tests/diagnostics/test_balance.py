@@ -1,4 +1,4 @@
-from types import SimpleNamespace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -91,21 +91,12 @@ def test_variance_ratios_distances_and_effective_sizes_equal_cobalts(case):
         assert sizes == pytest.approx([expected["ess_control"], expected["ess_treated"]])
 
 
-class ThreeArms(SimpleNamespace):
-    arm_names = ("placebo", "low", "high")
-
-    def __getitem__(self, name):
-        return self.x
-
-
 @given(st.integers(0, 10**6))
 def test_each_of_several_arms_is_compared_with_the_reference(seed):
     rng, arms = np.random.default_rng(seed), tuple(np.arange(60).reshape(20, 3).T)
     x = rng.poisson(4, 60).astype(float)  # with many ties
-    levels = {"A": ("placebo", "low", "high")}
-    data = ThreeArms(
-        x=x, arms=arms, ids=np.arange(60), treatment="A", covariates=("x",), levels=levels
-    )
+    data = data_from({"x": x, "A": np.arange(60) % 3, "Y": x})
+    data = replace(data, arm_names=("placebo", "low", "high"))
     rows, pooled = balance_rows([data], []), np.sqrt(np.mean([x[arm].var(ddof=1) for arm in arms]))
     assert [row.comparison for row in rows] == ["low vs placebo", "high vs placebo"]
     differences = [(x[arm].mean() - x[arms[0]].mean()) / pooled for arm in arms[1:]]

@@ -87,7 +87,9 @@ def test_tmle_solves_the_influence_equation_and_stays_in_range(variant):
     g, (q0, q1) = rng.uniform(0.001, 0.999, data.n), rng.uniform(-0.2, 1.2, (2, data.n))
     weighting = InverseProbabilities(data, Score.of_two_arms(g), ATE.population)
     q = OutcomeModel((0, 1), np.array([q0, q1]), None, data)
-    star = Targeting(data, q, weighting, LogisticPath.of(data.y, None, None), variant).predictions
+    star = Targeting(
+        data, q, weighting, LogisticPath.of(data.y, None, None, data.sampling_weights), variant
+    ).predictions
     weights = np.where(data.a == 1, 1 / g, 1 / (1 - g))
     residuals = data.y - np.where(data.a == 1, star[1], star[0])
     assert np.mean((2 * data.a - 1) * weights * residuals) == pytest.approx(0, abs=1e-10)

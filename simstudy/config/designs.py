@@ -1,0 +1,47 @@
+"""What a config says of the study's design, and which estimators can follow it."""
+
+from dataclasses import asdict, dataclass
+
+from simstudy.config.model import Config
+from simstudy.estimators.base import Estimator
+
+
+@dataclass(frozen=True)
+class SamplingColumns:
+    """The columns that say how the rows were sampled, under the names of their settings."""
+
+    cluster: str | None = None
+    sampling_weights: str | None = None
+    sampling_strata: str | None = None
+
+    @classmethod
+    def of(cls, config: Config) -> "SamplingColumns":
+        return cls(config.cluster, config.sampling_weights, config.sampling_strata)
+
+    @property
+    def named(self) -> dict[str, str]:
+        return {setting: name for setting, name in asdict(self).items() if name}
+
+    def note(self) -> str | None:
+        """What every table must say of the design."""
+        words = {
+            "sampling_weights": "the sampling weights {}",
+            "cluster": "clustering by {}",
+            "sampling_strata": "sampling within strata of {}",
+        }
+        parts = [words[setting].format(name) for setting, name in self.named.items()]
+        return f"The analysis allows for {' and '.join(parts)}." if parts else None
+
+
+def design_refusal(estimator: Estimator, config: Config) -> str | None:
+    """Why the estimator has no valid estimate and SE under the config's design, if so."""
+    method, columns = estimator.method, SamplingColumns.of(config)
+    if columns.sampling_weights and not estimator.takes_row_weights:
+        return f"{method} does not take `sampling_weights`. Use iptw, aipw or tmle."
+    if columns.sampling_strata and estimator.bootstrap and not estimator.takes_row_weights:
+        return f"{method} has no bootstrap within `sampling_strata`. Remove `bootstrap`."
+    if columns.named and estimator.se == "classical" and not estimator.bootstrap:
+        return f"a classical SE does not allow for `{next(iter(columns.named))}`. Remove `se`."
+    if columns.named and estimator.se == "robust" and not estimator.robust_se_takes_clusters:
+        return f"{method}'s robust SE is for independent rows. Use `se: corrected`."
+    return None
