@@ -19,6 +19,7 @@ grid:
     binary:
       generate.variables.Y: {distribution: bernoulli, p: expit(-1 + 0.6*A + 0.5*W1 + 0.5*W2 + 0.3*W3)}
       estimand: [ate, att, risk_ratio]
+      defaults.wls.link: logit
     curved:
       generate.variables.A.p: expit(-0.5 + 0.4*W1 + 0.6*sin(2*W2) + 0.4*W1*W3)
       generate.variables.Y.mean: A + W1 + sin(2*W2) + W1*W3

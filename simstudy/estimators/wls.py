@@ -1,17 +1,25 @@
 """Regression weighted by the inverse probability of treatment."""
 
 from dataclasses import replace
+from typing import Annotated, Literal
 
 from simstudy.core.data import Data
 from simstudy.core.means import Means
+from simstudy.core.settings import AnyCase
 from simstudy.estimators.fits import Fits
 from simstudy.estimators.outcome_model import OutcomeModel, outcome_task
 from simstudy.estimators.regression import standardised
 from simstudy.estimators.weighted import WeightedEstimator, with_weights
 from simstudy.formula.terms import FormulaSetting
 from simstudy.learners.fitted import FittedModel, Part
-from simstudy.learners.likelihood import GAUSSIAN
+from simstudy.learners.glm import Logistic, Ols, Poisson
 from simstudy.learners.solved_glm import SolvedGlm
+
+MODELS = {
+    "identity": Ols(learner="ols"),
+    "logit": Logistic(learner="logistic"),
+    "log": Poisson(learner="poisson"),
+}
 
 
 class Wls(WeightedEstimator):
@@ -23,6 +31,9 @@ class Wls(WeightedEstimator):
 
     terms: FormulaSetting | None = None
     """The regression's terms; by default the covariates. `A*.` fits each arm apart."""
+    link: Annotated[Literal["identity", "logit", "log"], AnyCase] = "identity"
+    """`logit` and `log` make it a weighted logistic or Poisson regression, averaged over the
+    population, like Stata's `teffects ipwra`."""
 
     uses = ("g",)
     models_outcome_itself = True
@@ -32,7 +43,8 @@ class Wls(WeightedEstimator):
         rows = data.arms[fits.arms[0]] if len(fits.arms) == 1 else None
         task = replace(outcome_task(data, fits.seed, rows is not None), weights=weighting.values)
         task = task if rows is None else task.take(rows)
-        fit = SolvedGlm.of(GAUSSIAN, task, task.design(self.terms)).as_fit()
+        family = MODELS[self.link].family(task.target)
+        fit = SolvedGlm.of(family, task, task.design(self.terms)).as_fit()
         q = OutcomeModel.of(FittedModel([Part(fit, rows)], data.n), data, fits.arms)
         means = standardised(q, fits, weighting.influence)
         leverage = q.fitted.leverage if fits.se == "corrected" else 0.0

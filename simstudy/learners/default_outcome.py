@@ -5,11 +5,14 @@ from functools import lru_cache
 import numpy as np
 
 from simstudy.core.data import Floats, Ints, is_binary
+from simstudy.core.errors import FitError
 from simstudy.formula.design import Design
 from simstudy.formula.syntax import Chain, Name
 from simstudy.formula.terms import EVERY_PREDICTOR, Formula
-from simstudy.learners.base import Task
+from simstudy.learners.base import Fit, Task
 from simstudy.learners.glm import Glm
+from simstudy.learners.likelihood import POISSON
+from simstudy.learners.solved_glm import SolvedGlm
 
 ROWS_PER_COEFFICIENT = 5
 """Or, for a 0/1 outcome, events and non-events. With fewer in some arm, the arms share slopes."""
@@ -22,7 +25,23 @@ class DefaultOutcomeModel(Glm):
     A pooled model is biased where the effect varies. So each covariate has a slope in each arm,
     unless the smallest arm is too small for that. A covariate with a level that is rare in some arm
     keeps one slope, since that arm has nothing to predict the level from.
+
+    Whole numbers from 0 may be counts or scores, so get a Poisson model if that fits them better.
     """
+
+    def fit(self, task: Task) -> Fit:
+        fit, y = super().fit(task), task.target
+        if y.min() < 0 or y.max() <= 1 or (y != y.round()).any():
+            return fit
+        try:
+            poisson = SolvedGlm.of(POISSON, task, self.design(task)).as_fit()
+        except FitError:
+            return fit
+        linear_error, poisson_error = (
+            np.average((y - each.predict(task.table)) ** 2, weights=task.weights)
+            for each in (fit, poisson)
+        )
+        return poisson if poisson_error < linear_error and poisson.flags == fit.flags else fit
 
     def design(self, task: Task) -> Design:
         if task.treatment is None:
@@ -30,7 +49,7 @@ class DefaultOutcomeModel(Glm):
         return task.design(_with_slopes_by_arm(task.treatment, separable_covariates(task)))
 
     def describe(self) -> str:
-        return "glm, in each arm if the arms are large enough"
+        return "glm (Poisson for counts), in each arm if the arms are large enough"
 
 
 def separable_covariates(task: Task) -> tuple[str, ...]:

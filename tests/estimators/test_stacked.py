@@ -28,10 +28,8 @@ METHODS = {
 
 
 def is_offered(case):
-    """Our weighted regression is linear, our Cox model has Efron's ties, and we match on logits."""
-    options = case["options"]
-    logistic_wls = options["method"] == "ipwra" and case["outcome"] == "B"
-    return options["method"] in METHODS and options.get("ties") != "breslow" and not logistic_wls
+    """Our Cox model has Efron's ties, and we match on the score's logit."""
+    return case["options"]["method"] in METHODS and case["options"].get("ties") != "breslow"
 
 
 def result_for(case, name="ate", se="stacked"):
@@ -41,6 +39,8 @@ def result_for(case, name="ate", se="stacked"):
         method["truncate"] = options["g_truncation"]
     if method["method"] == "wls" and options["q"] == "arm":
         method["terms"] = "A*."
+    if options["method"] == "ipwra" and case["outcome"] == "B":
+        method["link"] = "logit"
     wanted = estimand(name, POPULATIONS[options["estimand"]])
     if "time" in options:
         data = replace(data, time="time")
