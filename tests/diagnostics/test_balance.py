@@ -108,6 +108,6 @@ def test_each_of_several_arms_is_compared_with_the_reference(seed):
     assert abs(furthest) == pytest.approx(np.abs(differences).max(), abs=1e-9)
 
     g = rng.uniform(size=60)
-    highest = {name: g[arm].max() for name, arm in zip(levels["A"], arms, strict=True)}
+    highest = {name: g[arm].max() for name, arm in zip(data.arm_names, arms, strict=True)}
     assert {row.arm: row.largest for row in weights_rows([data], [g])} == highest
     assert {row.arm: row.highest for row in overlap_rows([data], [g])} == highest
