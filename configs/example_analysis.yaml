@@ -18,4 +18,4 @@ scenarios:
     title: Q and g by the super learner
     q: {learner: super_learner, per_arm: true}
     g: {learner: super_learner}
-    estimators: [iptw, tmle, bcm]
+    estimators: [aipw, tmle]

@@ -1,5 +1,6 @@
 # Run it with: simstudy estimate negative_controls
 title: Negative controls after matching, on a synthetic cohort
+extends: textbook.yaml
 aim: >
   How much bias is left after matching? Treatment affects none of 69 control outcomes, so their
   hazard ratios should be 1. After Guo and colleagues, whose cohort is not public.

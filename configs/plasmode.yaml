@@ -1,4 +1,5 @@
 title: Propensity against disease risk scores, on a synthetic cohort
+extends: textbook.yaml
 aim: >
   Which score should patients be matched on, and which learner should estimate it? After the
   plasmode simulation of Guo and colleagues, whose cohort is not public.

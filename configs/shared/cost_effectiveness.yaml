@@ -31,7 +31,7 @@ truth: {draws: 4e6}
 
 defaults:  # WLS fits a Q of its own and C-TMLE a g of its own. `terms: .` makes either wrong.
   wls: {terms: A*(age + severity + I(severity^2) + comorbid)}  # linear, so only nearly correct
-  ctmle: {terms: &g age + severity + I(severity^2) + comorbid + preference}
+  ctmle: {loss: log_likelihood, terms: &g age + severity + I(severity^2) + comorbid + preference}
 
 models:
   qaly_correct: {learner: logistic, formula: &q A + age + severity + I(severity^2) + comorbid}

@@ -105,7 +105,7 @@ def imbalance(data: Data, weights: Floats, arms: Sequence[int]) -> Iterator[str]
 
 def flexible_score(g: Learner, method: str) -> Iterator[str]:
     if not g.parametric:
-        yield f"{method} on a flexible score ({g.learner}) is often biased. Use tmle with it"
+        yield f"{method} on a flexible score ({g.learner}) is often biased. Use tmle, or a GLM"
 
 
 def rows_cut(data: Data, details: Mapping[str, Any]) -> Iterator[str]:

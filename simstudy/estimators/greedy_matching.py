@@ -14,6 +14,7 @@ from simstudy.estimands.base import Estimand
 from simstudy.estimators.base import Estimator, Role
 from simstudy.estimators.fits import Fits
 from simstudy.estimators.matched import matched_influence
+from simstudy.estimators.outcome_model import OutcomeModel
 from simstudy.learners.base import Learner
 from simstudy.weighting.greedy import MatchedSets, Order
 from simstudy.weighting.matches import finite_logit
@@ -93,6 +94,8 @@ class GreedyMatching(Estimator):
             )
             on_g = self.score == "propensity"
             influence = matched_influence(means.influence, trend, fits, on_g)
+            if not on_g and fits.stacks and fits.is_main_outcome and fits.estimand.summary.is_mean:
+                influence[0] += self._through_risk_score(weights, fits)
             means = replace(means, influence=influence, leverage=trend.leverage)
         else:
             means = replace(means, clusters=sets.sets)
@@ -102,8 +105,17 @@ class GreedyMatching(Estimator):
     def _score(self, fits: Fits) -> Floats:
         if self.score == "propensity":
             return fits.g()
-        q = fits.q(per_arm=False) if self.score == "disease_risk" else fits.q(only_arm=0)
+        q = self._risk_model(fits)
         return fits.shared("risk score", q, lambda: q[0])
+
+    def _risk_model(self, fits: Fits) -> OutcomeModel:
+        return fits.q(per_arm=False) if self.score == "disease_risk" else fits.q(only_arm=0)
+
+    def _through_risk_score(self, weights: Floats, fits: Fits) -> Floats:
+        """Matching on Q moves the controls' mean as regression on it would, so Q's fit counts."""
+        controls, treated = fits.data.in_arm * weights
+        difference = treated / treated.sum() - controls / controls.sum()
+        return self._risk_model(fits).influence(0, difference)
 
     def _find(self, score: Floats, fits: Fits) -> tuple[Floats, MatchedSets]:
         """The score on the scale that is matched, and the sets."""
