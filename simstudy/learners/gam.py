@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import lru_cache
+from itertools import combinations
 from typing import Annotated
 
 import numpy as np
@@ -31,7 +32,7 @@ class Gam(Glm):
     def design(self, task: Task) -> Design:
         terms = expand(self.formula, task.predictors, task.treatment)
         curved = frozenset(each for each in terms.factors if self._is_continuous(each, task.table))
-        return Design.fit(_with_splines(terms, curved, self.df), task.table)
+        return Design.fit(_with_splines(terms, curved, self.df, self.pairwise), task.table)
 
     def _is_continuous(self, factor: Factor, table: Table) -> bool:
         if factor.kind != "plain" or factor.column is None or factor.column in table.levels:
@@ -39,10 +40,21 @@ class Gam(Glm):
         return len(np.unique(table[factor.column])) > VALUES_PER_DF * self.df
 
 
+class GamInteractions(Gam):
+    """As `gam`, with the product of each two terms too. In those the predictors enter linearly."""
+
+    pairwise = True
+
+
 @lru_cache(maxsize=64)
-def _with_splines(terms: Terms, curved: frozenset[Factor], df: int) -> Terms:
-    factors = (
+def _with_splines(terms: Terms, curved: frozenset[Factor], df: int, pairwise: bool) -> Terms:
+    splines = tuple(
         replace(factor, kind="spline", df=df) if factor in curved else factor
         for factor in terms.factors
     )
-    return Terms(tuple(factors), terms.products)
+    if not pairwise:
+        return Terms(splines, terms.products)
+    linear = [tuple(len(splines) + index for index in term) for term in terms.products]
+    pairs = dict.fromkeys(tuple(sorted({*left, *right})) for left, right in combinations(linear, 2))
+    # The linear terms repeat columns, and drop out. They let a product leave out a reference level.
+    return Terms(splines + terms.factors, (*terms.products, *linear, *pairs))

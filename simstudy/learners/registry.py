@@ -9,7 +9,7 @@ from simstudy.core.errors import SettingError, unknown
 from simstudy.core.settings import choose
 from simstudy.learners.base import Learner
 from simstudy.learners.boosting import Boosting
-from simstudy.learners.gam import Gam
+from simstudy.learners.gam import Gam, GamInteractions
 from simstudy.learners.glm import (
     Gamma,
     Glm,
@@ -36,6 +36,7 @@ LEARNERS: dict[str, type[Learner]] = {
     "poisson": Poisson,
     "glm": Glm,
     "gam": Gam,
+    "gam_interactions": GamInteractions,
     "gamma": Gamma,
     "mean": Mean,
     "two_part": TwoPart,

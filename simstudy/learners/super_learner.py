@@ -13,17 +13,17 @@ from simstudy.core.errors import FitError, Location, SettingError, depends_on_ma
 from simstudy.core.settings import Several
 from simstudy.learners.base import Fit, Fitter, Learner, Member, Task, finite
 from simstudy.learners.folds import Folds
-from simstudy.learners.gam import Gam
-from simstudy.learners.glm import Glm, GlmInteractions
+from simstudy.learners.gam import Gam, GamInteractions
+from simstudy.learners.glm import Glm
 from simstudy.learners.per_arm import fitter_of
 from simstudy.learners.polymars import Polymars
 from simstudy.learners.tuning import folds_of
 
 Library = Mapping[str, Learner]
 
-_LINEAR = (Glm(learner="glm"), GlmInteractions(learner="glm_interactions"))
-DEFAULT_LIBRARY = (*_LINEAR, Polymars(learner="polymars"))
-DEFAULT_BINARY_LIBRARY = (*_LINEAR, Gam(learner="gam"))
+_GLMS = (Glm(learner="glm"), GamInteractions(learner="gam_interactions"))
+DEFAULT_LIBRARY = (*_GLMS, Polymars(learner="polymars"))
+DEFAULT_BINARY_LIBRARY = (*_GLMS, Gam(learner="gam"))
 """Least squares can predict a probability of 0, which as a propensity score is a huge weight."""
 
 
@@ -35,7 +35,7 @@ class SuperLearner(Learner):
     """
 
     library: Annotated[Several[Member], Field(min_length=1, max_length=100)] | None = None
-    """By default `glm`, `glm_interactions` and `polymars`; for a 0/1 target, `gam` replaces
+    """By default `glm`, `gam_interactions` and `polymars`; for a 0/1 target, `gam` replaces
     `polymars`."""
     folds: Folds = 10
 

@@ -22,6 +22,8 @@ PACKAGE = "xgboost" if sys.platform == "darwin" else "xgboost-cpu"
 # The library's own (depth 6 at rate 0.3) all but memorise a thousand rows, which as a propensity
 # score leaves no overlap.
 DEFAULTS = {"n_estimators": 100, "max_depth": 3, "learning_rate": 0.05, "min_child_weight": 5}
+REGRESSOR_DEFAULTS = {**DEFAULTS, "n_estimators": 200, "learning_rate": 0.1}
+"""A gentler outcome model misses enough of a curve to bias the doubly robust estimators."""
 BY_COLUMN = {"monotone_constraints", "interaction_constraints", "feature_weights", "missing"}
 
 
@@ -33,14 +35,16 @@ class Xgboost(ScikitLearner):
     """
 
     standardises_target = True
-    revision = 2
+    revision = 3
 
     def new_estimator(self, binary: bool) -> Any:
         try:
             from xgboost import XGBClassifier, XGBRegressor
         except ImportError:
             raise SettingError(f"XGBoost is missing. {install_hint(PACKAGE)}", "learner") from None
-        return (XGBClassifier if binary else XGBRegressor)(**DEFAULTS, n_jobs=1)
+        if binary:
+            return XGBClassifier(**DEFAULTS, n_jobs=1)
+        return XGBRegressor(**REGRESSOR_DEFAULTS, n_jobs=1)
 
     def try_settings(self, binary: bool, settings: Values) -> None:
         """XGBoost reads its settings only when it fits."""

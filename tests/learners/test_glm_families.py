@@ -107,7 +107,17 @@ def test_the_default_library_has_no_least_squares_for_a_binary_target():
         stack = learner({"learner": "super_learner", "folds": 2, **options})
         return list(stack.fit(Task(data, target, data.covariates, SEED)).details["weights"])
 
-    assert members(data.a) == ["glm", "glm_interactions", "gam"]
-    assert members(data.y) == ["glm", "glm_interactions", "polymars"]
+    assert members(data.a) == ["glm", "gam_interactions", "gam"]
+    assert members(data.y) == ["glm", "gam_interactions", "polymars"]
     named = ["glm", "glm_interactions", "polymars"]
     assert members(data.a, library=named) == named
+
+
+def test_gam_interactions_has_splines_and_linear_products():
+    data = confounded(3)
+    spelt_out = {"learner": "glm", "formula": "ns(W2, 3) + (A + W1 + W2)^2"}
+    ours, theirs = (
+        learner(each).fit(outcome_task(data)) for each in ("gam_interactions", spelt_out)
+    )
+    np.testing.assert_allclose(ours.predict(data.under(1)), theirs.predict(data.under(1)))
+    assert ours.flags == ()
