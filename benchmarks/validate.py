@@ -64,8 +64,7 @@ def section(study):
     return (
         f"## {manifest.title}\n\n{manifest.aim.strip()}\n\n"
         f"{count - misses} of {count} cells meet the bar, in {manifest.replications} "
-        "replications.\n\n"
-        + "".join(f"| {' | '.join(cells)} |\n" for cells in table)
+        "replications.\n\n" + "".join(f"| {' | '.join(cells)} |\n" for cells in table)
     )
 
 

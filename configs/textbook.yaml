@@ -8,6 +8,7 @@ defaults:
   aipw: {se: robust, cross_fit: none}
   tmle: {se: robust, cross_fit: none, clip: 0.0005}
   ctmle: {se: robust, cross_fit: none, clip: 0.005, loss: squared_error}
+  stratification: {se: robust, strata: 5}
   matching: {se: robust}
   bcm: {se: robust, per_arm: true}
   greedy_matching: {se: robust, order: largest, share_controls: false}

@@ -1,6 +1,7 @@
 """From one data set to a result for each request. Studies and real data both come through here.
 
-The wrappers compose in one order: imputation, bootstrap, estimand, estimator, cross-fitting.
+The wrappers compose in one order: imputation, bootstrap or repeats, trimming, estimand, estimator,
+cross-fitting.
 """
 
 import math
@@ -13,6 +14,8 @@ from simstudy.analysis.apply import apply
 from simstudy.analysis.clock import Clock
 from simstudy.analysis.diagnose import with_diagnostics, with_support_checked
 from simstudy.analysis.failure import Failure, attempt
+from simstudy.analysis.repeated import Attempts, with_repeats
+from simstudy.analysis.trimmed import on_rows_kept
 from simstudy.config.model import Diagnostics
 from simstudy.config.requests import Request
 from simstudy.core.data import Data
@@ -26,8 +29,6 @@ from simstudy.inference.pooling import pool
 from simstudy.learners.base import Fitter
 
 NO_SE = "no SE: for this model it needs `bootstrap`"
-
-Attempts = dict[Request, Estimate | Failure]
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,20 +98,28 @@ def _estimates(
     for request in requests:
         groups.setdefault(request.means_key, []).append(request)
 
-    def checked(request: Request) -> Estimate:
-        estimate = apply(request, shared, conditions.level)
+    def checked(request: Request, fits: SharedFits) -> Estimate:
+        estimate = apply(request, fits, conditions.level)
         if conditions.check_support:
-            estimate = with_support_checked(estimate, request, shared)
+            estimate = with_support_checked(estimate, request, fits)
         if conditions.diagnostics:
-            estimate = with_diagnostics(estimate, request, shared, conditions.diagnostics)
+            estimate = with_diagnostics(estimate, request, fits, conditions.diagnostics)
         return estimate
 
+    def first(request: Request) -> Estimate | Failure:
+        return attempt(partial(on_rows_kept, checked, request, shared), clocks[request])
+
+    def again(request: Request, fits: SharedFits) -> Estimate | Failure:
+        unchecked = partial(apply, level=conditions.level)
+        return attempt(partial(on_rows_kept, unchecked, request, fits), clocks[request])
+
     def of_group(key: Hashable) -> Attempts:
-        found = {each: attempt(partial(checked, each), clocks[each]) for each in groups[key]}
+        found = {each: first(each) for each in groups[key]}
         shared.forget(key)  # to free its influence values
         return found
 
     results = {key: each for found in mapper(of_group, groups) for key, each in found.items()}
+    results = with_repeats(results, again, shared, mapper)
     resampled = {
         request: result
         for request, result in results.items()
@@ -137,7 +146,8 @@ def _bootstrap(
         found: Attempts = {}
         for request in estimates:
             if index < request.estimator.bootstrap:
-                work = partial(apply, request, by_refit[request.estimator.bootstrap_refit])
+                fits = by_refit[request.estimator.bootstrap_refit]
+                work = partial(on_rows_kept, apply, request, fits)
                 found[request] = _without_arrays(attempt(work, clocks[request]))
         return found
 

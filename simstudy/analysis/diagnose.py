@@ -26,7 +26,8 @@ def with_support_checked(estimate: Estimate, request: Request, shared: SharedFit
     fits = applied_means(request, shared).fits[0]
     data, estimand, estimator = fits.data, request.estimand, request.estimator
     flags, notes = list(support.events(data, estimand.arms)), list(support.counts(estimate.details))
-    if fits.used and fits.is_main_outcome:  # an unadjusted comparison claims no overlap
+    adjusts = fits.used or estimate.weights is not None
+    if adjusts and fits.is_main_outcome:  # an unadjusted comparison claims no overlap
         population, arms = estimand.population, estimand.arms
         flags += shared.once(
             ("overlap", population, arms, id(estimate.score) if "g" in fits.used else None),
@@ -38,9 +39,10 @@ def with_support_checked(estimate: Estimate, request: Request, shared: SharedFit
         flags += support.rows_cut(data, estimate.details)
         if estimate.weights is not None:
             flags += support.effective_sizes(data, estimate.weights, arms)
-        weights_alone = list(fits.used) == ["g"] and not estimator.models_outcome_itself
+        weights_alone = set(fits.used) <= {"g"} and not estimator.models_outcome_itself
         if weights_alone and estimate.weights is not None:
             flags += support.imbalance(data, estimate.weights, arms)
+        if weights_alone and estimate.weights is not None and "g" in fits.used:
             flags += support.flexible_score(request.models["g"], estimator.method)
     return replace(estimate, flags=(*estimate.flags, *flags), notes=(*estimate.notes, *notes))
 

@@ -11,6 +11,7 @@ from simstudy.estimands.outcome import OUTCOME_FORMS
 from simstudy.estimands.registry import ESTIMANDS
 from simstudy.estimators.base import Estimator
 from simstudy.weighting.populations import ALL, POPULATIONS
+from simstudy.weighting.trimming import Trimmed
 
 EXAMPLES = {"thresholds": "thresholds: [20000]", "at": "at: [1, 5]"}
 
@@ -23,6 +24,8 @@ def estimands_of(estimator: Estimator, config: Config) -> list[Estimand]:
         population = kind.own_population or (POPULATIONS[stated] if stated else ALL)
         if kind.adapts_population and not (stated or population in estimator.populations):
             population = estimator.populations[0]
+        if estimator.trim:
+            population = Trimmed.of(population, estimator.trim)
         thresholds, times = (_values(asked, config, option) or [None] for option in EXAMPLES)
         found += [
             kind(asked.name, config.outcome, population, threshold, at)

@@ -226,6 +226,6 @@ def _models(estimator: Estimator, scenario: Scenario, estimand: Estimand) -> dic
     roles, q = estimator.roles(estimand), estimator.q or scenario.q or DEFAULT_Q
     of_outcomes = {"q": q, "q_cost": estimator.q_cost or estimator.q or scenario.q_cost or q}
     models = {role: of_outcomes[role] for role in estimand.outcomes.values() if "q" in roles}
-    if "g" in roles:
+    if "g" in roles or estimator.trim:
         models["g"] = estimator.g or scenario.g or DEFAULT_G
     return models

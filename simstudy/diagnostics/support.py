@@ -127,6 +127,9 @@ def counts(details: Mapping[str, Any]) -> Iterator[str]:
     """What was done to some rows, which a reader must be told however few they are."""
     for key, what in {
         "rows_cut": "rows with g cut or floored",
+        "rows_capped": "rows with a capped weight",
+        "rows_outside_strata": "rows in strata that lack an arm",
+        "rows_unmatched": "rows without an exact match",
         "treated_sharing_controls": "treated rows that share controls",
         "treated_unmatched": "treated rows without a match",
     }.items():

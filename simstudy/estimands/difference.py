@@ -13,7 +13,12 @@ class Ate(Estimand):
 
     @property
     def label(self) -> str:
-        return ACRONYMS.get(self.population) or super().label
+        whole = self.population.untrimmed
+        if whole not in ACRONYMS:
+            return super().label
+        return (
+            f"{ACRONYMS[whole]} {self.population.words.removeprefix(whole.words).strip()}".strip()
+        )
 
 
 class Att(Ate):

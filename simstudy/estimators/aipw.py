@@ -4,12 +4,13 @@ import math
 
 from simstudy.core.data import Data, Floats
 from simstudy.core.means import Means
+from simstudy.estimators.any_weights import AnyWeightsEstimator
 from simstudy.estimators.fits import Fits
 from simstudy.estimators.outcome_model import residuals_by_arm
-from simstudy.estimators.weighted import WeightedEstimator, with_weights
+from simstudy.estimators.weighted import with_weights
 
 
-class Aipw(WeightedEstimator):
+class Aipw(AnyWeightsEstimator):
     """The mean of D = Q1 - Q0 + [A / g - (1 - A) / (1 - g)] (Y - QA).
 
     It is doubly robust (Robins, Rotnitzky and Zhao 1994). With cross-fitting it is double machine
@@ -21,7 +22,7 @@ class Aipw(WeightedEstimator):
     overlap and matched populations."""
 
     def estimate(self, data: Data, fits: Fits) -> Means:
-        q, weighting, target = fits.q(), fits.inverse_probabilities(self.truncate), fits.target()
+        q, weighting, target = fits.q(), self.weights(fits), fits.target()
         normalise = target.population.needs_score if self.normalise is None else self.normalise
         weights = data.in_arm.take(fits.arms, axis=0) * weighting.values
         shares = weights / (weights.sum(axis=1, keepdims=True) if normalise else target.total)

@@ -10,7 +10,7 @@ from simstudy.core.data import Data, Floats
 from simstudy.core.errors import Location, SettingError
 from simstudy.core.estimate import Estimate
 from simstudy.core.means import Means, SeForm
-from simstudy.core.settings import AnyCase, Integer, Method, Several, Text, described
+from simstudy.core.settings import AnyCase, Count, Integer, Method, Several, Text, described
 from simstudy.estimands.base import Estimand
 from simstudy.estimands.options import EstimandOptions
 from simstudy.estimators.fits import Fits
@@ -18,6 +18,7 @@ from simstudy.learners.base import Learner, columns_named_in
 from simstudy.learners.folds import validate_folds
 from simstudy.learners.registry import AnyLearner
 from simstudy.weighting.populations import POPULATIONS, Population
+from simstudy.weighting.trimming import Limit, validate_limit
 
 Role = Literal["q", "g"]
 
@@ -56,6 +57,11 @@ class Estimator(Method):
     cross_fit: Annotated[int | str, PlainValidator(_validate_cross_fit)] = "auto"
     """Predict each fold from models fitted to the others: a count, a column of fold numbers, or
     `none`. `auto` is 5 folds for a flexible model, in the methods that gain by it."""
+    repeats: Annotated[Count, Field(le=1000)] = 1
+    """Cross-fit this many times with other folds, and take the median."""
+    trim: Annotated[Limit, PlainValidator(validate_limit)] | None = None
+    """Keep only the rows with g between this limit and 1 less it, and fit the models again. `crump`
+    chooses the limit of least variance. The estimand is then that of the rows kept."""
     bootstrap: Annotated[Integer, Field(ge=0, le=100_000)] = 0
     """Take the SE from this many resamples."""
     bootstrap_refit: Annotated[Literal["learners", "everything"], AnyCase] = "learners"
@@ -93,9 +99,9 @@ class Estimator(Method):
         """Why it has no valid estimate and SE for this estimand, if so."""
         if not (estimand.summary.is_mean or self.weights_only):
             return f"{self.method} does not estimate {estimand.name}."
-        if estimand.population not in self.populations:
+        if estimand.population.untrimmed not in self.populations:
             offered = " or ".join(each.request for each in self.populations)
-            whom = estimand.population.words or "in everyone"
+            whom = estimand.population.untrimmed.words or "in everyone"
             return f"{self.method} does not estimate {estimand.name} {whom}, only {offered}."
         return None
 
@@ -113,11 +119,17 @@ class Estimator(Method):
             return AUTO_FOLDS if self.gains_by_cross_fitting and not learner.parametric else None
         return None if self.cross_fit == "none" else self.cross_fit
 
+    def repeats_for(self, models: Mapping[str, Learner]) -> int:
+        """Without random folds every repeat would be the same."""
+        return self.repeats if self.repeats > 1 and any(map(self.folds_for, models.values())) else 1
+
     def remarks(self, models: Mapping[str, Learner]) -> Iterator[str]:
         """What a reader of its results must be told was done, besides what its options show."""
         flexible = [role for role, model in models.items() if self.folds_for(model)]
         if flexible and self.cross_fit == "auto":
             yield f"flexible models are cross-fitted in {AUTO_FOLDS} folds"
+        if self.repeats_for(models) < self.repeats:
+            yield "no model is cross-fitted, so there is nothing to repeat"
 
     def named_columns(self) -> Iterator[tuple[Location, str]]:
         """The columns that its own options name, each with the option's place."""
@@ -133,6 +145,15 @@ class Estimator(Method):
 
     def describe(self) -> str:
         return described(self.method, self, skip={"method", *PRESENTATION, *RESOLVED_APART})
+
+    @model_validator(mode="after")
+    def _has_folds_to_repeat(self) -> Self:
+        by_default = self.cross_fit == "auto" and self.gains_by_cross_fitting
+        if self.repeats > 1 and not (by_default or isinstance(self.cross_fit, int)):
+            raise SettingError("this needs random folds, as from `cross_fit: 5`.", "repeats")
+        if self.repeats > 1 and self.bootstrap:
+            raise SettingError("each resample has new folds already. Remove this.", "repeats")
+        return self
 
     @model_validator(mode="after")
     def _valid_se(self) -> Self:

@@ -13,10 +13,11 @@ from simstudy.core.seeds import Seed
 from simstudy.estimands.base import Estimand
 from simstudy.estimators.outcome_model import OutcomeModel, outcome_task
 from simstudy.estimators.shared_fits import FitKey, SharedFits, Value
+from simstudy.formula.design import Design
 from simstudy.learners.base import Fitter, Learner, Task
 from simstudy.learners.default_outcome import DefaultOutcomeModel
 from simstudy.learners.fitted import FittedModel
-from simstudy.learners.glm import Glm
+from simstudy.learners.glm import GeneralisedLinear, Glm
 from simstudy.learners.per_arm import fitter_of
 from simstudy.weighting.inverse import InverseProbabilities
 from simstudy.weighting.score import Score, Target
@@ -106,6 +107,14 @@ class Fits:
         return self._predictions(
             "g", key, learner.fit, task, lambda g: _checked_g(g.predict(data), data)
         )
+
+    def g_design(self) -> Design:
+        """The terms of g, for weights that balance them without fitting it."""
+        learner, data = self._learner("g"), self.shared_fits.data
+        task = Task(data, data.a, data.covariates, self.seed)
+        if isinstance(learner, GeneralisedLinear):
+            return learner.design(task)
+        return task.design(learner.formula)
 
     def g_influence(self, derivatives: Floats) -> Floats:
         """Each row's influence, through the fit, on an estimate with these derivatives in g.

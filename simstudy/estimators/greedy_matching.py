@@ -6,27 +6,26 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from simstudy.core.data import Data, Floats, is_binary
+from simstudy.core.data import Data, Floats, Ints, is_binary
 from simstudy.core.errors import FitError
 from simstudy.core.means import Means
 from simstudy.core.settings import AnyCase, Count, Number
 from simstudy.estimands.base import Estimand
-from simstudy.estimators.base import Estimator, Role
+from simstudy.estimators.base import Role
 from simstudy.estimators.fits import Fits
-from simstudy.estimators.matched import matched_influence
+from simstudy.estimators.matched import MatchingEstimator, matched_influence, unmatched_flags
 from simstudy.estimators.outcome_model import OutcomeModel
 from simstudy.learners.base import Learner
+from simstudy.weighting.distances import exact_groups
 from simstudy.weighting.greedy import MatchedSets, Order
 from simstudy.weighting.matches import finite_logit
 from simstudy.weighting.populations import TREATED
-from simstudy.weighting.score_trend import ScoreTrend
+from simstudy.weighting.trend import MatchedTrend, spline_terms
 
 FEWEST_SETS = 2
-MOST_UNMATCHED_SHARE = 0.05
-"""With more of the treated than this left out, the result is flagged."""
 
 
-class GreedyMatching(Estimator):
+class GreedyMatching(MatchingEstimator):
     """The contrast of the treated with their nearest controls.
 
     In each of `matches` rounds, every treated row takes the nearest control that is left, if it
@@ -55,7 +54,6 @@ class GreedyMatching(Estimator):
 
     populations = (TREATED,)
     weights_only = True
-    robust_se_takes_clusters = False
     bootstrap_refusal = (
         "the bootstrap is not valid for greedy matching: a resample's copies of one control undo "
         "matching without replacement."
@@ -65,8 +63,6 @@ class GreedyMatching(Estimator):
         return ("g",) if self.score == "propensity" else ("q",)
 
     def refusal(self, estimand: Estimand) -> str | None:
-        if len(estimand.arms) < 2:
-            return f"{self.method} does not estimate {estimand.name}."
         if len(estimand.outcomes) > 1 and self.score != "propensity":
             return (
                 f"{estimand.name} needs matched sets that suit both outcomes, and each has a risk "
@@ -82,18 +78,23 @@ class GreedyMatching(Estimator):
     def estimate(self, data: Data, fits: Fits) -> Means:
         score = self._score(fits.of_main_outcome())  # so that every outcome has the same sets
         options = self.matches, self.caliper, self.caliper_scale, self.order, self.share_controls
-        scaled, sets = fits.shared((MatchedSets, options), score, lambda: self._find(score, fits))
+        groups = exact_groups(data, self.exact)
+        scaled, sets = fits.shared(
+            (MatchedSets, options, self.exact), score, lambda: self._find(score, groups, fits)
+        )
         weights = sets.weights if self.weighted else (sets.weights > 0).astype(float)
         means = fits.estimand.summary.weighted(data, weights, fits.arms)
         assert means.influence is not None
         if fits.stacks or sets.sharing:
             trend = fits.shared(
-                (ScoreTrend, self.weighted),
+                (MatchedTrend, self.weighted),
                 sets,
-                lambda: ScoreTrend.of(data, scaled, weights, data.a * weights),
+                lambda: MatchedTrend.of(
+                    data, spline_terms(scaled, weights), weights, data.a * weights, groups
+                ),
             )
             on_g = self.score == "propensity"
-            influence = matched_influence(means.influence, trend, fits, on_g)
+            influence = matched_influence(trend.split(means.influence), fits, on_g)
             if not on_g and fits.stacks and fits.is_main_outcome and fits.estimand.summary.is_mean:
                 influence[0] += self._through_risk_score(weights, fits)
             means = replace(means, influence=influence, leverage=trend.leverage)
@@ -117,7 +118,7 @@ class GreedyMatching(Estimator):
         difference = treated / treated.sum() - controls / controls.sum()
         return self._risk_model(fits).influence(0, difference)
 
-    def _find(self, score: Floats, fits: Fits) -> tuple[Floats, MatchedSets]:
+    def _find(self, score: Floats, groups: Ints | None, fits: Fits) -> tuple[Floats, MatchedSets]:
         """The score on the scale that is matched, and the sets."""
         data = fits.of_main_outcome().data
         of_events = self.score == "propensity" or is_binary(data.y)
@@ -125,7 +126,14 @@ class GreedyMatching(Estimator):
             score = finite_logit(score)
         width = self.caliper * (1 if self.caliper_scale == "probability" else score.std(ddof=1))
         sets = MatchedSets.find(
-            score, data.arms, self.matches, float(width), self.order, fits.seed, self.share_controls
+            score,
+            data.arms,
+            self.matches,
+            float(width),
+            self.order,
+            fits.seed,
+            self.share_controls,
+            groups,
         )
         if (matched := sets.counts["treated_matched"]) < FEWEST_SETS:
             who = "only one" if matched else "no"
@@ -135,6 +143,4 @@ class GreedyMatching(Estimator):
 
 def _flags(sets: MatchedSets) -> tuple[str, ...]:
     unmatched, treated = sets.counts["treated_unmatched"], len(sets.arms[1])
-    if unmatched <= MOST_UNMATCHED_SHARE * treated:
-        return ()
-    return (f"{unmatched} of {treated} treated rows have no match; the effect is in the rest",)
+    return unmatched_flags(unmatched, treated, "treated rows have no match")

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from simstudy.core.data import Data
 from simstudy.core.means import Means
+from simstudy.estimators.any_weights import AnyWeightsEstimator
 from simstudy.estimators.fits import Fits
-from simstudy.estimators.weighted import WeightedEstimator, with_weights
+from simstudy.estimators.weighted import with_weights
 
 
-class Iptw(WeightedEstimator):
+class Iptw(AnyWeightsEstimator):
     """The contrast of sum(w Y) / sum(w) in each arm, with w = 1 / P(A | W) (Hajek 1971).
 
     A hazard ratio is from a Cox model with the same weights. The `robust` SE is the HC0 sandwich.
@@ -18,8 +19,9 @@ class Iptw(WeightedEstimator):
     weights_only = True
 
     def estimate(self, data: Data, fits: Fits) -> Means:
-        weighting = fits.inverse_probabilities(self.truncate)
+        weighting = self.weights(fits)
         means = fits.estimand.summary.weighted(data, weighting.values, fits.arms)
         assert means.influence is not None
-        stacked = means.influence + weighting.influence(means.influence)
-        return with_weights(replace(means, influence=stacked), weighting)
+        if fits.stacks:
+            means = replace(means, influence=means.influence + weighting.influence(means.influence))
+        return with_weights(means, weighting)

@@ -1,70 +1,78 @@
-"""Propensity score matching with replacement."""
+"""Matching with replacement, on the propensity score or on the covariates."""
 
 from collections.abc import Sequence
-from typing import Annotated, ClassVar
+from dataclasses import replace
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
 from simstudy.core.data import Data, Floats
+from simstudy.core.errors import FitError
 from simstudy.core.means import Means
-from simstudy.core.settings import Count, Number
+from simstudy.core.settings import AnyCase, Count, Number
 from simstudy.estimands.base import Estimand
-from simstudy.estimators.base import Estimator, Role
+from simstudy.estimators.base import Role
 from simstudy.estimators.fits import Fits
-from simstudy.estimators.matched import matched_influence
+from simstudy.estimators.matched import MatchingEstimator, matched_influence, unmatched_flags
 from simstudy.estimators.outcome_model import OutcomeModel, residuals_by_arm
+from simstudy.weighting.distances import Distance, MahalanobisDistance, ScoreDistance, exact_groups
 from simstudy.weighting.matches import Matches, finite_logit
 from simstudy.weighting.populations import ALL, CONTROLS, TREATED
-from simstudy.weighting.score_trend import ScoreTrend
+from simstudy.weighting.score import Target
+from simstudy.weighting.trend import MatchedTrend
 
 FOCAL_ARMS = {ALL: (0, 1), TREATED: (1,), CONTROLS: (0,)}
 NEIGHBOURS = 2
 
 
-class Matching(Estimator):
-    """The mean difference between each row and its nearest matches on logit g in the other arm.
+class Matching(MatchingEstimator):
+    """The mean difference between each row and its nearest matches in the other arm.
 
     Matches are drawn with replacement and ties are kept. The `robust` SE is that of Abadie and
     Imbens (2006) for the population effect, with each row's variance from its 2 nearest neighbours.
     """
 
+    distance: Annotated[Literal["propensity", "mahalanobis"], AnyCase] = "propensity"
+    """The difference in logit g, or the Mahalanobis distance between the covariates."""
     matches: Annotated[Count, Field(le=1000)] = 1
     """How many nearest rows of the other arm each row is matched with, besides ties."""
     tolerance: Annotated[Number, Field(ge=0)] = 1e-5
-    """Squared distances, in SDs of the score, that differ by less than this are ties."""
+    """Squared distances, in SDs, that differ by less than this are ties."""
 
     uses: ClassVar[tuple[Role, ...]] = ("g",)
     populations = tuple(FOCAL_ARMS)
     has_classical_se = True
-    robust_se_takes_clusters = False
     bootstrap_refusal = (
         "the bootstrap is not valid for matching with replacement (Abadie and Imbens 2008)."
     )
 
-    def refusal(self, estimand: Estimand) -> str | None:
-        if len(estimand.arms) < 2:
-            return f"{self.method} does not estimate {estimand.name}."
-        return super().refusal(estimand)
+    def roles(self, estimand: Estimand) -> tuple[Role, ...]:
+        return tuple(role for role in self.uses if role != "g" or self.distance == "propensity")
 
     def estimate(self, data: Data, fits: Fits) -> Means:
-        matches, q, target = self._matches(fits), self.correction(fits), fits.target()
+        matches, q = self._matches(fits), self.correction(fits)
+        target = Target(matches.focal, fits.estimand.population)
         predictions = np.zeros((2, data.n)) if q is None else q.values
         shares = data.in_arm * (matches.weights / target.total)
         corrections = shares * residuals_by_arm(data, fits.arms, predictions)
-        predicted, corrected_by = predictions.dot(target.shares), corrections.sum(axis=1)
-        if not fits.stacks:
-            return Means(predicted + corrected_by, weights=matches.weights)
-        trend = fits.shared(
-            ScoreTrend,
-            matches,
-            lambda: ScoreTrend.of(data, matches.z, matches.weights, matches.focal),
+        predicted, left_out = predictions.dot(target.shares), matches.unmatched
+        means = Means(
+            predicted + corrections.sum(axis=1),
+            weights=matches.weights,
+            flags=unmatched_flags(left_out, left_out + int(target.total), "rows have no match"),
+            details={"rows_unmatched": left_out} if self.exact else {},
         )
-        influence = matched_influence(corrections, trend, fits, on_g=True)
+        if not fits.stacks:
+            return means
+        trend = fits.shared(MatchedTrend, matches, lambda: _trend(data, matches))
+        on_g = self.distance == "propensity"
+        parts = trend.split(corrections, None if on_g else matches.seen_from)
+        influence = matched_influence(parts, fits, on_g)
         if q is not None:
             influence += target.deviations(predictions, predicted)
             influence += q.influence_on_each(target.shares - shares, "stacked")
-        return Means(predicted + corrected_by, influence, trend.leverage, weights=matches.weights)
+        return replace(means, influence=influence, leverage=trend.leverage)
 
     def covariance(self, outcomes: Sequence[Fits]) -> Floats:
         models = [self.correction(fits) for fits in outcomes]
@@ -79,7 +87,23 @@ class Matching(Estimator):
         return None
 
     def _matches(self, fits: Fits) -> Matches:
-        g, options = fits.g(), (self.matches, self.tolerance, FOCAL_ARMS[fits.estimand.population])
-        return fits.shared(
-            (Matches, options), g, lambda: Matches.find(finite_logit(g), fits.data, *options)
-        )
+        data, g = fits.data, fits.g() if self.distance == "propensity" else None
+        focal_arms = FOCAL_ARMS[fits.estimand.population]
+
+        def find() -> Matches:
+            return Matches.find(self._distance(data, g), data.arms, self.matches, focal_arms)
+
+        return fits.shared((Matches, self.matches, self.tolerance, self.exact, focal_arms), g, find)
+
+    def _distance(self, data: Data, g: Floats | None) -> Distance:
+        groups = exact_groups(data, self.exact)
+        if g is not None:
+            return ScoreDistance(finite_logit(g), self.tolerance, groups)
+        if not (data.covariates or self.exact):
+            raise FitError("Mahalanobis matching needs `covariates`")
+        return MahalanobisDistance(data.w, self.tolerance, groups)
+
+
+def _trend(data: Data, matches: Matches) -> MatchedTrend:
+    terms, groups = matches.distance.trend_terms(matches.weights), matches.distance.groups
+    return MatchedTrend.of(data, terms, matches.weights, matches.focal, groups)

@@ -15,6 +15,7 @@ from simstudy.estimators.greedy_matching import GreedyMatching
 from simstudy.estimators.iptw import Iptw
 from simstudy.estimators.matching import Matching
 from simstudy.estimators.regression import Regression
+from simstudy.estimators.stratification import Stratification
 from simstudy.estimators.tmle import Tmle
 from simstudy.estimators.user import UserEstimator
 from simstudy.estimators.wls import Wls
@@ -24,6 +25,7 @@ ESTIMATORS: dict[str, type[Estimator]] = {
     "crude": Crude,
     "iptw": Iptw,
     "wls": Wls,
+    "stratification": Stratification,
     "matching": Matching,
     "bcm": Bcm,
     "greedy_matching": GreedyMatching,

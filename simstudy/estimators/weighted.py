@@ -7,7 +7,7 @@ import numpy as np
 from simstudy.core.means import Means
 from simstudy.core.settings import ProbabilityInterval
 from simstudy.estimators.base import Estimator
-from simstudy.weighting.inverse import InverseProbabilities
+from simstudy.weighting.base import Weights
 
 
 class WeightedEstimator(Estimator):
@@ -19,9 +19,11 @@ class WeightedEstimator(Estimator):
     takes_row_weights = True
 
 
-def with_weights(means: Means, weighting: InverseProbabilities) -> Means:
-    """The means with the weights behind them, and a count of any rows whose g was cut."""
-    limited = weighting.limits or weighting.floors
-    cut = int(np.count_nonzero(weighting.cut)) if limited else 0
-    details = {**means.details, "rows_cut": cut} if cut else means.details
-    return replace(means, weights=weighting.values, details=details)
+def with_weights(means: Means, weighting: Weights) -> Means:
+    """The means with the weights behind them, and what is known of those."""
+    return replace(
+        means,
+        leverage=np.maximum(means.leverage, weighting.leverage),
+        weights=weighting.values,
+        details={**means.details, **weighting.details},
+    )

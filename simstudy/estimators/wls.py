@@ -6,10 +6,11 @@ from typing import Annotated, Literal
 from simstudy.core.data import Data
 from simstudy.core.means import Means
 from simstudy.core.settings import AnyCase
+from simstudy.estimators.any_weights import AnyWeightsEstimator
 from simstudy.estimators.fits import Fits
 from simstudy.estimators.outcome_model import OutcomeModel, outcome_task
 from simstudy.estimators.regression import standardised
-from simstudy.estimators.weighted import WeightedEstimator, with_weights
+from simstudy.estimators.weighted import with_weights
 from simstudy.formula.terms import FormulaSetting
 from simstudy.learners.fitted import FittedModel, Part
 from simstudy.learners.glm import Logistic, Ols, Poisson
@@ -22,7 +23,7 @@ MODELS = {
 }
 
 
-class Wls(WeightedEstimator):
+class Wls(AnyWeightsEstimator):
     """The treatment's effect in least squares of Y on A and W, weighted as for IPTW.
 
     It is doubly robust (Kang and Schafer 2007). The scenario's Q is not used. The `robust` SE is
@@ -39,7 +40,7 @@ class Wls(WeightedEstimator):
     models_outcome_itself = True
 
     def estimate(self, data: Data, fits: Fits) -> Means:
-        weighting = fits.inverse_probabilities(self.truncate)
+        weighting = self.weights(fits)
         rows = data.arms[fits.arms[0]] if len(fits.arms) == 1 else None
         task = replace(outcome_task(data, fits.seed, rows is not None), weights=weighting.values)
         task = task if rows is None else task.take(rows)

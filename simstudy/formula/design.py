@@ -1,7 +1,7 @@
 """From a model's terms and a table to the matrix that a learner sees."""
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, combinations, product
@@ -28,6 +28,7 @@ class HasRows(Protocol):
 
 
 Matrix = TypeVar("Matrix", bound=HasRows)
+Part = TypeVar("Part")
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,15 +87,28 @@ class Design:
         return width * (width + 1) // 2 if self.pairwise else width
 
     def columns(self, table: Table) -> list[Column]:
-        if not self.pairwise:
-            return list(chain.from_iterable(self._by_term(table)))
-        terms = self.term_columns(table)
-        pairs = chain.from_iterable(product(*pair) for pair in combinations(terms, 2))
-        return [*chain.from_iterable(terms), *(left + right for left, right in pairs)]
+        return self._in_order(self._by_term(table))
 
     def term_columns(self, table: Table) -> list[list[Column]]:
         """The columns of each term."""
         return list(map(list, self._by_term(table)))
+
+    def names_by_column(self, table: Table) -> list[tuple[str, ...]]:
+        """For each of `columns`, the table's columns that it is made from."""
+        factors = self.terms.factors
+        terms = [
+            [tuple(name for index in term for name in factors[index].expression.names)] * len(its)
+            for term, its in zip(self.terms.products, self.term_columns(table), strict=True)
+        ]
+        return self._in_order(terms)
+
+    def _in_order(self, terms: Sequence[Iterable[tuple[Part, ...]]]) -> list[tuple[Part, ...]]:
+        """What each term has for its columns, and then for any products of two terms."""
+        if not self.pairwise:
+            return list(chain.from_iterable(terms))
+        listed = list(map(list, terms))
+        pairs = chain.from_iterable(product(*pair) for pair in combinations(listed, 2))
+        return [*chain.from_iterable(listed), *(left + right for left, right in pairs)]
 
     def _by_term(self, table: Table) -> list[Iterator[Column]]:
         full = [[_values(factor, table)] for factor in self.terms.factors]

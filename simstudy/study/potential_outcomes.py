@@ -14,6 +14,7 @@ from simstudy.estimands.outcome import Outcome
 from simstudy.generating.draw import Draw
 from simstudy.weighting.populations import Population
 from simstudy.weighting.score import LEAST_PROBABILITY
+from simstudy.weighting.trimming import Trimmed
 
 Columns = dict[str, Floats]
 
@@ -87,12 +88,19 @@ class PotentialOutcomes:
             return population.members(self.a)
         if np.isin(self.g, (0, 1)).all():
             raise SettingError(
-                f"the {population.name} population rests on the true propensity score, and "
+                f"the population `{population.name}` rests on the true propensity score, and "
                 f"{self.treatment} has none. Draw it as `{{distribution: bernoulli, p: ...}}`, "
                 "outside any `correlation`, or give `truth: {value: ...}`.",
                 "treatment",
             )
-        return population.tilt(np.maximum(self.g, LEAST_PROBABILITY))
+        members = population.untrimmed.tilt(np.maximum(self.g, LEAST_PROBABILITY))
+        if isinstance(population, Trimmed):
+            members = members * population.kept(self.g, np.ones(len(members)) * self.weights)[0]
+            if not members.any():
+                raise SettingError(
+                    f"no one is left in the population {population.words}.", "estimand"
+                )
+        return members
 
     @cached_property
     def as_observed(self) -> Data:

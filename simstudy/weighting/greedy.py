@@ -10,7 +10,8 @@ from simstudy.core.data import Floats, Ints, read_only
 from simstudy.core.seeds import Seed
 from simstudy.kernels.greedy import take_in_rounds
 from simstudy.kernels.neighbours import nearest_windows
-from simstudy.weighting.matches import Windows
+from simstudy.weighting.distances import set_apart
+from simstudy.weighting.windows import Windows
 
 Order = Literal["random", "largest", "smallest", "data"]
 
@@ -37,19 +38,22 @@ class MatchedSets:
         order: Order,
         seed: Seed,
         share_controls: bool = False,
+        groups: Ints | None = None,
     ) -> "MatchedSets":
-        rng = seed.generator()
+        """With `groups`, a set holds rows of one group only."""
+        rng, reach = seed.generator(), min(width, 2 * np.ptp(score) + 0.5)
+        score = set_apart(score, groups, reach)
         controls, by_score = _by_score(arms[0], score, rng), _by_score(arms[1], score, rng)
         pool = np.concatenate([[-np.inf], score[controls], [np.inf]])
         places = np.searchsorted(pool, score[by_score])  # quickest while both are sorted
         turns = _turns(by_score, order, rng)
         treated = by_score[turns]
-        taker = take_in_rounds(score[treated], places[turns], pool, matches, float(width))[1:-1]
+        taker = take_in_rounds(score[treated], places[turns], pool, matches, float(reach))[1:-1]
         taken = taker >= 0
         leaders, served = np.full(len(score), -1), treated[taker[taken]]
         leaders[controls[taken]] = leaders[served] = served
         left_over = by_score[leaders[by_score] < 0]
-        sharing = _nearest(score, left_over, controls, matches, width) if share_controls else None
+        sharing = _nearest(score, left_over, controls, matches, reach) if share_controls else None
         return cls(leaders, arms, width, sharing)
 
     @cached_property

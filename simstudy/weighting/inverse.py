@@ -44,6 +44,15 @@ class InverseProbabilities:
         """The rows in which a limit or a floor raised the probability of some arm."""
         return np.asarray((self._divisors > self.score.probabilities).any(axis=0))
 
+    @property
+    def leverage(self) -> float:
+        return 0.0
+
+    @property
+    def details(self) -> dict[str, int]:
+        cut = int(np.count_nonzero(self.cut)) if self.limits or self.floors else 0
+        return {"rows_cut": cut} if cut else {}
+
     def influence(self, derivatives: Floats) -> Floats | float:
         """Each row's influence through g on estimates with these derivatives in log `values`."""
         if self.score.influence is None:

@@ -1,4 +1,4 @@
-"""Matches on a score, with replacement and with ties, and Abadie and Imbens' covariance."""
+"""Matches with replacement and with ties, and Abadie and Imbens' covariance."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,11 +8,11 @@ from itertools import combinations
 import numpy as np
 from scipy.special import logit
 
-from simstudy.core.data import Data, Floats, Ints, read_only
+from simstudy.core.data import Floats, Ints, read_only
 from simstudy.core.errors import FitError
-from simstudy.kernels.neighbours import nearest_windows, window_moments, window_shares
+from simstudy.weighting.distances import Distance, Pairs
 
-ROUNDING = 1e-10
+FEWEST_MATCHED = 2
 
 
 def finite_logit(probabilities: Floats) -> Floats:
@@ -20,77 +20,45 @@ def finite_logit(probabilities: Floats) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Windows:
-    """Row `rows[i]` is paired with each of `pool[bounds[0, i]:bounds[1, i]]`."""
-
-    rows: Ints
-    pool: Ints
-    bounds: Ints
-
-    @classmethod
-    def nearest(cls, z: Floats, rows: Ints, pool: Ints, count: int, tolerance: float) -> "Windows":
-        """`rows` and `pool` must both be in order of z."""
-        return cls(rows, pool, nearest_windows(z[rows], z[pool], count, tolerance + ROUNDING))
-
-    @property
-    def size(self) -> Ints:
-        return np.asarray(self.bounds[1] - self.bounds[0])
-
-    def shares(self) -> Floats:
-        """For each of the pool, the sums of 1/m and 1/m^2 over the windows of m that hold it."""
-        return window_shares(self.bounds, len(self.pool))
-
-    def moments(self, values: Floats) -> tuple[Floats, Floats]:
-        """Within each window, the mean of each row of `values`, and their covariances."""
-        count = len(values)
-        means, covariances = (
-            np.empty((count, len(self.rows))),
-            np.empty((count, count, len(self.rows))),
-        )
-        for index, each in enumerate(values):
-            means[index], covariances[index, index] = window_moments(each[self.pool], self.bounds)
-        for i, j in combinations(range(count), 2):
-            of_sum = window_moments((values[i] + values[j])[self.pool], self.bounds)[1]
-            covariances[i, j] = covariances[j, i] = (
-                of_sum - covariances[i, i] - covariances[j, j]
-            ) / 2
-        return means, covariances
-
-
-@dataclass(frozen=True, eq=False)
 class Matches:
     """Each focal row's matches in the other arm, as R's `Match` finds them.
 
-    Distance is the squared difference of the score in SDs, and `tolerance` widens what is a tie.
+    In exact matching, a row whose group lacks the other arm is left out.
     """
 
-    z: Floats
-    arms: tuple[Ints, Ints]
-    """The rows of each arm, by score."""
-    windows: dict[int, Windows]
+    distance: Distance
+    arms: Sequence[Ints]
+    pairs: dict[int, Pairs]
     """By focal arm."""
-    tolerance: float
+    n: int
 
     @classmethod
     def find(
-        cls, score: Floats, data: Data, count: int, tolerance: float, focal_arms: Sequence[int]
+        cls, distance: Distance, arms: Sequence[Ints], count: int, focal_arms: Sequence[int]
     ) -> "Matches":
-        z = score / score.std(ddof=1) if np.ptp(score) > 1e-12 else np.zeros(data.n)
-        control, treated = (rows[np.argsort(z[rows])] for rows in data.arms)
-        arms, windows = (control, treated), {}
+        pairs, groups = {}, distance.groups
         for arm in focal_arms:
-            if len(arms[1 - arm]) < count:
-                raise FitError(f"an arm has {len(arms[1 - arm])} rows, too few for {count} matches")
-            windows[arm] = Windows.nearest(z, arms[arm], arms[1 - arm], count, tolerance)
-        return cls(z, arms, windows, tolerance)
+            rows, pool = arms[arm], arms[1 - arm]
+            if len(pool) < count:
+                raise FitError(f"an arm has {len(pool)} rows, too few for {count} matches")
+            if groups is not None:
+                rows = rows[np.isin(groups[rows], groups[pool])]
+            if len(rows) < FEWEST_MATCHED:
+                raise FitError("hardly any rows of the two arms agree in the columns under `exact`")
+            pairs[arm] = distance.nearest(rows, pool, count)
+        return cls(distance, arms, pairs, sum(map(len, arms)))
 
     @cached_property
     def focal(self) -> Floats:
         """1 for each row whose effect is averaged."""
-        focal = np.zeros(len(self.z))
-        for windows in self.windows.values():
-            focal[windows.rows] = 1
+        focal = np.zeros(self.n)
+        for pairs in self.pairs.values():
+            focal[pairs.rows] = 1
         return focal
+
+    @property
+    def unmatched(self) -> int:
+        return sum(len(self.arms[arm]) - len(pairs.rows) for arm, pairs in self.pairs.items())
 
     @property
     def uses(self) -> Floats:
@@ -101,8 +69,15 @@ class Matches:
     def weights(self) -> Floats:
         return read_only(self.focal + self.uses)
 
+    def seen_from(self, arm: int, values: Floats) -> Floats:
+        """Each row of `values`, with the other arm's focal rows given their matches' mean."""
+        seen = values.copy()
+        if pairs := self.pairs.get(1 - arm):
+            seen[:, pairs.rows] = [pairs.means(each) for each in values]
+        return seen
+
     def covariance(self, q: Floats, residuals: Floats, neighbours: int) -> Floats:
-        """Of the arms' means of several outcomes, with the score taken as known.
+        """Of the arms' means of several outcomes, with the distance taken as known.
 
         `q` has the predictions by outcome, arm and row, and `residuals` those by outcome and row.
         With Y(a) a focal row's outcome, or else that imputed from its matches, it is
@@ -112,30 +87,38 @@ class Matches:
         for no neighbours, half the mean squared deviation of the matched pairs' effects.
         """
         count, outcomes = self.focal.sum(), len(q)
-        completed, within = q.copy(), np.zeros((outcomes, outcomes))
-        for arm, windows in self.windows.items():
-            means, covariances = windows.moments(residuals)
-            completed[:, arm, windows.rows] += residuals[:, windows.rows]
-            completed[:, 1 - arm, windows.rows] += means
-            within += covariances.sum(axis=-1)
+        completed = q + np.stack([self.seen_from(arm, residuals) for arm in (0, 1)], axis=1)
         deviations = self.focal * (completed - (completed @ self.focal / count)[..., None])
         flat, effects = deviations.reshape(2 * outcomes, -1), deviations[:, 1] - deviations[:, 0]
         total = flat @ flat.T
         uses, squared_uses = self._shares
         reuse = uses * (uses + 2 * self.focal) - squared_uses
         for arm, rows in enumerate(self.arms):
-            if neighbours:
-                size = min(neighbours + 1, len(rows))
-                own = Windows.nearest(self.z, rows, rows, size, self.tolerance)
-                noise = own.moments(residuals)[1] @ (reuse[rows] * own.size / (own.size - 1))
-            else:
+            if not neighbours:
+                within = sum(_covariances(each, residuals).sum(-1) for each in self.pairs.values())
                 noise = (effects @ effects.T + within) / (2 * count) * reuse[rows].sum()
-            total[arm::2, arm::2] += noise
+                total[arm::2, arm::2] += noise
+            elif len(reused := rows[reuse[rows] > 0]):
+                size = min(neighbours + 1, len(rows))
+                own = self.distance.nearest(reused, rows, size, across_groups=True)
+                unbiased = own.size / (own.size - 1)
+                total[arm::2, arm::2] += _covariances(own, residuals) @ (reuse[own.rows] * unbiased)
         return np.asarray(total / count**2)
 
     @cached_property
     def _shares(self) -> Floats:
-        shares = np.zeros((2, len(self.z)))
-        for windows in self.windows.values():
-            shares[:, windows.pool] = windows.shares()
+        shares = np.zeros((2, self.n))
+        for pairs in self.pairs.values():
+            shares[:, pairs.pool] = pairs.shares()
         return shares
+
+
+def _covariances(pairs: Pairs, values: Floats) -> Floats:
+    """Those of the rows of `values`, over the neighbours of each of `pairs.rows`."""
+    found = np.empty((len(values), len(values), len(pairs.rows)))
+    for index, each in enumerate(values):
+        found[index, index] = pairs.variances(each)
+    for i, j in combinations(range(len(values)), 2):
+        of_sum = pairs.variances(values[i] + values[j])
+        found[i, j] = found[j, i] = (of_sum - found[i, i] - found[j, j]) / 2
+    return found

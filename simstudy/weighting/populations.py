@@ -26,6 +26,15 @@ class Population:
         """Whether it takes the score to say who belongs."""
         return False
 
+    @property
+    def untrimmed(self) -> "Population":
+        """What it is before any rows are dropped by their score."""
+        return self
+
+    def is_arm(self, arm: int) -> bool:
+        """Whether it is that arm's own rows, which then need no weights."""
+        return False
+
     def members(self, treatment: Floats) -> Floats:
         """Each row's weight in a population that does not need the score."""
         return np.ones(len(treatment))
@@ -48,6 +57,9 @@ class OneArm(Population):
     """Those who were in one arm."""
 
     arm: int = 1
+
+    def is_arm(self, arm: int) -> bool:
+        return arm == self.arm
 
     def members(self, treatment: Floats) -> Floats:
         return np.asarray(treatment == self.arm, dtype=float)

@@ -8,6 +8,7 @@ import pytest
 
 from simstudy.learners.base import Task
 from simstudy.learners.per_arm import fitter_of
+from simstudy.weighting.distances import ScoreDistance
 from simstudy.weighting.matches import Matches
 from tests.reference_cases import (
     TOLERANCE,
@@ -155,9 +156,8 @@ def test_tmle(case):
 def matches_of(case, data):
     options, g = case["options"], fitted_g(data)
     focal_arms = (1,) if options["estimand"] == "ATT" else (0, 1)
-    return Matches.find(
-        np.log(g / (1 - g)), data, options["M"], options["distance.tolerance"], focal_arms
-    )
+    distance = ScoreDistance(np.log(g / (1 - g)), options["distance.tolerance"])
+    return Matches.find(distance, data.arms, options["M"], focal_arms)
 
 
 def matching_options(options):
@@ -195,9 +195,7 @@ def test_matching(case):
     )
     assert_estimate(result.estimate, result.se, case["estimate"], case["se"])
     matches = matches_of(case, data)
-    assert (
-        sum(windows.size.sum() for windows in matches.windows.values()) == case["extra"]["n_pairs"]
-    )
+    assert sum(pairs.size.sum() for pairs in matches.pairs.values()) == case["extra"]["n_pairs"]
     if case["vectors"]:
         assert_vector(matches.uses, vector(case, "k_ate_m1"))
 

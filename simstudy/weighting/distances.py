@@ -1,0 +1,139 @@
+"""The distances that rows are matched by. Each keeps the groups of exact matching apart."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from simstudy.core.data import Floats, Ints, Table
+from simstudy.kernels.cholesky import factorise
+from simstudy.kernels.neighbours import nearest_windows
+from simstudy.learners.solved_glm import inverse_root
+from simstudy.weighting.neighbours import Neighbours, check_search_size, nearest_links
+from simstudy.weighting.trend import spline_terms
+from simstudy.weighting.windows import Windows
+
+ROUNDING = 1e-10
+Pairs = Windows | Neighbours
+
+
+class Distance(Protocol):
+    """Squared distances that differ by less than `tolerance` are ties."""
+
+    @property
+    def groups(self) -> Ints | None: ...
+
+    def nearest(self, rows: Ints, pool: Ints, count: int, across_groups: bool = False) -> Pairs:
+        """Each row's `count` nearest of the pool, or all that its own group has.
+
+        Only `across_groups` makes up the count from other groups.
+        """
+
+    def trend_terms(self, weights: Floats) -> Floats:
+        """Functions of what was matched, as rows, with the simplest first."""
+
+
+def exact_groups(table: Table, names: Sequence[str]) -> Ints | None:
+    """A number from 0 for each combination of these columns' values."""
+    return _profiles(np.column_stack([table[name] for name in names])) if names else None
+
+
+def set_apart(score: Floats, groups: Ints | None, reach: float) -> Floats:
+    """The score, with each group moved further from the others than `reach` or its own range."""
+    return score if groups is None else score + groups * (2 * np.ptp(score) + reach + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreDistance:
+    """The difference of a score, in SDs."""
+
+    score: Floats
+    tolerance: float
+    groups: Ints | None = None
+
+    @cached_property
+    def z(self) -> Floats:
+        varies = np.ptp(self.score) > 1e-12
+        return self.score / self.score.std(ddof=1) if varies else np.zeros(len(self.score))
+
+    def nearest(self, rows: Ints, pool: Ints, count: int, across_groups: bool = False) -> Windows:
+        line, groups = self._line, self.groups
+        rows, pool = rows[np.argsort(line[rows])], pool[np.argsort(line[pool])]
+        bounds = nearest_windows(line[rows], line[pool], count, self.tolerance + ROUNDING)
+        if groups is not None and not across_groups:
+            own, of_pool = groups[rows], groups[pool]
+            bounds = bounds.clip(of_pool.searchsorted(own), of_pool.searchsorted(own, "right"))
+        return Windows(rows, pool, bounds)
+
+    def trend_terms(self, weights: Floats) -> Floats:
+        return spline_terms(self.z, weights)
+
+    @cached_property
+    def _line(self) -> Floats:
+        return set_apart(self.z, self.groups, math.sqrt(self.tolerance))
+
+
+@dataclass(frozen=True, eq=False)
+class MahalanobisDistance:
+    """(x - y)' S^-1 (x - y), where S is the covariance of the `terms` over all rows.
+
+    `terms` has a row for each row of data. One that depends on earlier ones is left out.
+    """
+
+    terms: Floats
+    tolerance: float
+    groups: Ints | None = None
+
+    @cached_property
+    def coordinates(self) -> Floats:
+        """Uncorrelated terms of variance 1, as rows, in which the distance is Euclidean."""
+        varying = self.terms[:, np.ptp(self.terms, axis=0) > 0]
+        if not varying.size:
+            return np.zeros((1, len(varying)))
+        centred = (varying - varying.mean(axis=0)).T
+        covariance = centred.dot(centred.T) / (len(varying) - 1)
+        lower = factorise(covariance, np.ones(len(centred), dtype=bool))
+        return np.asarray(inverse_root(lower)[lower.diagonal() > 0].dot(centred))
+
+    def nearest(
+        self, rows: Ints, pool: Ints, count: int, across_groups: bool = False
+    ) -> Neighbours:
+        (points, row_profiles), (others, pool_profiles) = self._distinct(rows), self._distinct(pool)
+        groups = np.zeros(len(self.terms), np.intp) if self.groups is None else self.groups
+        group_size = np.bincount(groups[others], minlength=groups.max() + 1)[groups[points]].mean()
+        check_search_size(len(points), group_size, len(self.coordinates))
+        options = np.bincount(pool_profiles), count, self.tolerance + ROUNDING
+        links = np.hstack([*nearest_links(self._places[points], self._places[others], *options)])
+        if not across_groups:
+            links = links[:, groups[points[links[0]]] == groups[others[links[1]]]]
+        return Neighbours(rows, pool, row_profiles, pool_profiles, links)
+
+    def trend_terms(self, weights: Floats) -> Floats:
+        return np.vstack([self.coordinates, self.coordinates**2])
+
+    @cached_property
+    def _places(self) -> Floats:
+        """The coordinates by row, and one more that sets the groups apart."""
+        if self.groups is None:
+            return np.ascontiguousarray(self.coordinates.T)
+        step = np.linalg.norm(np.ptp(self.coordinates, axis=1)) + math.sqrt(self.tolerance) + 1
+        return np.column_stack([*self.coordinates, self.groups * step])
+
+    def _distinct(self, rows: Ints) -> tuple[Ints, Ints]:
+        """One row of each profile among these, and each row's profile."""
+        _, first, profiles = np.unique(self._profiles[rows], return_index=True, return_inverse=True)
+        return rows[first], profiles
+
+    @cached_property
+    def _profiles(self) -> Ints:
+        return _profiles(self._places)
+
+
+def _profiles(matrix: Floats) -> Ints:
+    """A number from 0 for each distinct row of a matrix."""
+    unsigned_zeros = np.ascontiguousarray(matrix + 0.0)
+    as_bytes = unsigned_zeros.view(f"V{matrix.itemsize * matrix.shape[1]}").ravel()
+    return np.unique(as_bytes, return_inverse=True)[1]

@@ -1,0 +1,94 @@
+"""Nearest neighbours in several dimensions, with all their ties, from a k-d tree."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from simstudy.core.data import Floats, Ints
+from simstudy.core.errors import FitError
+
+LEAF_ROWS = 48
+BLOCK_CELLS = 2**15
+MOST_COMPARISONS = 5e10
+"""A search of this size takes several minutes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Neighbours:
+    """Each of `rows` is paired with some of `pool`.
+
+    Rows with the same coordinates are one profile, so ties cost neither time nor memory. A column
+    of `links` pairs a profile of the rows, numbered from 0, with one of the pool.
+    """
+
+    rows: Ints
+    pool: Ints
+    row_profiles: Ints
+    pool_profiles: Ints
+    links: Ints
+
+    @cached_property
+    def size(self) -> Floats:
+        return self._profile_sizes[self.row_profiles]
+
+    def shares(self) -> Floats:
+        """For each of the pool, the sums of 1/m and 1/m^2 over the rows of m neighbours with it."""
+        (near, far), count = self.links, self.pool_profiles.max() + 1
+        shares = 1 / self.size
+        by_profile = (np.bincount(self.row_profiles, each) for each in (shares, shares**2))
+        return np.array([np.bincount(far, x[near], count)[self.pool_profiles] for x in by_profile])
+
+    def means(self, values: Floats) -> Floats:
+        """The mean of `values` over each row's neighbours."""
+        near, far = self.links
+        sums = np.bincount(near, np.bincount(self.pool_profiles, values[self.pool])[far])
+        return np.asarray(sums / self._profile_sizes)[self.row_profiles]
+
+    def variances(self, values: Floats) -> Floats:
+        """Their mean squared deviation."""
+        centred = values - values[self.pool].mean()
+        return np.asarray(np.maximum(self.means(centred**2) - self.means(centred) ** 2, 0))
+
+    @cached_property
+    def _profile_sizes(self) -> Floats:
+        near, far = self.links
+        return np.asarray(np.bincount(near, np.bincount(self.pool_profiles)[far]), dtype=float)
+
+
+def check_search_size(rows: float, pool: float, dimensions: int) -> None:
+    """A tree spares little beyond about 15 dimensions. The constants were found by timing."""
+    if rows * min(pool, 40 * 2 ** (0.75 * min(dimensions, 100))) > MOST_COMPARISONS:
+        raise FitError(
+            f"{rows:,.0f} rows are too many to match by Mahalanobis distance on {dimensions} "
+            "terms. Match on the score, on fewer terms, or within groups by `exact`"
+        )
+
+
+def nearest_links(
+    points: Floats, pool: Floats, copies: Ints, count: int, slack: float
+) -> Iterator[Ints]:
+    """Pairs of a point and one of the pool, each of which stands for its number of `copies`.
+
+    They are all whose squared distance is within `slack` of the point's `count`-th smallest.
+    """
+    from scipy.spatial import cKDTree
+
+    tree = cKDTree(pool, LEAF_ROWS, balanced_tree=False)
+    # Points that lie together search the same leaves, which then stay in the processor's cache.
+    waiting, asked = cKDTree(points, LEAF_ROWS, balanced_tree=False).indices, count + 1
+    while len(waiting):
+        asked, unfinished = min(asked, len(pool)), []
+        length = max(BLOCK_CELLS // asked, 1)
+        for start in range(0, len(waiting), length):
+            block = waiting[start : start + length]
+            distances, found = map(np.asarray, tree.query(points[block], list(range(1, asked + 1))))
+            last = (copies[found].cumsum(axis=1) >= count).argmax(axis=1)
+            squares = distances**2
+            within = squares <= squares[np.arange(len(block)), last, None] + slack
+            more_ties = within[:, -1] & (asked < len(pool))
+            within[more_ties] = False
+            yield np.array([block[within.nonzero()[0]], found[within]])
+            unfinished.append(block[more_ties])
+        waiting, asked = np.concatenate(unfinished), 4 * asked
