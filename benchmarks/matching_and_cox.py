@@ -15,8 +15,9 @@ from scipy.special import expit
 from benchmarks.measure import COMPARISON, compared, cpu_seconds, header, run_r
 from simstudy.core.data import Floats
 from simstudy.core.seeds import Seed
-from simstudy.learners.cox import cox
+from simstudy.estimands.exposure_cox import ExposureCox
 from simstudy.reading.episodes import build_episodes, start_stop
+from simstudy.weighting.follow_up import FollowUp
 from simstudy.weighting.greedy import MatchedSets
 
 ROWS = 100_000
@@ -37,8 +38,12 @@ def matched_mean(cohort: Columns) -> float:
 
 
 def clustered_se(rows: Columns) -> float:
-    fit = cox(**{name: values for name, values in rows.items() if name != "clusters"})
-    return float(np.linalg.norm(np.bincount(rows["clusters"], fit.influence)))
+    n = len(rows["time"])
+    spans = np.arange(n), rows["time"], rows["event"] == 1, rows["weights"]
+    follow_up = FollowUp.of(n, *spans, (), rows.get("start"), rows["exposed"] == 1)
+    fit = ExposureCox.of(follow_up, "efron")
+    influence = follow_up.influence(*fit.derivatives(1 / fit.information.sum()))[0]
+    return float(np.linalg.norm(np.bincount(rows["clusters"], influence[0])))
 
 
 def make_inputs(n: int) -> dict[str, Columns]:

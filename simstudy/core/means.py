@@ -1,7 +1,7 @@
 """What an estimator gives back: a mean for each arm, and how each row bears on them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from simstudy.core.data import Floats, Ints
@@ -20,6 +20,7 @@ class Means:
     clusters: for rows that are not independent, a number from 0 for each one's group.
     independent_influence: further values of the same shape, for a textbook SE that takes two
         sources of error as independent.
+    censoring_influence: further influence through a model of censoring, for a stacked SE.
     weights: each row's weight in a weighted or matched comparison, for balance checks.
     score: the score behind those weights, if it is not g.
     flags: reasons to count this result apart from the clean ones.
@@ -31,7 +32,20 @@ class Means:
     leverage: Floats | float = 0.0
     clusters: Ints | None = None
     independent_influence: Floats | None = None
+    censoring_influence: Floats | None = None
     weights: Floats | None = None
     score: Floats | None = None
     flags: tuple[str, ...] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
+
+    def take(self, means: slice) -> "Means":
+        def taken(values: Floats | None) -> Floats | None:
+            return None if values is None else values[means]
+
+        return replace(
+            self,
+            values=self.values[means],
+            influence=taken(self.influence),
+            independent_influence=taken(self.independent_influence),
+            censoring_influence=taken(self.censoring_influence),
+        )

@@ -7,44 +7,71 @@ from typing import ClassVar
 import numpy as np
 
 from simstudy.core.data import Data, Floats
+from simstudy.core.errors import FitError
 from simstudy.core.means import Means
 from simstudy.estimands.base import Estimand
+from simstudy.estimands.exposure_cox import GROUPS, ExposureCox
 from simstudy.estimands.ratios import problem_unless_binary
 from simstudy.estimands.summaries import Summary
-from simstudy.learners.cox import GROUPS, check_follow_up, cox, sums_by
+from simstudy.learners.cox import Ties
 from simstudy.reading.episodes import start_stop
+from simstudy.weighting.follow_up import Dropout, FollowUp
+
+FEWEST_UNCENSORED_SHARE = 0.2
 
 
 @dataclass(frozen=True)
 class LogHazard(Summary):
-    """Each arm's log hazard less the reference's, by a Cox model that stops at the time `end`.
+    """An arm's log hazard less the reference's, by a Cox model of the two that stops at `end`.
 
     The exposure is the treatment, unless the data have episodes of exposure.
     """
 
     end: float | None = None
+    cause: int = 1
+    ties: Ties = "efron"
 
     is_mean = False
+    is_censored = True
 
-    def weighted(self, data: Data, weights: Floats, arms: Sequence[int]) -> Means:
-        rows = np.flatnonzero(weights)
-        time, event = data.times[rows], data.y[rows]
-        check_follow_up(time, event)
-        if self.end is not None:
-            time, event = np.minimum(time, self.end), event * (time <= self.end)
-        influence = np.zeros((2, data.n))
-        if data.episodes is None:
-            fit = cox(time, event, data.a[rows], weights=weights[rows])
-            influence[1][rows] = fit.influence
-        else:
-            split = start_stop(data.episodes, data.ids[rows], time)
-            ends_in_event, owners = event[split.row] * split.final, rows[split.row]
-            fit = cox(
-                split.stop, ends_in_event, split.exposed, start=split.start, weights=weights[owners]
-            )
-            influence[1] = sums_by(owners, fit.influence, data.n)
+    def weighted(
+        self, data: Data, weights: Floats, arms: Sequence[int], dropouts: Sequence[Dropout] = ()
+    ) -> Means:
+        follow_up = self._follow_up(data, weights, arms, dropouts)
+        emphasis: Floats | float = 1.0
+        if dropouts and self.end is None:
+            # With no end to follow-up, the last few rows would stand in for everyone.
+            emphasis = np.minimum(follow_up.uncensored_share() / FEWEST_UNCENSORED_SHARE, 1)
+        fit = ExposureCox.of(follow_up, self.ties, emphasis)
+        value, *slopes = self.measure(fit)
+        influence, through_censoring = (
+            None if each is None else np.vstack([np.zeros(data.n), each])
+            for each in follow_up.influence(*slopes)
+        )
         events = {f"events_{group}": count for group, count in zip(GROUPS, fit.events, strict=True)}
-        return Means(np.array([0.0, fit.log_ratio]), influence, details=events)
+        return Means(
+            np.array([0.0, value]), influence, censoring_influence=through_censoring, details=events
+        )
+
+    def measure(self, fit: ExposureCox) -> tuple[float, Floats, Floats]:
+        """The value, and its derivatives in the weights at risk and in those of the cases."""
+        return fit.log_ratio, *fit.derivatives(1 / fit.information.sum())
+
+    def _follow_up(
+        self, data: Data, weights: Floats, arms: Sequence[int], dropouts: Sequence[Dropout]
+    ) -> FollowUp:
+        rows = np.flatnonzero((data.in_arm[arms[0]] | data.in_arm[arms[1]]) & (weights > 0))
+        time, event = data.times[rows], data.y[rows] == self.cause
+        if not (time >= 0).all():
+            raise FitError("some follow-up times are negative or missing")
+        if self.end is not None:
+            time, event = np.minimum(time, self.end), event & (time <= self.end)
+        if data.episodes is None:
+            exposed = data.in_arm[arms[1]][rows]
+            return FollowUp.of(data.n, rows, time, event, weights, dropouts, exposed=exposed)
+        split = start_stop(data.episodes, data.ids[rows], time)
+        spans = rows[split.row], split.stop, event[split.row] & split.final
+        return FollowUp.of(data.n, *spans, weights, dropouts, split.start, split.exposed)
 
 
 class HazardRatio(Estimand):

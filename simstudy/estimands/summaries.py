@@ -8,6 +8,7 @@ import numpy as np
 
 from simstudy.core.data import Data, Floats
 from simstudy.core.means import Means
+from simstudy.weighting.follow_up import Dropout
 
 
 @dataclass(frozen=True)
@@ -19,12 +20,16 @@ class Summary:
 
     is_mean: ClassVar[bool] = True
     """Whether it is a mean of something in each row, which an outcome model can predict."""
+    is_censored: ClassVar[bool] = False
+    """Whether it is of a time to an event, which censoring may hide."""
 
-    def weighted(self, data: Data, weights: Floats, arms: Sequence[int]) -> Means:
+    def weighted(
+        self, data: Data, weights: Floats, arms: Sequence[int], dropouts: Sequence[Dropout] = ()
+    ) -> Means:
         """Each arm's weighted summary, with its influence values for known weights.
 
         Those values are also the summary's derivatives in the logarithms of the weights, which is
-        all that a stacked SE needs of it.
+        all that a stacked SE needs of it. `dropouts` are any models of censoring to weight by.
         """
         values, influence = np.empty(len(arms)), np.zeros((len(arms), data.n))
         leverage = np.zeros(data.n)
@@ -35,6 +40,18 @@ class Summary:
             values[index] = shares.dot(y)
             influence[index][rows], leverage[rows] = shares * (y - values[index]), shares
         return Means(values, influence, leverage)
+
+    def events(self, data: Data) -> Floats | None:
+        """The column that it is the mean of, were none censored. If that is 0/1, it is a risk."""
+        return data.y if self.is_mean else None
+
+    def feasible(self, values: Floats) -> Floats:
+        """The nearest values that it can have."""
+        return values
+
+    def sample_problem(self, data: Data, arms: Sequence[int]) -> str | None:
+        """Why this data set has no estimate of it, if so."""
+        return None
 
 
 MEAN = Summary()

@@ -1,13 +1,16 @@
-"""The passes over the rows that a Cox model of one 0/1 exposure needs.
+"""The passes over the rows and the event times that risk sets and Cox models need.
 
 Event times are numbered in order. Row i is at risk at those from `first[i]` up to, but not
 including, `last[i]`; so its own event, if it has one, is at `last[i] - 1`.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
-from simstudy.core.data import Bools, Floats, Ints
+from simstudy.core.data import Floats, Ints
 from simstudy.kernels.jit import kernel
+
+Groups = NDArray[np.uint8]
 
 
 @kernel()
@@ -29,32 +32,61 @@ def count_up_to(grid: Floats, values: Floats) -> Ints:
 
 
 @kernel()
-def weight_at_risk(first: Ints, last: Ints, exposed: Bools, weights: Floats, times: int) -> Floats:
-    """The weight at risk, by exposure and event time. It is exactly 0 where no row is."""
-    change, heads = np.zeros((2, times + 1)), np.zeros((2, times + 1), np.intp)
+def sums_at_risk(first: Ints, last: Ints, group: Groups, values: Floats, sums: Floats) -> None:
+    """Fill `sums`, by group and event time, with the values at risk. It is 0 where no row is."""
+    groups, times = sums.shape
+    change, heads = np.zeros((groups, times + 1)), np.zeros((groups, times + 1), np.intp)
     for i in range(len(last)):
-        if first[i] < last[i] and weights[i] > 0:
-            arm = np.intp(exposed[i])
-            change[arm, last[i]] += weights[i]
-            heads[arm, last[i]] += 1
+        if first[i] < last[i] and values[i] != 0:
+            change[group[i], last[i]] += values[i]
+            heads[group[i], last[i]] += 1
             if first[i]:
-                change[arm, first[i]] -= weights[i]
-                heads[arm, first[i]] -= 1
-    at_risk = np.empty((2, times))
-    for group in range(2):
-        weight, rows = 0.0, 0
+                change[group[i], first[i]] -= values[i]
+                heads[group[i], first[i]] -= 1
+    for each in range(groups):
+        total, rows = 0.0, 0
         for time in range(times, 0, -1):  # backward, so that only late entry ever subtracts
-            rows += heads[group, time]
-            weight = weight + change[group, time] if rows else 0.0
-            at_risk[group, time - 1] = weight
-    return at_risk
+            rows += heads[each, time]
+            total = total + change[each, time] if rows else 0.0
+            sums[each, time - 1] = total
 
 
 @kernel()
-def gained_while_at_risk(first: Ints, last: Ints, exposed: Bools, running: Floats) -> Floats:
-    """How much `running[exposure]`, a cumulative sum from 0, grows while each row is at risk."""
-    gained = np.empty(len(last))
-    for i in range(len(last)):
-        arm = np.intp(exposed[i])
-        gained[i] = running[arm, last[i]] - running[arm, first[i]]
+def gained_while_at_risk(first: Ints, last: Ints, group: Groups, gains: Floats) -> Floats:
+    """Each row's sum of `gains[j, group, time]` over its times at risk, for each j."""
+    count, groups, times = gains.shape
+    gained, running = np.empty((count, len(last))), np.zeros((groups, times + 1))
+    for j in range(count):
+        for each in range(groups):
+            for time in range(times):
+                running[each, time + 1] = running[each, time] + gains[j, each, time]
+        for i in range(len(last)):
+            gained[j, i] = running[group[i], last[i]] - running[group[i], first[i]]
     return gained
+
+
+@kernel()
+def factor_sums(at_risk: Floats, failing: Floats, weight: Floats, factors: Ints) -> Floats:
+    """Weighted means, over each time's factors, of 1/s, f/s, 1/s^2, f/s^2, f^2/s^2 and log s.
+
+    The l-th of m factors has f = l / m, and s = at_risk - f failing.
+    """
+    sums = np.zeros((6, len(factors)))
+    for time in range(len(factors)):
+        a = b = c = d = e = logs = 0.0
+        product, share = 1.0, 1 / factors[time]
+        for factor in range(factors[time]):
+            removed = factor * share
+            inverse = 1 / (at_risk[time] - removed * failing[time])
+            a += inverse
+            b += removed * inverse
+            c += inverse**2
+            d += removed * inverse**2
+            e += (removed * inverse) ** 2
+            product *= at_risk[time] * inverse
+            if product > 1e200:  # one logarithm serves many factors
+                logs, product = logs + np.log(product), 1.0
+        logs = factors[time] * np.log(at_risk[time]) - logs - np.log(product)
+        for j, total in enumerate((a, b, c, d, e, logs)):
+            sums[j, time] = total * weight[time] * share
+    return sums

@@ -1,162 +1,123 @@
-"""The hazard ratio of a 0/1 exposure, by Cox's partial likelihood."""
+"""Cox's proportional hazards model, by partial likelihood."""
 
-import math
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit
 
-from simstudy.core.data import Bools, Floats, Ints, is_binary, read_only
-from simstudy.core.errors import FitError
-from simstudy.kernels.cox import count_up_to, gained_while_at_risk, weight_at_risk
-from simstudy.kernels.fluctuation import logistic_epsilon
+from simstudy.core.data import Bools, Floats
+from simstudy.kernels.cox import factor_sums
+from simstudy.learners.base import Task
+from simstudy.learners.hazard import FittedHazard, HazardLearner, Maximum, Terms, maximise
+from simstudy.learners.risk_sets import GroupRiskSets, RiskSets
 
 Ties = Literal["efron", "breslow"]
-GROUPS = ("unexposed", "exposed")
+
+
+class Cox(HazardLearner):
+    """hazard(t) = baseline(t) exp(x'b), with any baseline (Cox 1972).
+
+    Its curves are product limits of Breslow's hazard, so it takes ties as Breslow (1974) does.
+    """
+
+    def fit_hazard(self, task: Task, time: Floats, leaves_first: Bools | None) -> FittedHazard:
+        sets = RiskSets.of(time, task.target == 1, task.weights)
+        if leaves_first is not None:
+            sets = sets.without_risk_at_the_end(leaves_first, time)
+        terms = Terms.fit(task.design(self.formula), task.table)
+        maximum, point = solve_cox(sets, terms.x, "breslow")
+        return FittedCox(terms, maximum, sets.times, point.sums[0], sets, point)
 
 
 @dataclass(frozen=True, eq=False)
-class CoxFit:
-    """`model_se` is from the information. The squares of `influence` sum to the sandwich."""
+class PartialLikelihood:
+    """Its value and derivatives at some coefficients, and the sums at each event time behind them.
 
-    log_ratio: float
-    influence: Floats
-    model_se: float
-    events: tuple[int, int]
-    """The number among the unexposed, then among the exposed."""
-
-
-def cox(
-    time: Floats,
-    event: Floats | Bools,
-    exposed: Floats | Bools,
-    *,
-    start: Floats | None = None,
-    weights: Floats | None = None,
-    strata: Ints | None = None,
-    ties: Ties = "efron",
-) -> CoxFit:
-    """Fit hazard(t) = baseline(t) exp(b x) to rows at risk in (start, time] (Cox 1972).
-
-    A row's influence is its weighted score residual over the information (Lin and Wei 1989).
-    Strata are numbered from 0. A row of weight 0 is as good as absent.
-    """
-    check_follow_up(time, event)
-    if start is not None and not (start < time).all():
-        raise FitError("some rows do not start before they stop")
-    weights = np.ones(len(time)) if weights is None else weights
-    weights, exposed = _for_kernels(weights), exposed == 1
-    cases = np.flatnonzero((event == 1) & (weights > 0))
-    if not len(cases):
-        raise FitError("there are no events")
-    first, last, times = _spans(start, time, cases, strata)
-    arm, when = exposed[cases].astype(np.intp), last[cases] - 1
-    at_risk = weight_at_risk(first, last, exposed, weights, times)
-    failing = sums_by(arm * times + when, weights[cases], 2 * times).reshape(2, times)
-    _require_maximum(at_risk, failing)
-
-    factors = _Factors.of(at_risk, failing, np.bincount(when), ties)
-    log_ratio = factors.maximum()
-    information, running, at_event = factors.residual_terms(log_ratio)
-    residuals = gained_while_at_risk(first, last, exposed, running)
-    residuals[cases] += at_event[arm, when]
-    residuals *= weights / information
-    events = (len(cases) - int(arm.sum()), int(arm.sum()))
-    return CoxFit(log_ratio, residuals, 1 / math.sqrt(information), events)
-
-
-@dataclass(frozen=True, eq=False)
-class _Factors:
-    """The factors of the partial likelihood, one for each event.
-
-    Of m tied events, the l-th takes l / m of each out of the risk set (Efron 1977), and each has
-    their mean weight. The exposed then hold p = expit(b + log(R1 / R0)) of the hazard, so the fit
-    is a logistic regression with an offset, and needs no further pass over the rows.
+    `at_risk` and `failing` sum r, and then r x, for the hazard ratios r. `sums` is as in
+    `factor_sums`, and starts with the baseline's jumps. `events` is the cases' weight.
     """
 
-    when: Ints
-    tied: Ints
-    """For each event time, its number of factors."""
-    removed: Floats
-    weights: Floats
-    exposed_share: Floats
+    log_likelihood: float
+    score: Floats
+    information: Floats
+    ratios: Floats
     at_risk: Floats
-    log_odds: Floats
+    failing: Floats
+    sums: Floats
+    events: Floats
 
-    @classmethod
-    def of(cls, at_risk: Floats, failing: Floats, tied: Ints, ties: Ties) -> "_Factors":
-        when, total = np.repeat(np.arange(len(tied)), tied), failing.sum(axis=0)
-        removed = np.zeros(len(when))
-        if ties == "efron":
-            removed = (np.arange(len(when)) - (tied.cumsum() - tied)[when]) / tied[when]
-        left = at_risk.take(when, axis=1) - removed * failing.take(when, axis=1)
-        with np.errstate(divide="ignore"):  # one group may have nobody at risk
-            log_odds = np.log(left[1] / left[0])
-        weights, share = (total / tied)[when], (failing[1] / total)[when]
-        return cls(when, tied, removed, weights, share, left, log_odds)
+    def residual_terms(self) -> tuple[Floats, Floats, Floats]:
+        """The parts of the score residuals (Lin and Wei 1989), by coefficient and event time.
 
-    def maximum(self) -> float:
-        ones = np.ones(len(self.when))
-        log_ratio = logistic_epsilon(self.exposed_share, self.log_odds, ones, self.weights)
-        if math.isnan(log_ratio):
-            raise FitError("the Cox model did not converge")
-        return log_ratio
-
-    def residual_terms(self, log_ratio: float) -> tuple[float, Floats, Floats]:
-        """The information, and the two parts of a score residual by exposure x and event time.
-
-        While at risk a row gains -(x - p) exp(b x) dH, given as a running sum. At its own event
-        it gains x - mean(p), and gets back the part of that time for which it was taken out.
+        With these as a, b and c, a row gains r (a - x sums[0]) at each time when it is at risk. At
+        its own event it gains x - c, and gets back r (x sums[1] - b) for the factors that it left.
         """
-        ratio, p = math.exp(log_ratio), expit(log_ratio + self.log_odds)
-        hazard = self.weights / (self.at_risk[0] + ratio * self.at_risk[1])
-        running, at_event = np.zeros((2, len(self.tied) + 1)), np.empty((2, len(self.tied)))
-        for x in (0, 1):
-            expected = (x - p) * ratio**x * hazard
-            running[x, 1:] = -sums_by(self.when, expected).cumsum()
-            own = (x - p) / self.tied[self.when] + self.removed * expected
-            at_event[x] = sums_by(self.when, own)
-        return float(self.weights @ (p * (1 - p))), running, at_event
+        at_risk, failing, sums = self.at_risk[1:], self.failing[1:], self.sums
+        return (
+            at_risk * sums[2] - failing * sums[3],
+            at_risk * sums[3] - failing * sums[4],
+            (at_risk * sums[0] - failing * sums[1]) / self.events,
+        )
+
+    def scores(self, sets: RiskSets, x: Floats) -> Floats:
+        """Each row's weighted score residual, by coefficient and row."""
+        a, b, c = self.residual_terms()
+        expected = sets.totals(self.sums[:1], -self.sums[1:2])
+        scores = self.ratios * (sets.totals(a, -b) - x * expected)
+        scores[:, sets.cases] += sets.weights[sets.cases] * (x[:, sets.cases] - c[:, sets.when])
+        return np.asarray(scores)
 
 
-def sums_by(groups: Ints, values: Floats, size: int = 0) -> Floats:
-    return np.asarray(np.bincount(groups, values, size), dtype=float)
+def solve_cox(
+    sets: RiskSets | GroupRiskSets, x: Floats, ties: Ties, start: Floats | None = None
+) -> tuple[Maximum, PartialLikelihood]:
+    """Maximise the partial likelihood. `x` has a row for each term.
+
+    Of m tied events, Efron's (1977) l-th factor takes l / m of each out of the risk set, and has
+    their mean weight. Breslow's takes none out.
+    """
+    with_ones = np.vstack([np.ones(x.shape[1]), x])
+    observed = sets.sums(with_ones)[1]
+    events, total = observed[0], observed[1:].sum(axis=1)
+    factors = sets.tied if ties == "efron" else np.ones_like(sets.tied)
+    # The tolerances are for a mean weight of 1.
+    scale = sets.tied.sum() / events.sum() if len(events) else 1.0
+
+    def evaluate(coefficients: Floats) -> PartialLikelihood:
+        ratios = np.exp(coefficients.dot(x))
+        at_risk, failing = sets.sums(with_ones * ratios)
+        sums = factor_sums(at_risk[0], failing[0], events, factors)
+        expected = ratios * sets.totals(sums[:1], -sums[1:2])[0]
+        s, d = at_risk[1:], failing[1:]
+        of_means = (s * sums[2] - d * sums[3]).dot(s.T) - (s * sums[3] - d * sums[4]).dot(d.T)
+        squares = (x * expected).dot(x.T)
+        information = squares - of_means
+        # A term that is constant within every risk set leaves only rounding error.
+        varies = information.diagonal() > 1e-12 * squares.diagonal()
+        return PartialLikelihood(
+            scale * float(coefficients.dot(total) - sums[5].sum()),
+            scale * (total - x.dot(expected)),
+            scale * information * varies,
+            *(ratios, at_risk, failing, sums, events),
+        )
+
+    start = np.zeros(len(x)) if start is None else start
+    maximum, point = maximise(evaluate, start, lambda step: float(np.abs(step.dot(x)).max()))
+    return maximum._replace(covariance=scale * maximum.covariance), point
 
 
-def _spans(
-    start: Floats | None, stop: Floats, cases: Ints, strata: Ints | None
-) -> tuple[Ints, Ints, int]:
-    """How many event times each row's start and stop have reached, and how many there are."""
-    grid = np.unique(stop[cases]).astype(float)
-    last = count_up_to(grid, _for_kernels(stop))
-    first = np.zeros_like(last) if start is None else count_up_to(grid, _for_kernels(start))
-    if strata is None:
-        return first, last, len(grid)
-    shift = strata * (len(grid) + 1.0)  # laid end to end, strata share no risk set
-    return _spans(first + shift, last + shift, cases, None)
+@dataclass(frozen=True, eq=False)
+class FittedCox(FittedHazard):
+    sets: RiskSets
+    point: PartialLikelihood
 
+    def scores(self) -> Floats:
+        return self.point.scores(self.sets, self.terms.x)
 
-def check_follow_up(time: Floats, event: Floats | Bools) -> None:
-    if not is_binary(np.asarray(event)):
-        raise FitError("the event must be 1, or 0 where follow-up ended without one")
-    if not (time >= 0).all():
-        raise FitError("some follow-up times are negative or missing")
-
-
-def _require_maximum(at_risk: Floats, failing: Floats) -> None:
-    """The likelihood is monotone unless each group has an event while the other is at risk."""
-    for arm, group in enumerate(GROUPS):
-        if not failing[arm].any():
-            raise FitError(f"there are no events among the {group}, so no finite hazard ratio")
-    for arm, group in enumerate(GROUPS):
-        if not at_risk[1 - arm, failing[arm] > 0].any():
-            raise FitError(
-                f"the {group} have events only when none of the {GROUPS[1 - arm]} is at risk, "
-                "so there is no finite hazard ratio"
-            )
-
-
-def _for_kernels(values: Floats) -> Floats:
-    """One array type whatever is given, so that each kernel compiles once."""
-    return read_only(np.ascontiguousarray(values, dtype=float).view())
+    def through_baseline(self, by_jump: Floats) -> tuple[Floats, Floats]:
+        """A jump is the cases' weight over the sum of the hazard ratios at risk."""
+        point, sets = self.point, self.sets
+        per_risk = by_jump / point.at_risk[0]
+        direct = -point.ratios * sets.totals(per_risk, np.zeros(by_jump.shape))
+        direct[:, sets.cases] += sets.weights[sets.cases] * (by_jump / point.events)[:, sets.when]
+        return -per_risk.dot(point.at_risk[1:].T), direct

@@ -7,7 +7,7 @@ import simstudy
 from simstudy.core.errors import InputError
 from simstudy.generating.synthetic import Synthetic, stand_in
 from simstudy.inference.calibration import fit_null
-from simstudy.learners.cox import cox
+from tests.estimators.test_cox import cox
 
 SIZES = {"rows": 4000, "covariates": 5, "negative_controls": 6, "risk": 0.1}
 SURVIVAL = {
