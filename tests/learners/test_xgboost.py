@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from simstudy.core.errors import InputError, SettingError
-from simstudy.learners.xgboost import DEFAULTS, Xgboost
+from simstudy.learners.xgboost import DEFAULTS, REGRESSOR_DEFAULTS, Xgboost
 from tests.learners.test_tuning import draw, fitted, shipped, task_of
 
 
@@ -18,7 +18,7 @@ def test_it_agrees_with_the_library_on_a_dense_array(binary):
     if binary:
         direct = xgboost.XGBClassifier(**DEFAULTS, n_jobs=1).fit(x, y).predict_proba(x)[:, 1]
     else:
-        direct = xgboost.XGBRegressor(**DEFAULTS, n_jobs=1).fit(x, y).predict(x)
+        direct = xgboost.XGBRegressor(**REGRESSOR_DEFAULTS, n_jobs=1).fit(x, y).predict(x)
     np.testing.assert_allclose(fitted(shipped("xgboost"), x, y), direct, atol=1e-4)
 
 
