@@ -1,7 +1,10 @@
 """From a data set with gaps to complete ones."""
 
+from functools import partial
+
 import numpy as np
 
+from simstudy.analysis.imputation_model import ImputationModel
 from simstudy.config.model import Missing
 from simstudy.core.data import Bools, Data
 from simstudy.core.errors import InputError
@@ -28,6 +31,7 @@ def complete(
     seed: Seed,
     treated_outcomes_only: bool,
     mapper: Mapper = map,
+    model: ImputationModel | None = None,
 ) -> list[Data]:
     """The data as they are, their complete rows, or their imputations."""
     if treated_outcomes_only:
@@ -45,4 +49,4 @@ def complete(
     from simstudy.analysis.imputation import impute
 
     seeds = [seed.child("imputation", index) for index in range(missing.imputations)]
-    return list(mapper(lambda its_seed: impute(data, holes, missing, its_seed), seeds))
+    return list(mapper(partial(impute, data, holes, missing, model or ImputationModel()), seeds))

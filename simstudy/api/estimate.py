@@ -11,12 +11,13 @@ import pandas as pd
 from simstudy.analysis.analyse import Conditions, analyse
 from simstudy.analysis.controls import by_control, control_requests, with_controls
 from simstudy.analysis.gaps import complete
+from simstudy.analysis.imputation_model import ImputationModel
 from simstudy.api.folder import claim, replacing
 from simstudy.api.options import Overrides, as_names
 from simstudy.api.question import Question, Resolved, resolve
 from simstudy.api.records import Records, read_records
 from simstudy.config.load import ConfigSource
-from simstudy.config.requests import notes_on, treated_outcomes_only
+from simstudy.config.requests import listed, notes_on, treated_outcomes_only
 from simstudy.core.containment import contained
 from simstudy.core.data import Data
 from simstudy.core.errors import FitError, InputError
@@ -102,7 +103,7 @@ def _analysed(resolved: Resolved, records: Records, mapper: Mapper, progress: Pr
     if records.gaps and config.missing and config.missing.imputations:
         progress.stage(f"imputing {config.missing.imputations} times")
     requests = [entry.request for entry in entries]
-    datasets = _completed(records, treated_outcomes_only(requests), seed, mapper)
+    datasets = _completed(records, seed, mapper)
     progress.stage(f"estimating on {datasets[0].n:,} rows")
     controls, main = config.negative_controls, len(requests)
     requests += [each for entry in entries for each in control_requests(entry.request, controls)]
@@ -114,9 +115,12 @@ def _analysed(resolved: Resolved, records: Records, mapper: Mapper, progress: Pr
     )
 
 
-def _completed(records: Records, only_treated: bool, seed: Seed, mapper: Mapper) -> list[Data]:
+def _completed(records: Records, seed: Seed, mapper: Mapper) -> list[Data]:
+    config = records.config
+    only_treated = treated_outcomes_only(entry.request for entry in listed(config))
+    model = ImputationModel.of(config, records.cohort.origins)
     try:
-        datasets = complete(records.data, records.config.missing, seed, only_treated, mapper)
+        datasets = complete(records.data, config.missing, seed, only_treated, mapper, model)
     except FitError as error:
         raise InputError(f"{error}. Leave that column out, or check how it is read.") from None
     for arm, name in sorted(arm_names(datasets[0]).items()):

@@ -12,10 +12,11 @@ from simstudy.api.question import Question, Resolved, columns_listed
 from simstudy.config.consistency import check_available, lacks_covariates
 from simstudy.config.designs import SamplingColumns
 from simstudy.config.model import Config
-from simstudy.config.names import with_patterns_expanded
+from simstudy.config.names import notes_on_patterns, with_patterns_expanded
 from simstudy.config.requests import (
     columns_modelled,
     columns_used,
+    listed,
     side_columns,
     treated_outcomes_only,
 )
@@ -70,6 +71,7 @@ def read_records(question: Question, resolved: Resolved) -> Records:
         with _under_data(question):
             cohort = load(spec, read, question.frame, numeric=outcomes, remedies=remedies)
         episodes, notes = _episodes(config, cohort.table, made)
+        notes += notes_on_patterns(resolved.source.config, config, columns)
         cohort = replace(cohort, notes=(*[LABEL] * bool(made), *cohort.notes, *notes))
         table = _with_treatment_coded(cohort.table, config, question)
         _check_levels(table, used)
@@ -91,7 +93,7 @@ def read_records(question: Question, resolved: Resolved) -> Records:
     if data.n < table.n:
         note = f"{table.n - data.n:,} rows have a sampling weight of 0, and were left out."
         cohort = replace(cohort, notes=(*cohort.notes, note))
-    holes = gaps(data, treated_outcomes_only(entry.request for entry in resolved.entries))
+    holes = gaps(data, treated_outcomes_only(entry.request for entry in listed(config)))
     counts = {name: int(rows.sum()) for name, rows in holes.items()}
     records = Records(config, cohort, data, counts, int(np.any(list(holes.values()), axis=0).sum()))
     if holes and config.missing is None:

@@ -1,7 +1,7 @@
 """The settings of a study or an analysis."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, TypeAdapter, ValidationInfo, field_validator, model_validator
@@ -39,13 +39,16 @@ class Treatment(Settings):
 
 
 class Missing(Settings):
-    """What to do about gaps: `drop` their rows, or `{imputations: 5}`."""
+    """What to do about missing values: `drop` their rows, or `{imputations: 5}`."""
 
     imputations: Annotated[Integer, Field(ge=2, le=1000)] | None = None
     iterations: Annotated[Count, Field(le=1000)] = 5
     """Rounds of the chained equations."""
     donors: Annotated[Count, Field(le=1000)] = 5
-    """A gap takes the value of one of this many rows with the nearest predictions."""
+    """A missing value is borrowed from one of this many rows with the nearest predictions."""
+    terms: Literal["analysis", "main"] = "analysis"
+    """`analysis` imputes with the curves and interactions of the config's models, and `main` with
+    main terms alone."""
 
     @model_validator(mode="before")
     @classmethod
@@ -148,7 +151,7 @@ class Config(Settings):
     outcome: Outcome
     """A column, or a pair of them."""
     covariates: Several[Text] = ()
-    """Names, or patterns in which * stands for any text."""
+    """Names, ranges such as X1..X10, or patterns in which * stands for any text."""
     cluster: Text | None = None
     """The column that groups rows which are not independent, such as a hospital's patients."""
     sampling_weights: Text | None = None
@@ -173,7 +176,7 @@ class Config(Settings):
     level: Annotated[Number, Field(ge=0.5, lt=1)] = 0.95
     """The confidence level of the intervals."""
     missing: Missing | None = None
-    """What to do about gaps. Without it, a gap is an error."""
+    """What to do about missing values. Without it, one is an error."""
     defaults: dict[str, dict[str, Any]] = Field(default_factory=dict)
     """Options for a method wherever it is listed."""
     scenarios: Annotated[dict[Text, Scenario], Field(min_length=1, max_length=200)]

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from simstudy.config.derived_roles import check_outcome_is_free, relatives
 from simstudy.config.designs import SamplingColumns
 from simstudy.config.model import Config
 from simstudy.core.errors import InputError, SettingError, located
@@ -12,35 +13,69 @@ from simstudy.core.settings import Settings
 from simstudy.estimands.outcome import Outcome
 from simstudy.formula.syntax import Chain, Name, Node, Number, substituted
 from simstudy.formula.terms import Formula
+from simstudy.formula.vectors import Parameters, names_in
 from simstudy.reading.sheet import key
 
 WILDCARD = "*"
 
 
 def with_patterns_expanded(config: Config, columns: Sequence[str]) -> Config:
-    """A pattern passes over the columns that have another role."""
-    taken = [config.treatment.column, *config.outcome.columns]
+    """A pattern passes over the columns that have another role, or come by one in `derive`."""
+    taken = [*_roles(config), *relatives(config, columns, _roles(config))]
     taken += SamplingColumns.of(config).named.values()
     with located("negative_controls"):
         controls = _controls(config.negative_controls, columns, taken)
-    taken += [name for control in controls for name in control.columns]
+    of_controls = [name for control in controls for name in control.columns]
+    taken += [*of_controls, *relatives(config, columns, of_controls)]
     taken += config.prescriptions.cohort_columns if config.prescriptions else ()
     with located("covariates"):
-        covariates = expanded(config.covariates, columns, taken)
+        covariates = expanded(config.covariates, columns, taken, config.parameters)
     found = {"covariates": covariates, "negative_controls": controls}
-    return config.model_copy(update={name: value for name, value in found.items() if value})
+    config = config.model_copy(update={name: value for name, value in found.items() if value})
+    check_outcome_is_free(config, columns)
+    return config
+
+
+def notes_on_patterns(written: Config, config: Config, columns: Sequence[str]) -> list[str]:
+    """Which columns the `written` patterns passed over for the sake of `derive`."""
+    roles = [*_roles(config), *(name for each in config.negative_controls for name in each.columns)]
+    patterns = [_regex(name) for name in written.covariates if _is_pattern(name, columns)]
+    left_out = [
+        name
+        for name in _without(relatives(config, columns, roles), config.covariates)
+        if any(pattern.fullmatch(key(name)) for pattern in patterns)
+    ]
+    if not left_out:
+        return []
+    return [
+        f"The pattern in `covariates` leaves out {', '.join(left_out)}, which `derive` ties to an "
+        "outcome or the treatment. To adjust for one that was measured before treatment, name it "
+        "beside the pattern."
+    ]
+
+
+def _roles(config: Config) -> list[str]:
+    return [config.treatment.column, *config.outcome.columns]
 
 
 def expanded(
-    names: Sequence[str], columns: Sequence[str], taken: Iterable[str] = ()
+    names: Sequence[str],
+    columns: Sequence[str],
+    taken: Iterable[str] = (),
+    parameters: Parameters | None = None,
 ) -> tuple[str, ...]:
-    """`names` with the columns that each pattern matches in its place, each column once."""
-    plain = [name for name in names if not _is_pattern(name, columns)]
-    free = _without(columns, [*taken, *plain])
+    """`names` with the columns of each pattern, or range such as X1..X10, in its place, once."""
+    plain = {}
+    for index, name in enumerate(names):
+        if not _is_pattern(name, columns):
+            is_range = ".." in name and key(name) not in map(key, columns)
+            with located(index):
+                plain[name] = names_in(name, parameters or {}) if is_range else [name]
+    free = _without(columns, [*taken, *(name for each in plain.values() for name in each)])
     found: list[str] = []
     for index, name in enumerate(names):
         with located(index):
-            found += _matches(name, free).values() if _is_pattern(name, columns) else [name]
+            found += plain[name] if name in plain else _matches(name, free).values()
     return tuple(dict.fromkeys(found))
 
 
@@ -56,12 +91,15 @@ def _without(columns: Sequence[str], taken: Iterable[str]) -> list[str]:
     return [name for name in columns if name not in exact and key(name) not in words]
 
 
-def _matches(pattern: str, columns: Sequence[str]) -> dict[tuple[str, ...], str]:
-    """The columns that fit, by the texts that the stars stand for."""
+def _regex(pattern: str) -> re.Pattern[str]:
     first, *middle, last = map(re.escape, key(pattern).split(WILDCARD))
     # Atomic groups never backtrack, so many stars cost no more than one.
-    fits = re.compile(first + "".join(f"(?>(.*?){part})" for part in middle) + f"(.*){last}")
-    found: dict[tuple[str, ...], str] = {}
+    return re.compile(first + "".join(f"(?>(.*?){part})" for part in middle) + f"(.*){last}")
+
+
+def _matches(pattern: str, columns: Sequence[str]) -> dict[tuple[str, ...], str]:
+    """The columns that fit, by the texts that the stars stand for."""
+    fits, found = _regex(pattern), dict[tuple[str, ...], str]()
     for name in columns:
         if match := fits.fullmatch(key(name)):  # T and t may both be columns
             found[(*match.groups(), name) if match.groups() in found else match.groups()] = name

@@ -31,10 +31,10 @@ class Gam(Glm):
 
     def design(self, task: Task) -> Design:
         terms = expand(self.formula, task.predictors, task.treatment)
-        curved = frozenset(each for each in terms.factors if self._is_continuous(each, task.table))
+        curved = frozenset(each for each in terms.factors if self.is_continuous(each, task.table))
         return Design.fit(_with_splines(terms, curved, self.df, self.pairwise), task.table)
 
-    def _is_continuous(self, factor: Factor, table: Table) -> bool:
+    def is_continuous(self, factor: Factor, table: Table) -> bool:
         if factor.kind != "plain" or factor.column is None or factor.column in table.levels:
             return False
         return len(np.unique(table[factor.column])) > VALUES_PER_DF * self.df

@@ -15,6 +15,7 @@ from simstudy.reading import derived, files, labels
 from simstudy.reading.data_file import DataFile
 from simstudy.reading.labels import Column
 from simstudy.reading.missing_codes import likely_codes
+from simstudy.reading.origins import Origin, of_rows
 from simstudy.reading.remedies import IN_CONFIG, Answer, Remedies, UnclearError, listed, quoted
 from simstudy.reading.sheet import Header, Sheet, key
 
@@ -32,6 +33,8 @@ class Cohort:
     notes: tuple[str, ...]
     derived_from: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """For each derived column of `table`, the file's columns that it is computed from."""
+    origins: Mapping[str, Origin] = field(default_factory=dict)
+    """If a derived column has missing values: how each that `derive` makes or uses came about."""
 
     @cached_property
     def digest(self) -> str:
@@ -119,7 +122,7 @@ class _Loader:
 
     def cohort(self) -> Cohort:
         read, notes = self._read()
-        self.columns = dict(read)
+        self.columns, self.origins = dict(read), dict[str, Origin]()
         undefined = {name: self._derive(name) for name in self.spec.derive}
         kept = self._filter(notes)
         for name, faulty in undefined.items():
@@ -131,6 +134,7 @@ class _Loader:
                 )
         for name in list(read):
             self._ask_about_codes(name, read.pop(name), kept)
+        origins = self._origins_to_keep(kept)
         for name in set(self.asked.values()):  # in place, so that no second table is ever held
             self.columns[name] = self._finished(name, kept)
         wanted = {name: self.columns[spelt] for name, spelt in self.asked.items()}
@@ -141,7 +145,13 @@ class _Loader:
         )
         sources = derived_from(self.spec, self.known.named)
         sources = {name: sources[spelt] for name, spelt in self.asked.items() if spelt in sources}
-        return Cohort(table, self.lines[kept], len(kept), tuple(notes), sources)
+        return Cohort(table, self.lines[kept], len(kept), tuple(notes), sources, origins)
+
+    def _origins_to_keep(self, kept: Bools) -> dict[str, Origin]:
+        made, self.origins = self.origins, {}
+        asked = {name: made[spelt] for name, spelt in self.asked.items() if spelt in made}
+        needed = any(each.inputs and each.missing[kept].any() for each in asked.values())
+        return of_rows(asked, np.flatnonzero(kept)) if needed else {}
 
     def _inputs(self) -> list[str]:
         """The file's columns that `derive` and `filter` use."""
@@ -191,9 +201,14 @@ class _Loader:
                     raise InputError(f"{name} must hold numbers, not labels.")
                 column = Column(labels.look_up(column.values, truths))
         unexplained = np.isnan(column.values) & ("NA" not in expression.names)
-        for each in derived.inputs(expression, self.known):
-            unexplained &= ~np.isnan(self.columns[self.known.spelt(each)].values)
+        inputs = [
+            self.origins.setdefault(each, Origin(each, self.columns[each]))
+            for each in dict.fromkeys(map(self.known.spelt, derived.inputs(expression, self.known)))
+        ]
+        for each in inputs:
+            unexplained &= ~each.missing
         self.columns[spelt] = column
+        self.origins[spelt] = Origin(spelt, column, expression, tuple(inputs))
         return np.asarray(unexplained | np.isinf(column.values))
 
     def _filter(self, notes: list[str]) -> Bools:

@@ -7,9 +7,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from simstudy.analysis.gaps import complete, gaps
+from simstudy.analysis.imputation_model import ImputationModel
 from simstudy.config.data_source import DataSource
+from simstudy.config.derived_roles import relatives
 from simstudy.config.model import Config
-from simstudy.config.names import expanded, with_groups_expanded, with_patterns_expanded
+from simstudy.config.names import (
+    expanded,
+    notes_on_patterns,
+    with_groups_expanded,
+    with_patterns_expanded,
+)
 from simstudy.config.requests import columns_used
 from simstudy.core.data import Data, Table
 from simstudy.core.errors import FitError, Location, SettingError, located, unknown
@@ -23,6 +30,7 @@ from simstudy.generating.population import Population
 from simstudy.generating.process import Process
 from simstudy.generating.synthetic import LABEL, stand_in
 from simstudy.reading.cohort import column_names, load
+from simstudy.reading.origins import Origin
 from simstudy.reading.sheet import key
 from simstudy.reading.treatment import code_treatment
 
@@ -47,7 +55,8 @@ class Cohorts:
             available = column_names(spec, self._frame(spec), roles)
         drawn = {key(name): name for name in generate.variables}
         columns = [*(drawn.get(key(name), name) for name in available), *generate.variables]
-        config = with_patterns_expanded(config, list(dict.fromkeys(columns)))
+        written, columns = config, list(dict.fromkeys(columns))
+        config = with_patterns_expanded(written, columns)
         groups = _groups(generate.plasmode, config, available) if generate.plasmode else {}
         config = with_groups_expanded(config, groups)
         assert config.generate is not None
@@ -56,6 +65,8 @@ class Cohorts:
         if identity not in self._populations:
             self._populations[identity] = self._read(config, spec, names)
         population = self._populations[identity]
+        notes = (*population.notes, *notes_on_patterns(written, config, columns))
+        population = replace(population, notes=notes)
         if generate.plasmode is None:
             return config, Process(generate, population=population)
         with one_thread():
@@ -76,9 +87,11 @@ class Cohorts:
         if treatment.column in names:
             with located("treatment"):
                 table = code_treatment(table, treatment.column, treatment.treated)
-        table, notes = _completed(table, config)
+        table, notes = _completed(table, config, cohort.origins)
         source = "the synthetic cohort" if spec.synthetic else spec.file and spec.file.name
-        missing = config.missing.model_dump() if config.missing and notes else None
+        missing = config.missing.model_dump(exclude={"terms"}) if config.missing and notes else None
+        if missing and missing["imputations"]:  # the sources of derived columns have a say too
+            missing["imputed"] = replace(cohort, table=table).digest
         return Population(
             table,
             digest([cohort.digest, treatment.treated, missing]),
@@ -92,10 +105,10 @@ def _roles(config: Config) -> tuple[str, str]:
 
 
 def _groups(spec: Plasmode, config: Config, available: Sequence[str]) -> Groups:
-    named = {}
+    named, taken = {}, [*_roles(config), *relatives(config, available, _roles(config))]
     for name, group in spec.groups.items():
         with located("generate", "plasmode", name):
-            named[name] = expanded(group.names, available, _roles(config))
+            named[name] = expanded(group.names, available, taken, config.parameters)
     return groups_of(spec, named, config.covariates, _roles(config), available)
 
 
@@ -140,8 +153,13 @@ def _in_cohort(
     return list(spellings.values())
 
 
-def _completed(table: Table, config: Config) -> tuple[Table, list[str]]:
-    """The population has no gaps: those rows are dropped, or are imputed once."""
+def _completed(
+    table: Table, config: Config, origins: Mapping[str, Origin]
+) -> tuple[Table, list[str]]:
+    """The population is complete: rows with missing values are dropped, or are imputed once.
+
+    The analysis models' terms play no part, or adding a scenario would change the truth.
+    """
     treatment, outcome = _roles(config)
     roles = {name: np.zeros(table.n) for name in (treatment, outcome)}  # they may not be real
     data = Data(
@@ -166,9 +184,10 @@ def _completed(table: Table, config: Config) -> tuple[Table, list[str]]:
         )
     if missing.imputations:
         missing = missing.model_copy(update={"imputations": 1})
+    model = ImputationModel(config.outcome, origins=origins)
     try:
         with one_thread():
-            (data,) = complete(data, missing, Seed("cohort"), False)
+            (data,) = complete(data, missing, Seed("cohort"), False, model=model)
     except FitError as error:
         raise SettingError(f"{error}. Leave that column out.", "missing") from None
     fate = "were imputed once" if missing.imputations else "were dropped"

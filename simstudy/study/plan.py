@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.analysis.analyse import Conditions
+from simstudy.analysis.imputation_model import ImputationModel
 from simstudy.analysis.sampled import with_sampling
 from simstudy.config.consistency import check_available, check_generated_names, check_model_sizes
 from simstudy.config.designs import SamplingColumns
@@ -48,6 +49,7 @@ class Cell:
     columns: tuple[str, ...]
     sampling: SamplingColumns
     missing: Missing | None
+    imputation: ImputationModel
     treated_outcomes_only: bool
     conditions: Conditions
     requests: dict[str, Request]
@@ -158,6 +160,7 @@ def _cell(source: CellConfig, process: Process) -> Cell:
         columns=tuple(columns_modelled(config)),
         sampling=SamplingColumns.of(config),
         missing=config.missing,
+        imputation=ImputationModel.of(config),
         treated_outcomes_only=treated_outcomes_only(entry.request for entry in listed(config)),
         conditions=Conditions(
             config.level,
@@ -194,8 +197,14 @@ def _entries(
         "covariates": digest(cell.covariates),
         # Which rows are dropped, and what is imputed, depends on every column in use.
         "missing": config.missing
-        and [config.missing.model_dump(), sorted(cell.columns), cell.treated_outcomes_only],
+        and [
+            config.missing.model_dump(exclude={"terms"}),
+            sorted(cell.columns),
+            cell.treated_outcomes_only,
+        ],
     }
+    if config.missing and config.missing.imputations:
+        shared["imputation"] = cell.imputation.content()
     shared |= cell.sampling.named
     if config.diagnostics:
         shared["diagnostics"] = config.diagnostics.model_dump()

@@ -57,6 +57,7 @@ def complete_data(cell: Cell, replication: int) -> list[Data]:
         cell.missing,
         cell.seed.child(replication, "gaps"),
         cell.treated_outcomes_only,
+        model=cell.imputation,
     )
 
 
