@@ -3,7 +3,7 @@
 defaults:
   crude: {se: robust}
   regression: {se: robust}
-  iptw: {se: robust, cross_fit: none}
+  iptw: {se: robust, cross_fit: none, c: none}
   wls: {se: robust, cross_fit: none}
   aipw: {se: robust, cross_fit: none}
   tmle: {se: robust, cross_fit: none, clip: 0.0005}
@@ -11,4 +11,4 @@ defaults:
   stratification: {se: robust, strata: 5}
   matching: {se: robust}
   bcm: {se: robust, per_arm: true}
-  greedy_matching: {se: robust, order: largest, share_controls: false}
+  greedy_matching: {se: robust, order: largest, share_controls: false, c: none}

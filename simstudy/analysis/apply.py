@@ -1,8 +1,9 @@
 """Apply one request to one complete data set: models, then means, then their contrast."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from simstudy.core.data import Data, Floats, is_binary
 from simstudy.core.errors import FitError
 from simstudy.core.estimate import Estimate
 from simstudy.core.means import Means, SeForm
+from simstudy.estimands.together import measured_for, own_part
 from simstudy.estimators.fits import Fits
 from simstudy.estimators.shared_fits import SharedFits
 from simstudy.inference.clusters import by_cluster, cluster_df, cluster_influence
@@ -36,6 +38,14 @@ class Applied:
     """None for a method that gives effects in place of means."""
 
 
+class _Called(NamedTuple):
+    """One call of an estimator for each outcome, and what each summary has taken from it."""
+
+    fits: Sequence[Fits]
+    found: Sequence[Means | Estimate]
+    applied: dict[Hashable, Applied]
+
+
 @np.errstate(all="ignore")  # the result is checked instead
 def apply(request: Request, shared: SharedFits, level: float = 0.95) -> Estimate:
     estimand = request.estimand
@@ -59,11 +69,14 @@ def apply(request: Request, shared: SharedFits, level: float = 0.95) -> Estimate
 
 def applied_means(request: Request, shared: SharedFits, level: float = 0.95) -> Applied:
     se = request.estimator.se if not request.estimator.bootstrap else None
-    return shared.once(request.means_key, lambda: _means(request, shared, se, level))
+    called = shared.once(request.means_key, lambda: _call(request, shared, se, level))
+    if (summary := request.estimand.summary) not in called.applied:
+        called.applied[summary] = _means(request, called, shared, se)
+    return called.applied[summary]
 
 
-def _means(request: Request, shared: SharedFits, se: SeForm | None, level: float) -> Applied:
-    estimator, estimand, models = request.estimator, request.estimand, request.models
+def _call(request: Request, shared: SharedFits, se: SeForm | None, level: float) -> _Called:
+    estimator, estimand, models = request.estimator, measured_for(request.estimand), request.models
     seed = shared.seed.child("estimator", estimator.method)
     outcomes = [
         Fits(
@@ -78,7 +91,13 @@ def _means(request: Request, shared: SharedFits, se: SeForm | None, level: float
         )
         for column, role in estimand.outcomes.items()
     ]
-    found = [estimator.estimate(fits.data, fits) for fits in outcomes]
+    return _Called(outcomes, [estimator.estimate(fits.data, fits) for fits in outcomes], {})
+
+
+def _means(request: Request, called: _Called, shared: SharedFits, se: SeForm | None) -> Applied:
+    estimator, estimand = request.estimator, request.estimand
+    outcomes = [replace(fits, estimand=estimand) for fits in called.fits]
+    found = [own_part(each, estimand) if isinstance(each, Means) else each for each in called.found]
     means = [each for each in found if isinstance(each, Means)]
     if not means:
         return Applied(outcomes, [_clustered(each, shared.data) for each in found], None)
@@ -99,6 +118,8 @@ def _means(request: Request, shared: SharedFits, se: SeForm | None, level: float
 
 
 def _by_unit(means: Means, fits: Fits) -> Floats | None:
+    if fits.stacks and means.influence is not None and means.censoring_influence is not None:
+        means = replace(means, influence=means.influence + means.censoring_influence)
     if fits.data.sampling.clusters is None:
         return by_independent_unit(means, _leverage(fits))
     return cluster_influence(means, fits.data, _leverage(fits))
@@ -128,14 +149,14 @@ def _design_df(weights: Floats | None, fits: Fits) -> float:
 def _are_risks(outcomes: Sequence[Fits]) -> bool:
     """Whether the means are those of one 0/1 outcome."""
     fits = outcomes[0]
-    data, key = fits.data, (is_binary, fits.data.outcome, fits.arms)
-    return (
-        len(outcomes) == 1
-        and fits.estimand.summary.is_mean
-        and fits.shared_fits.once(
-            key, lambda: all(is_binary(data.y[data.arms[a]]) for a in fits.arms)
-        )
-    )
+    data, summary = fits.data, fits.estimand.summary
+
+    def are_binary() -> bool:
+        events = summary.events(data)
+        return events is not None and all(is_binary(events[data.arms[a]]) for a in fits.arms)
+
+    key = is_binary, data.outcome, fits.arms, summary
+    return len(outcomes) == 1 and fits.shared_fits.once(key, are_binary)
 
 
 def _with_outcome(shared: SharedFits, request: Request, column: str) -> Data:
@@ -179,7 +200,11 @@ def _annotated(estimate: Estimate, applied: Applied, request: Request) -> Estima
     ]
     if "Q" in fits.used:
         flags += fits.shared_fits.once("stand-ins", lambda: _stand_ins_for_treatment(fits.data))
-    details = {name: used.model.details for name, used in fits.used.items() if used.model.details}
+    details: dict[str, Any] = {
+        name: used.model.details for name, used in fits.used.items() if used.model.details
+    }
+    if estimate.means and request.estimand.summary.is_censored:  # a study draws its mean curves
+        details["means"] = estimate.means
     return replace(
         estimate,
         influence=None,  # it is large, and there may be dozens of outcomes
@@ -199,7 +224,9 @@ def _interval_of_risks(
         return None
     if joint is None or joint.influence is None:
         return None
-    by_arm = [fits.data.y[fits.data.arms[arm]] for arm in estimand.arms]
+    events = estimand.summary.events(fits.data)
+    assert events is not None
+    by_arm = [events[fits.data.arms[arm]] for arm in estimand.arms]
     sizes = np.array([len(y) if y.min() == y.max() else 0 for y in by_arm], dtype=float)
     signs, reach = estimand.contrast(joint.values[0])[1], quantile(fits.level, estimate.df)
     return risk_interval(joint.values[0], joint.influence[0], sizes, signs, reach)

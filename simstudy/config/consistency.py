@@ -14,6 +14,7 @@ from simstudy.formula.syntax import Name, walk
 from simstudy.formula.terms import EVERY_PREDICTOR, Formula, expand
 from simstudy.generating.process import Process
 from simstudy.learners.base import Learner
+from simstudy.learners.hazard import HazardLearner
 from simstudy.learners.mean import Mean
 from simstudy.weighting.populations import ALL
 
@@ -200,6 +201,7 @@ def _check_request(config: Config, entry: Listed) -> None:
         if isinstance(value, Formula):
             _check_formula(config, value, request.estimator.formula_role, (*entry.location, key))
     for role, model in request.models.items():
+        _check_kind_of_model(config, entry, role)
         for place, learner in model.walk(*model_location(config, entry, role)):
             _check_learner(config, learner, role, place)
             if learner.tuned_once and learner is not model:
@@ -208,6 +210,26 @@ def _check_request(config: Config, entry: Listed) -> None:
                     *place,
                     "tune",
                 )
+
+
+def _check_kind_of_model(config: Config, entry: Listed, role: str) -> None:
+    request, place = entry.request, model_location(config, entry, role)
+    of_time = role == "c" or (
+        role == "q" and request.estimator.predicts_curve_for(request.estimand)
+    )
+    model = request.models[role]
+    if of_time and not isinstance(model, HazardLearner):
+        raise SettingError(
+            f"as {role}, this must model a time to an event. Use cox, weibull or exponential.",
+            *place,
+        )
+    for its_place, learner in () if of_time else model.walk(*place):
+        if isinstance(learner, HazardLearner):
+            raise SettingError(
+                f"{learner.learner} models a time to an event, which {entry.name} does not do "
+                f"with {role}. Name another learner.",
+                *its_place,
+            )
 
 
 def _check_learner(config: Config, learner: Learner, role: str, place: Location) -> None:

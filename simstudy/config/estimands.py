@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import product
+from typing import Any
 
 from simstudy.config.model import Config
 from simstudy.core.errors import Location, SettingError
@@ -9,11 +10,15 @@ from simstudy.estimands.base import Estimand
 from simstudy.estimands.options import EstimandOptions
 from simstudy.estimands.outcome import OUTCOME_FORMS
 from simstudy.estimands.registry import ESTIMANDS
+from simstudy.estimands.together import sharing_passes
 from simstudy.estimators.base import Estimator
 from simstudy.weighting.populations import ALL, POPULATIONS
 from simstudy.weighting.trimming import Trimmed
 
-EXAMPLES = {"thresholds": "thresholds: [20000]", "at": "at: [1, 5]"}
+EXAMPLES = {
+    "thresholds": "`thresholds: [20000]`",
+    "at": "the times up to which it is taken, as in `at: [1, 5]`. hazard_ratio needs none",
+}
 
 
 def estimands_of(estimator: Estimator, config: Config) -> list[Estimand]:
@@ -27,27 +32,35 @@ def estimands_of(estimator: Estimator, config: Config) -> list[Estimand]:
         if estimator.trim:
             population = Trimmed.of(population, estimator.trim)
         thresholds, times = (_values(asked, config, option) or [None] for option in EXAMPLES)
+        own: dict[str, Any] = {"ties": asked.ties} if asked.ties else {}
         found += [
-            kind(asked.name, config.outcome, population, threshold, at)
+            kind(asked.name, config.outcome, population, threshold, at, **own)
             for threshold, at in product(thresholds, times)
         ]
-    return found
+    return sharing_passes(found)
 
 
 def check_estimands(config: Config) -> None:
     everywhere = list(asked_for(config))
     for place, asked in everywhere:
-        if (form := asked.kind.outcome_form) != config.outcome.form:
+        if config.outcome.form not in asked.kind.outcome_forms:
+            form = asked.kind.outcome_forms[0]
             raise SettingError(
                 f"`estimand: {asked.name}` needs `outcome: {OUTCOME_FORMS[form]}`."
                 + _estimands_for(config.outcome.form),
                 "outcome",
             )
-        for option, required in asked.kind.options.items():
+        if refusal := asked.kind.outcome_refusal(config.outcome):
+            raise SettingError(refusal, *place)
+        if asked.at and not config.outcome.time:
+            raise SettingError("`at` is for a time to an event. Remove it.", *place)
+        for option, required in _options(asked, config).items():
             if required and not _values(asked, config, option):
-                raise SettingError(f"{asked.name} needs `{EXAMPLES[option]}`.", *place)
+                raise SettingError(f"{asked.name} needs {EXAMPLES[option]}.", *place)
     for option in EXAMPLES:
-        if getattr(config, option) and not any(option in a.kind.options for _, a in everywhere):
+        if getattr(config, option) and not any(
+            option in _options(a, config) for _, a in everywhere
+        ):
             raise SettingError("no estimand here takes this. Remove it.", option)
     own = {asked.name: asked.kind.own_population for _, asked in everywhere}
     if config.population and all(each and each.name != config.population for each in own.values()):
@@ -63,12 +76,18 @@ def asked_for(config: Config) -> Iterator[tuple[Location, EstimandOptions]]:
             yield from (((*owner, "estimand"), a) for a in estimator.estimand or config.estimand)
 
 
+def _options(asked: EstimandOptions, config: Config) -> dict[str, bool]:
+    """Those that it takes for this outcome, and whether each is required."""
+    options = asked.kind.options.items()
+    return {name: required for name, required in options if name != "at" or config.outcome.time}
+
+
 def _values(asked: EstimandOptions, config: Config, option: str) -> tuple[float, ...]:
-    if option not in asked.kind.options:
+    if option not in _options(asked, config):
         return ()
     return getattr(asked, option) or getattr(config, option)  # type: ignore[no-any-return]
 
 
 def _estimands_for(form: tuple[str, ...]) -> str:
-    names = [name for name, kind in ESTIMANDS.items() if kind.outcome_form == form]
+    names = [name for name, kind in ESTIMANDS.items() if form in kind.outcome_forms]
     return f" For this outcome, choose from: {', '.join(names)}."

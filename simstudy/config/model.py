@@ -22,6 +22,7 @@ from simstudy.estimands.outcome import Outcome
 from simstudy.estimators.registry import AnyEstimator
 from simstudy.formula.expression import Expression, ExpressionSetting
 from simstudy.generating.plasmode.settings import Generation
+from simstudy.learners.censoring import LearnerOrNone
 from simstudy.learners.registry import AnyLearner
 from simstudy.reading.prescriptions import Prescriptions
 
@@ -63,11 +64,15 @@ class Missing(Settings):
 class Scenario(Settings):
     title: Text | None = None
     q: AnyLearner | None = None
-    """The outcome model; by default a main-terms `glm`, in each arm as far as the data allow."""
+    """The outcome model; by default a main-terms `glm`, in each arm as far as the data allow.
+    For a time to an event it is `cox`."""
     q_cost: AnyLearner | None = None
     """For net benefit, the model of cost; by default `q`."""
     g: AnyLearner | None = None
     """The treatment model; by default logistic on main terms."""
+    c: LearnerOrNone | None = None
+    """The model of censoring; by default `cox` on the treatment and covariates. `none` takes
+    censoring to depend on the arm alone."""
     estimators: Annotated[Several[AnyEstimator], Field(min_length=1, max_length=200)]
     """In table order: each a method's name, or `{method: ...}` with its options."""
 

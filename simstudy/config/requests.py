@@ -11,30 +11,37 @@ from simstudy.config.model import Config, Scenario
 from simstudy.core.errors import InputError, Location, SettingError, unknown
 from simstudy.core.seeds import digest
 from simstudy.estimands.base import Estimand
+from simstudy.estimands.together import measured_for
 from simstudy.estimators.base import Estimator
 from simstudy.learners.base import Learner
+from simstudy.learners.cox import Cox
 from simstudy.learners.default_outcome import DefaultOutcomeModel
 from simstudy.learners.glm import Logistic
 
 DEFAULT_Q, DEFAULT_G = DefaultOutcomeModel(learner="default"), Logistic(learner="logistic")
+DEFAULT_HAZARD = Cox(learner="cox")
 Keys = dict[str, int | float | str]
 
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """An estimator, an estimand, and the models that it uses by role: `q`, `q_cost` and `g`."""
+    """An estimator, an estimand, and the models that it uses by role: `q`, `q_cost`, `g`, `c`."""
 
     estimator: Estimator
     models: dict[str, Learner]
     estimand: Estimand
 
     def content(self) -> dict[str, Any]:
-        return {**self._method_content, "estimand": self.estimand.content()}
+        content = {**self._method_content, "estimand": self.estimand.content()}
+        if len(self.estimand.beside) > 1:  # a curve is kept from turning back between these
+            content["beside"] = [repr(each) for each in self.estimand.beside]
+        return content
 
     @cached_property
     def means_key(self) -> Hashable:
         """The same for requests whose estimands are contrasts of the same means."""
-        return digest([self._method_content, repr(self.estimator.needs_of(self.estimand))])
+        needs = self.estimator.needs_of(measured_for(self.estimand))
+        return digest([self._method_content, repr(needs)])
 
     @cached_property
     def _method_content(self) -> dict[str, Any]:
@@ -42,7 +49,7 @@ class Request:
         return {"estimator": self.estimator.content(), **models}
 
     def describe(self) -> str:
-        names = {"q": "Q", "q_cost": "Q for cost", "g": "g"}
+        names = {"q": "Q", "q_cost": "Q for cost", "g": "g", "c": "censoring"}
         models = (f"{names[role]}: {model.describe()}" for role, model in self.models.items())
         return "; ".join([self.estimator.describe(), *models, *self.estimator.remarks(self.models)])
 
@@ -223,9 +230,13 @@ def model_location(config: Config, entry: Listed, role: str) -> Location:
 
 
 def _models(estimator: Estimator, scenario: Scenario, estimand: Estimand) -> dict[str, Learner]:
-    roles, q = estimator.roles(estimand), estimator.q or scenario.q or DEFAULT_Q
+    default_q = DEFAULT_HAZARD if estimator.predicts_curve_for(estimand) else DEFAULT_Q
+    roles, q = estimator.roles(estimand), estimator.q or scenario.q or default_q
     of_outcomes = {"q": q, "q_cost": estimator.q_cost or estimator.q or scenario.q_cost or q}
     models = {role: of_outcomes[role] for role in estimand.outcomes.values() if "q" in roles}
     if "g" in roles or estimator.trim:
         models["g"] = estimator.g or scenario.g or DEFAULT_G
+    c = estimator.model_of_censoring(scenario.c) or DEFAULT_HAZARD
+    if estimand.summary.is_censored and estimator.weights_by_censoring and isinstance(c, Learner):
+        models["c"] = c
     return models

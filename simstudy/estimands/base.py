@@ -1,13 +1,14 @@
 """What every estimand says of itself."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
 
 from simstudy.core.data import Data, Floats
-from simstudy.estimands.outcome import Outcome
+from simstudy.estimands.outcome import ONE_COLUMN, TIME_TO_EVENT, Outcome
+from simstudy.estimands.risk import Risk
 from simstudy.estimands.summaries import MEAN, Summary
 from simstudy.weighting.populations import ALL, TREATED, Population
 
@@ -26,15 +27,17 @@ class Estimand:
     population: Population = ALL
     threshold: float | None = None
     at: float | None = None
+    beside: tuple[Summary, ...] = field(default=(), compare=False)
+    """The summaries of a curve that are estimated in one pass, its own among them."""
 
     words: ClassVar[str] = "difference"
-    outcome_form: ClassVar[tuple[str, ...]] = ("column",)
+    outcome_forms: ClassVar[tuple[tuple[str, ...], ...]] = (ONE_COLUMN, TIME_TO_EVENT)
     own_population: ClassVar[Population | None] = None
     """That of an estimand whose name says whom it is for."""
     adapts_population: ClassVar[bool] = True
     """With no population given, whether a method that cannot serve everyone may use its own."""
-    options: ClassVar[Mapping[str, bool]] = {}
-    """Which of `thresholds` and `at` it takes, and whether each is required."""
+    options: ClassVar[Mapping[str, bool]] = {"at": True}
+    """Which options it takes, and whether each is required. `at` is only for a time to an event."""
     is_ratio: ClassVar[bool] = False
     """A ratio is held as its logarithm, on which intervals and performance are computed."""
     takes_episodes: ClassVar[bool] = False
@@ -57,7 +60,8 @@ class Estimand:
 
     @property
     def summary(self) -> Summary:
-        return MEAN
+        """The outcome's mean; or for a time to an event, the risk by `at`."""
+        return MEAN if self.at is None else Risk(self.at, self.outcome.cause or 1)
 
     @property
     def outcomes(self) -> dict[str, str]:
@@ -79,9 +83,14 @@ class Estimand:
         signs = np.array([-1.0, 1.0][-len(self.arms) :])
         return linked.dot(signs), slopes * signs
 
+    @classmethod
+    def outcome_refusal(cls, outcome: Outcome) -> str | None:
+        """Why an outcome of one of its forms still cannot have this estimand, if so."""
+        return None
+
     def outcome_problem(self, y: Floats) -> str | None:
         """Why an outcome with these values cannot have this estimand, if so."""
-        return None
+        return self.outcome.event_problem(y) if self.outcome.time else None
 
     def outcome_note(self, y: Floats) -> str | None:
         """What a reader must know of it for an outcome with these values, if anything."""
@@ -89,7 +98,7 @@ class Estimand:
 
     def sample_problem(self, data: Data) -> str | None:
         """Why this data set has no estimate of it, whatever a model predicts, if so."""
-        return None
+        return self.outcome_problem(data.y) or self.summary.sample_problem(data, self.arms)
 
     def content(self) -> dict[str, Any]:
         """All that decides its value, for the store's keys."""

@@ -7,13 +7,15 @@ ACRONYMS = {ALL: "ATE", TREATED: "ATT", CONTROLS: "ATC", OVERLAP: "ATO", MATCHED
 
 
 class Ate(Estimand):
-    """The difference in mean outcome, in everyone unless `population` says otherwise."""
+    """The difference in mean outcome, or in risk by `at`; by default in everyone."""
 
     adapts_population = False
 
     @property
     def label(self) -> str:
         whole = self.population.untrimmed
+        if self.at is not None:
+            return f"risk {super().label}"
         if whole not in ACRONYMS:
             return super().label
         return (

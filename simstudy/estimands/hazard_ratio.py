@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from simstudy.core.errors import FitError
 from simstudy.core.means import Means
 from simstudy.estimands.base import Estimand
 from simstudy.estimands.exposure_cox import GROUPS, ExposureCox
-from simstudy.estimands.ratios import problem_unless_binary
+from simstudy.estimands.outcome import TIME_TO_EVENT
 from simstudy.estimands.summaries import Summary
 from simstudy.learners.cox import Ties
 from simstudy.reading.episodes import start_stop
@@ -33,6 +33,7 @@ class LogHazard(Summary):
 
     is_mean = False
     is_censored = True
+    is_relative = True
 
     def weighted(
         self, data: Data, weights: Floats, arms: Sequence[int], dropouts: Sequence[Dropout] = ()
@@ -74,24 +75,29 @@ class LogHazard(Summary):
         return FollowUp.of(data.n, *spans, weights, dropouts, split.start, split.exposed)
 
 
+@dataclass(frozen=True)
 class HazardRatio(Estimand):
     """What a Cox model would find if every row were followed, uncensored, under both treatments.
 
-    Where hazards are not proportional it is an average over follow-up, which ends at `at`.
+    Where hazards are not proportional it is an average over follow-up, which ends at `at`. With
+    competing events it is the ratio of the hazards of one cause.
     """
 
+    ties: Ties = "efron"
+
     words = "hazard ratio"
-    outcome_form = ("time", "event")
-    options: ClassVar[Mapping[str, bool]] = {"at": False}
+    outcome_forms = (TIME_TO_EVENT,)
+    options: ClassVar[Mapping[str, bool]] = {"at": False, "ties": False}
     is_ratio = True
     takes_episodes = True
 
     @property
+    def label(self) -> str:
+        return f"cause-specific {super().label}" if self.outcome.cause else super().label
+
+    @property
     def summary(self) -> Summary:
-        return LogHazard(self.at)
+        return LogHazard(self.at, self.outcome.cause or 1, self.ties)
 
-    def outcome_problem(self, y: Floats) -> str | None:
-        return problem_unless_binary(self, y)
-
-    def sample_problem(self, data: Data) -> str | None:
-        return self.outcome_problem(data.y)
+    def content(self) -> dict[str, Any]:
+        return super().content() | ({} if self.ties == "efron" else {"ties": self.ties})

@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from simstudy.estimands.base import Estimand
+from simstudy.estimands.outcome import COST_AND_QALY
 
 
 class NetBenefit(Estimand):
     """threshold * (effect on QALYs) - (effect on cost) (Stinnett and Mullahy 1998)."""
 
     words = "incremental net benefit"
-    outcome_form = ("cost", "qaly")
+    outcome_forms = (COST_AND_QALY,)
     options: ClassVar[Mapping[str, bool]] = {"thresholds": True}
 
     @property

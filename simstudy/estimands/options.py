@@ -9,6 +9,7 @@ from simstudy.core.errors import SettingError, unknown
 from simstudy.core.settings import AnyCase, Number, Positive, Settings, Several
 from simstudy.estimands.base import Estimand
 from simstudy.estimands.registry import ESTIMANDS
+from simstudy.learners.cox import Ties
 from simstudy.weighting.populations import POPULATIONS
 
 
@@ -43,6 +44,8 @@ class EstimandOptions(Settings):
     """For net benefit: what a QALY is worth."""
     at: Times = ()
     """For a time to an event: the times up to which it is taken."""
+    ties: Annotated[Ties, AnyCase] | None = None
+    """For a hazard ratio: `efron`, the default as in R, or `breslow`, as in Stata and SAS."""
 
     shorthand = "name"
 
@@ -55,7 +58,7 @@ class EstimandOptions(Settings):
         own = self.kind.own_population
         if own and self.population not in (None, own.name):
             raise SettingError(f"{self.name} is always for {own.name}. Remove this.", "population")
-        for option in ("thresholds", "at"):
+        for option in ("thresholds", "at", "ties"):
             if getattr(self, option) and option not in self.kind.options:
                 raise SettingError(f"{self.name} does not take this. Remove it.", option)
         return self

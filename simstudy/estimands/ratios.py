@@ -17,6 +17,8 @@ class RiskRatio(Estimand):
         return np.log(means), 1 / means
 
     def outcome_problem(self, y: Floats) -> str | None:
+        if self.outcome.time:
+            return super().outcome_problem(y)
         low, high = np.fmin.reduce(y), np.fmax.reduce(y)
         if low < 0:
             return (
@@ -30,15 +32,21 @@ class RiskRatio(Estimand):
         return None
 
     def outcome_note(self, y: Floats) -> str | None:
-        if is_binary(y):
+        if self.outcome.time or is_binary(y):
             return None
         return f"{self.outcome.main} is not 0/1, so the risk ratio is a ratio of its means."
 
     def sample_problem(self, data: Data) -> str | None:
         for arm in self.arms:
-            if not data.y[data.arms[arm]].any():
-                return f"the {data.arm_names[arm]} arm has no events"
-        return self.outcome_problem(data.y)
+            if not self._events(data, arm).any():
+                by_then = "" if self.at is None else f" by time {self.at:g}"
+                return f"the {data.arm_names[arm]} arm has no events{by_then}"
+        return super().sample_problem(data)
+
+    def _events(self, data: Data, arm: int) -> Floats:
+        events = self.summary.events(data)
+        assert events is not None
+        return events[data.arms[arm]]
 
 
 class OddsRatio(RiskRatio):
@@ -51,18 +59,15 @@ class OddsRatio(RiskRatio):
         return logit(means), 1 / (means * (1 - means))
 
     def outcome_problem(self, y: Floats) -> str | None:
-        return problem_unless_binary(self, y)
+        if self.outcome.time:
+            return super().outcome_problem(y)
+        if is_binary(y[~np.isnan(y)]):
+            return None
+        return f"{self.name} needs an outcome of 0 and 1, and {self.outcome.main} has other values"
 
     def sample_problem(self, data: Data) -> str | None:
         problem = self.outcome_problem(data.y) or super().sample_problem(data)
         for arm in self.arms:
-            if not problem and data.y[data.arms[arm]].all():
+            if not problem and self._events(data, arm).all():
                 return f"the {data.arm_names[arm]} arm has only events"
         return problem
-
-
-def problem_unless_binary(estimand: Estimand, y: Floats) -> str | None:
-    if is_binary(y[~np.isnan(y)]):
-        return None
-    column = estimand.outcome.main
-    return f"{estimand.name} needs an outcome of 0 and 1, and {column} has other values"

@@ -6,6 +6,7 @@ from simstudy.estimands.hazard_ratio import HazardRatio
 from simstudy.estimands.mean_treated import MeanTreated
 from simstudy.estimands.net_benefit import NetBenefit
 from simstudy.estimands.ratios import OddsRatio, RiskRatio
+from simstudy.estimands.restricted_mean import Rmst
 
 ESTIMANDS: dict[str, type[Estimand]] = {
     "ate": Ate,
@@ -14,6 +15,7 @@ ESTIMANDS: dict[str, type[Estimand]] = {
     "ato": Ato,
     "risk_ratio": RiskRatio,
     "odds_ratio": OddsRatio,
+    "rmst": Rmst,
     "hazard_ratio": HazardRatio,
     "mean_treated": MeanTreated,
     "net_benefit": NetBenefit,

@@ -22,6 +22,8 @@ class Summary:
     """Whether it is a mean of something in each row, which an outcome model can predict."""
     is_censored: ClassVar[bool] = False
     """Whether it is of a time to an event, which censoring may hide."""
+    is_relative: ClassVar[bool] = False
+    """Whether an arm's value means something only beside the reference's."""
 
     def weighted(
         self, data: Data, weights: Floats, arms: Sequence[int], dropouts: Sequence[Dropout] = ()

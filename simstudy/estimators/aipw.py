@@ -6,7 +6,6 @@ from simstudy.core.data import Data, Floats
 from simstudy.core.means import Means
 from simstudy.estimators.any_weights import AnyWeightsEstimator
 from simstudy.estimators.fits import Fits
-from simstudy.estimators.outcome_model import residuals_by_arm
 from simstudy.estimators.weighted import with_weights
 
 
@@ -21,12 +20,15 @@ class Aipw(AnyWeightsEstimator):
     """Scale each arm's weights to sum to 1. By default that is done, as in R's PSweight, for the
     overlap and matched populations."""
 
+    predicts_curves = True
+    weights_by_censoring = True
+
     def estimate(self, data: Data, fits: Fits) -> Means:
-        q, weighting, target = fits.q(), self.weights(fits), fits.target()
+        q, weighting, target = fits.predicted(), self.weights(fits), fits.target()
         normalise = target.population.needs_score if self.normalise is None else self.normalise
         weights = data.in_arm.take(fits.arms, axis=0) * weighting.values
         shares = weights / (weights.sum(axis=1, keepdims=True) if normalise else target.total)
-        corrections = shares * residuals_by_arm(data, fits.arms, q.values)
+        corrections = shares * q.residuals
         predicted, corrected_by = q.values.dot(target.shares), corrections.sum(axis=1)
         values = predicted + corrected_by
         if normalise:
@@ -34,7 +36,7 @@ class Aipw(AnyWeightsEstimator):
         influence = corrections + target.deviations(q.values, predicted if normalise else values)
         if fits.stacks:
             influence += weighting.influence(corrections)
-            influence += q.influence_on_each(target.shares - shares, "stacked")
+            influence += q.influence_on_corrected(target.shares, shares)
         return with_weights(Means(values, unbiased_if_robust(influence, fits)), weighting)
 
 

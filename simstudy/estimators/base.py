@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field, PlainValidator, model_validator
+from pydantic import Field, PlainValidator, PrivateAttr, model_validator
 
 from simstudy.core.data import Data, Floats
 from simstudy.core.errors import Location, SettingError
@@ -12,10 +12,13 @@ from simstudy.core.estimate import Estimate
 from simstudy.core.means import Means, SeForm
 from simstudy.core.settings import AnyCase, Count, Integer, Method, Several, Text, described
 from simstudy.estimands.base import Estimand
+from simstudy.estimands.curves import CurveSummary
 from simstudy.estimands.options import EstimandOptions
 from simstudy.estimators.fits import Fits
 from simstudy.learners.base import Learner, columns_named_in
+from simstudy.learners.censoring import LearnerOrNone
 from simstudy.learners.folds import validate_folds
+from simstudy.learners.hazard import HazardLearner
 from simstudy.learners.registry import AnyLearner
 from simstudy.weighting.populations import POPULATIONS, Population
 from simstudy.weighting.trimming import Limit, validate_limit
@@ -23,7 +26,7 @@ from simstudy.weighting.trimming import Limit, validate_limit
 Role = Literal["q", "g"]
 
 PRESENTATION = {"name", "label", "table"}
-RESOLVED_APART = {"estimand", "q", "q_cost", "g"}
+RESOLVED_APART = {"estimand", "q", "q_cost", "g", "c"}
 """A request holds what these stand for, wherever the config set it."""
 AUTO_FOLDS = 5
 
@@ -51,6 +54,8 @@ class Estimator(Method):
     """For net benefit, the model of cost; by default `q`."""
     g: AnyLearner | None = None
     """Instead of the scenario's treatment model."""
+    c: LearnerOrNone | None = None
+    """Instead of the scenario's model of censoring."""
     se: Annotated[SeForm, AnyCase] = "corrected"
     """`stacked` allows for the fitting of Q and g, and `corrected` for small samples too. `robust`
     takes the weights as known. `classical`, for regression and matching, assumes one variance."""
@@ -67,10 +72,16 @@ class Estimator(Method):
     bootstrap_refit: Annotated[Literal["learners", "everything"], AnyCase] = "learners"
     """Whether a resample keeps the super learner's weights and tuned settings, or chooses anew."""
 
+    _c_is_from_defaults: bool = PrivateAttr(False)
+
     uses: ClassVar[tuple[Role, ...]] = ("q", "g")
     populations: ClassVar[Sequence[Population]] = tuple(POPULATIONS.values())
     weights_only: ClassVar[bool] = False
     """Whether it only weights or matches rows, and so can give any summary of the outcome."""
+    predicts_curves: ClassVar[bool] = False
+    """Whether its Q may be a model of a time to an event."""
+    weights_by_censoring: ClassVar[bool] = False
+    """Whether it allows for censoring by the model `c`."""
     models_outcome_itself: ClassVar[bool] = False
     """Whether it adjusts by a model of the outcome other than `q`."""
     gains_by_cross_fitting: ClassVar[bool] = False
@@ -97,13 +108,22 @@ class Estimator(Method):
 
     def refusal(self, estimand: Estimand) -> str | None:
         """Why it has no valid estimate and SE for this estimand, if so."""
-        if not (estimand.summary.is_mean or self.weights_only):
-            return f"{self.method} does not estimate {estimand.name}."
+        if not (estimand.summary.is_mean or self.weights_only or self.predicts_curve_for(estimand)):
+            either = len(estimand.outcome_forms) > 1 and estimand.outcome.time
+            of_what = " for a time to an event" if either else ""
+            return f"{self.method} does not estimate {estimand.name}{of_what}."
         if estimand.population.untrimmed not in self.populations:
             offered = " or ".join(each.request for each in self.populations)
             whom = estimand.population.untrimmed.words or "in everyone"
             return f"{self.method} does not estimate {estimand.name} {whom}, only {offered}."
         return None
+
+    def model_of_censoring(self, of_scenario: Learner | str | None) -> Learner | str | None:
+        """Its own, or else the scenario's, or else that in the config's `defaults`."""
+        return (of_scenario or self.c) if self._c_is_from_defaults else (self.c or of_scenario)
+
+    def predicts_curve_for(self, estimand: Estimand) -> bool:
+        return self.predicts_curves and isinstance(estimand.summary, CurveSummary)
 
     def needs_of(self, estimand: Estimand) -> Hashable:
         """All of the estimand that its means depend on. Estimands that agree in it share them."""
@@ -115,6 +135,8 @@ class Estimator(Method):
 
     def folds_for(self, learner: Learner) -> int | str | None:
         """How that model is cross-fitted, if at all."""
+        if isinstance(learner, HazardLearner):
+            return None
         if self.cross_fit == "auto":
             return AUTO_FOLDS if self.gains_by_cross_fitting and not learner.parametric else None
         return None if self.cross_fit == "none" else self.cross_fit

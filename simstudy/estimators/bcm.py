@@ -17,6 +17,7 @@ class Bcm(Matching):
     or lacks some level of a covariate."""
 
     uses = ("q", "g")
+    weights_only = False
 
     def correction(self, fits: Fits) -> OutcomeModel:
         if self.per_arm is not None or isinstance(fits.models["q"], DefaultOutcomeModel):

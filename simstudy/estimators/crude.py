@@ -12,7 +12,7 @@ from simstudy.estimators.fits import Fits
 
 
 class Crude(Estimator):
-    """The contrast of the arms as they are. A hazard ratio is from a Cox model.
+    """The contrast of the arms as they are: of means, or by Kaplan-Meier curves or a Cox model.
 
     For means, the `robust` SE is Welch's: sqrt(s1^2 / n1 + s0^2 / n0).
     """
@@ -22,7 +22,8 @@ class Crude(Estimator):
     takes_row_weights = True
 
     def estimate(self, data: Data, fits: Fits) -> Means:
-        means = fits.estimand.summary.weighted(data, data.sampling_weights, fits.arms)
-        if fits.se != "robust" or means.influence is None or data.sampling is not SIMPLE:
+        means = fits.summarised(data.sampling_weights)
+        welch = fits.se == "robust" and fits.estimand.summary.is_mean and data.sampling is SIMPLE
+        if not welch or means.influence is None:
             return means
         return replace(means, influence=means.influence / np.sqrt(1 - means.leverage))

@@ -6,23 +6,29 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simstudy.core.data import Data, Floats, read_only
+from simstudy.core.data import Bools, Data, Floats, read_only
 from simstudy.core.errors import FitError
-from simstudy.core.means import SeForm
+from simstudy.core.means import Means, SeForm
 from simstudy.core.seeds import Seed
 from simstudy.estimands.base import Estimand
+from simstudy.estimands.curves import Curves
+from simstudy.estimators.curve_model import CurveModel
+from simstudy.estimators.hazards import Hazards, dropped_out
 from simstudy.estimators.outcome_model import OutcomeModel, outcome_task
 from simstudy.estimators.shared_fits import FitKey, SharedFits, Value
 from simstudy.formula.design import Design
 from simstudy.learners.base import Fitter, Learner, Task
+from simstudy.learners.cox import Cox
 from simstudy.learners.default_outcome import DefaultOutcomeModel
 from simstudy.learners.fitted import FittedModel
 from simstudy.learners.glm import GeneralisedLinear, Glm
+from simstudy.learners.hazard import HazardLearner
 from simstudy.learners.per_arm import fitter_of
 from simstudy.weighting.inverse import InverseProbabilities
 from simstudy.weighting.score import Score, Target
 
 POOLED_DEFAULT = Glm(learner="glm")
+IN_EACH_ARM = Cox(learner="cox", per_arm=True)
 
 
 class Used(NamedTuple):
@@ -94,6 +100,57 @@ class Fits:
             task,
             lambda q: OutcomeModel.of(q, self.data, arms),
         )
+
+    def predicted(self) -> OutcomeModel | CurveModel:
+        """The model that predicts the estimand's summary for each row: `q`, or its hazards."""
+        curves, y = self.estimand.summary, self.data.y
+        if not isinstance(curves, Curves):
+            return self.q()
+        learner = self._learner("q")
+        endings = {"Q": y == curves.cause, "Q of competing events": (y > 0) & (y != curves.cause)}
+        causes = [
+            self._hazards(name, learner, ended)
+            for name, ended in endings.items()
+            if name == "Q" or ended.any()
+        ]
+        task = outcome_task(self.data, self.seed)
+        key = FitKey(learner.fingerprint, self.data.outcome, None, learner.per_arm)
+        self.used["Q"] = Used(key, learner.fit, task, causes[0].as_model())
+        return CurveModel(self.arms, curves, self.data, causes, self._censoring)
+
+    def summarised(self, weights: Floats) -> Means:
+        """The estimand's summary in each arm, with these weights and any for censoring."""
+        dropouts = self._censoring().as_dropouts() if "c" in self.models else ()
+        return self.estimand.summary.weighted(self.data, weights, self.arms, dropouts)
+
+    def _censoring(self) -> Hazards:
+        """Without a model `c`, censoring depends on the arm alone. Tied events come before it."""
+        data = self.data
+        if "c" in self.models:
+            return self._hazards("c", self.models["c"], dropped_out(data), data.y > 0)
+        return self._hazards("c", IN_EACH_ARM, dropped_out(data), data.y > 0, adjusted=False)
+
+    def _hazards(
+        self,
+        name: str,
+        learner: Learner,
+        ended: Bools,
+        leaves_first: Bools | None = None,
+        adjusted: bool = True,
+    ) -> Hazards:
+        assert isinstance(learner, HazardLearner)
+        data, cause = self.data, self.estimand.outcome.cause
+
+        def fit() -> Hazards:
+            task = replace(outcome_task(data, self.seed), target=ended.astype(float))
+            task = task if adjusted else replace(task, predictors=())
+            return Hazards.fit(learner, task, data, leaves_first)
+
+        key = name, learner.fingerprint, learner.per_arm, data.outcome, data.time, cause, adjusted
+        try:
+            return self.shared_fits.once(key, fit)
+        except FitError as error:
+            raise FitError(f"{name}: {error}") from error
 
     def g(self) -> Floats:
         """Every row's probability of treatment."""

@@ -54,6 +54,7 @@ class GreedyMatching(MatchingEstimator):
 
     populations = (TREATED,)
     weights_only = True
+    weights_by_censoring = True
     bootstrap_refusal = (
         "the bootstrap is not valid for greedy matching: a resample's copies of one control undo "
         "matching without replacement."
@@ -83,7 +84,7 @@ class GreedyMatching(MatchingEstimator):
             (MatchedSets, options, self.exact), score, lambda: self._find(score, groups, fits)
         )
         weights = sets.weights if self.weighted else (sets.weights > 0).astype(float)
-        means = fits.estimand.summary.weighted(data, weights, fits.arms)
+        means = fits.summarised(weights)
         assert means.influence is not None
         if fits.stacks or sets.sharing:
             trend = fits.shared(

@@ -12,15 +12,17 @@ from simstudy.estimators.weighted import with_weights
 class Iptw(AnyWeightsEstimator):
     """The contrast of sum(w Y) / sum(w) in each arm, with w = 1 / P(A | W) (Hajek 1971).
 
-    A hazard ratio is from a Cox model with the same weights. The `robust` SE is the HC0 sandwich.
+    For a time to an event, the Kaplan-Meier curve or Cox model has these weights over the chance of
+    no censoring so far. The `robust` SE is the HC0 sandwich.
     """
 
     uses = ("g",)
     weights_only = True
+    weights_by_censoring = True
 
     def estimate(self, data: Data, fits: Fits) -> Means:
         weighting = self.weights(fits)
-        means = fits.estimand.summary.weighted(data, weighting.values, fits.arms)
+        means = fits.summarised(weighting.values)
         assert means.influence is not None
         if fits.stacks:
             means = replace(means, influence=means.influence + weighting.influence(means.influence))

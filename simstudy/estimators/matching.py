@@ -15,15 +15,16 @@ from simstudy.estimands.base import Estimand
 from simstudy.estimators.base import Role
 from simstudy.estimators.fits import Fits
 from simstudy.estimators.matched import MatchingEstimator, matched_influence, unmatched_flags
-from simstudy.estimators.outcome_model import OutcomeModel, residuals_by_arm
+from simstudy.estimators.outcome_model import OutcomeModel
 from simstudy.weighting.distances import Distance, MahalanobisDistance, ScoreDistance, exact_groups
 from simstudy.weighting.matches import Matches, finite_logit
 from simstudy.weighting.populations import ALL, CONTROLS, TREATED
 from simstudy.weighting.score import Target
-from simstudy.weighting.trend import MatchedTrend
+from simstudy.weighting.trend import UNUSED, MatchedTrend
 
 FOCAL_ARMS = {ALL: (0, 1), TREATED: (1,), CONTROLS: (0,)}
 NEIGHBOURS = 2
+STACKED_FORMS = ("corrected", "stacked")
 
 
 class Matching(MatchingEstimator):
@@ -42,6 +43,8 @@ class Matching(MatchingEstimator):
 
     uses: ClassVar[tuple[Role, ...]] = ("g",)
     populations = tuple(FOCAL_ARMS)
+    weights_only: ClassVar[bool] = True
+    weights_by_censoring = True
     has_classical_se = True
     bootstrap_refusal = (
         "the bootstrap is not valid for matching with replacement (Abadie and Imbens 2008)."
@@ -50,27 +53,37 @@ class Matching(MatchingEstimator):
     def roles(self, estimand: Estimand) -> tuple[Role, ...]:
         return tuple(role for role in self.uses if role != "g" or self.distance == "propensity")
 
+    def refusal(self, estimand: Estimand) -> str | None:
+        if self.weights_only and not (estimand.summary.is_mean or self.se in STACKED_FORMS):
+            return f"{self.method} has no {self.se} SE for a time to an event. Use `se: stacked`."
+        return super().refusal(estimand)
+
     def estimate(self, data: Data, fits: Fits) -> Means:
         matches, q = self._matches(fits), self.correction(fits)
         target = Target(matches.focal, fits.estimand.population)
-        predictions = np.zeros((2, data.n)) if q is None else q.values
-        shares = data.in_arm * (matches.weights / target.total)
-        corrections = shares * residuals_by_arm(data, fits.arms, predictions)
-        predicted, left_out = predictions.dot(target.shares), matches.unmatched
-        means = Means(
-            predicted + corrections.sum(axis=1),
+        if q is None:
+            means = fits.summarised(matches.weights * (matches.weights > UNUSED))
+        else:
+            shares = data.in_arm * (matches.weights / target.total)
+            corrections, predicted = shares * q.residuals, q.values.dot(target.shares)
+            means = Means(predicted + corrections.sum(axis=1), corrections)
+        of_residuals, left_out = means.influence, matches.unmatched
+        assert of_residuals is not None
+        means = replace(
+            means,
+            influence=None,
             weights=matches.weights,
             flags=unmatched_flags(left_out, left_out + int(target.total), "rows have no match"),
-            details={"rows_unmatched": left_out} if self.exact else {},
+            details={**means.details, **({"rows_unmatched": left_out} if self.exact else {})},
         )
         if not fits.stacks:
             return means
         trend = fits.shared(MatchedTrend, matches, lambda: _trend(data, matches))
         on_g = self.distance == "propensity"
-        parts = trend.split(corrections, None if on_g else matches.seen_from)
+        parts = trend.split(of_residuals, None if on_g else matches.seen_from)
         influence = matched_influence(parts, fits, on_g)
         if q is not None:
-            influence += target.deviations(predictions, predicted)
+            influence += target.deviations(q.values, predicted)
             influence += q.influence_on_each(target.shares - shares, "stacked")
         return replace(means, influence=influence, leverage=trend.leverage)
 

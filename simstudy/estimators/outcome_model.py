@@ -29,6 +29,14 @@ class OutcomeModel:
     def __getitem__(self, arm: int) -> Floats:
         return self.values[self.arms.index(arm)]  # type: ignore[no-any-return]
 
+    @property
+    def parametric(self) -> bool:
+        return self.fitted.parametric
+
+    @property
+    def residuals(self) -> Floats:
+        return residuals_by_arm(self.data, self.arms, self.values)
+
     def influence(self, arm: int, derivatives: Floats, se: SeForm = "stacked") -> Floats:
         """Each row's influence, through the fit, on an estimate with these derivatives in Q(arm).
 
@@ -40,6 +48,10 @@ class OutcomeModel:
         """The same for each arm's mean, which depends on that arm's predictions alone."""
         pairs = zip(self.arms, derivatives, strict=True)
         return np.array([self.influence(arm, its, se) for arm, its in pairs])
+
+    def influence_on_corrected(self, of_values: Floats, of_residuals: Floats) -> Floats:
+        """The same for means that have derivatives in `residuals` too."""
+        return self.influence_on_each(of_values - of_residuals, "stacked")
 
 
 def outcome_task(data: Data, seed: Seed, one_arm: bool = False) -> Task:

@@ -38,10 +38,12 @@ ESTIMATORS: dict[str, type[Estimator]] = {
 def _validate(given: Any, info: ValidationInfo) -> Estimator:
     """A method's name or options, on top of the config's `defaults` for that method."""
     options = {"method": given} if isinstance(given, str) else given
-    if isinstance(options, Mapping) and isinstance(options.get("method"), str):
-        defaults = (info.context or {}).get("defaults", {})
-        options = {**defaults.get(options["method"].casefold(), {}), **options}
-    return choose("method", options, ESTIMATORS, info.context, UserEstimator)
+    if not (isinstance(options, Mapping) and isinstance(options.get("method"), str)):
+        return choose("method", options, ESTIMATORS, info.context, UserEstimator)
+    defaults = (info.context or {}).get("defaults", {}).get(options["method"].casefold(), {})
+    estimator = choose("method", {**defaults, **options}, ESTIMATORS, info.context, UserEstimator)
+    estimator._c_is_from_defaults = "c" not in options
+    return estimator
 
 
 AnyEstimator = Annotated[Estimator, PlainValidator(_validate)]

@@ -7,6 +7,7 @@ from simstudy.core.data import Data, Floats
 from simstudy.core.means import Means
 from simstudy.estimands.base import Estimand
 from simstudy.estimators.base import Estimator, Role
+from simstudy.estimators.curve_model import CurveModel
 from simstudy.estimators.fits import Fits
 from simstudy.estimators.outcome_model import OutcomeModel
 
@@ -19,6 +20,7 @@ class Regression(Estimator):
     """
 
     uses = ("q",)
+    predicts_curves = True
     has_classical_se = True
     takes_row_weights = True
 
@@ -28,14 +30,18 @@ class Regression(Estimator):
     def refusal(self, estimand: Estimand) -> str | None:
         if len(estimand.outcomes) > 1 and self.se == "classical" and not self.bootstrap:
             return "a classical SE lacks the covariance of two outcomes. Use `se: robust`."
+        if estimand.summary.is_censored and self.se == "classical" and not self.bootstrap:
+            return "a time to an event has no classical SE. Use `se: robust`."
         return super().refusal(estimand)
 
     def estimate(self, data: Data, fits: Fits) -> Means:
-        return standardised(fits.q(), fits)
+        return standardised(fits.predicted(), fits)
 
 
 def standardised(
-    q: OutcomeModel, fits: Fits, through_weights: Callable[[Floats], Floats | float] | None = None
+    q: OutcomeModel | CurveModel,
+    fits: Fits,
+    through_weights: Callable[[Floats], Floats | float] | None = None,
 ) -> Means:
     """The population's mean of Q under each treatment.
 
@@ -43,7 +49,7 @@ def standardised(
     """
     target = fits.target()
     values = q.values.dot(target.shares)
-    if fits.se is None or not q.fitted.parametric:
+    if fits.se is None or not q.parametric:
         return Means(values)
     through_q = q.influence_on_each([target.shares] * len(values), fits.se)
     through_covariates = target.deviations(q.values, values)

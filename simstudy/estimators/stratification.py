@@ -29,6 +29,7 @@ class Stratification(Estimator):
     uses = ("g",)
     populations = (ALL, TREATED, CONTROLS)
     weights_only = True
+    weights_by_censoring = True
     takes_row_weights = True
 
     def refusal(self, estimand: Estimand) -> str | None:
@@ -43,7 +44,7 @@ class Stratification(Estimator):
             g,
             lambda: Strata.of(g, arms, members, data.sampling_weights, self.strata),
         )
-        means = fits.estimand.summary.weighted(data, strata.values, fits.arms)
+        means = fits.summarised(strata.values)
         assert means.influence is not None
         if fits.stacks:
             within, between = strata.split(means.influence)

@@ -94,7 +94,7 @@ class JointMeans:
         influence = None
         if self.influence is not None:
             influence = (gradients[:, None] @ self.influence)[:, 0]
-        has_means = estimand.summary.is_mean and len(effects) == 1
+        has_means = not estimand.summary.is_relative and len(effects) == 1
         means = tuple(self.values[0].tolist()) if has_means else None
         value, se, total, covariance = _weighted_sum(estimand, effects, influence)
         df = self.df

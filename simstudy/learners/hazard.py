@@ -119,7 +119,7 @@ class FittedHazard:
     @cached_property
     def coefficient_influence(self) -> Floats:
         """By coefficient and fitted row. Times its transpose, it is the robust covariance."""
-        return self.maximum.covariance.dot(self.scores())
+        return np.asarray(self.maximum.covariance.dot(self.scores()))
 
     def ratios(self, table: Table) -> Floats:
         """Each row's hazard over the baseline's."""

@@ -9,6 +9,7 @@ from simstudy.core.errors import SettingError, unknown
 from simstudy.core.settings import choose
 from simstudy.learners.base import Learner
 from simstudy.learners.boosting import Boosting
+from simstudy.learners.cox import Cox
 from simstudy.learners.gam import Gam, GamInteractions
 from simstudy.learners.glm import (
     Gamma,
@@ -27,6 +28,7 @@ from simstudy.learners.polymars import Polymars
 from simstudy.learners.super_learner import SuperLearner
 from simstudy.learners.two_part import TwoPart
 from simstudy.learners.user import UserLearner
+from simstudy.learners.weibull import Exponential, Weibull
 from simstudy.learners.xgboost import Xgboost
 
 LEARNERS: dict[str, type[Learner]] = {
@@ -48,12 +50,15 @@ LEARNERS: dict[str, type[Learner]] = {
     "mlp": Mlp,
     "xgboost": Xgboost,
     "super_learner": SuperLearner,
+    "cox": Cox,
+    "weibull": Weibull,
+    "exponential": Exponential,
 }
 
 
-def _validate(given: Any, info: ValidationInfo) -> Learner:
+def validate_learner(given: Any, info: ValidationInfo) -> Learner:
     """A learner's name or options, or the name of a model that the config has defined."""
-    context = {**(info.context or {}), "validate_learner": _validate}
+    context = {**(info.context or {}), "validate_learner": validate_learner}
     models: Mapping[str, Learner] = context.get("models", {})
     if isinstance(given, str) and given in models:
         return models[given]
@@ -62,4 +67,4 @@ def _validate(given: Any, info: ValidationInfo) -> Learner:
     return choose("learner", given, LEARNERS, context, UserLearner)
 
 
-AnyLearner = Annotated[Learner, PlainValidator(_validate), PlainSerializer(Learner.content)]
+AnyLearner = Annotated[Learner, PlainValidator(validate_learner), PlainSerializer(Learner.content)]

@@ -35,6 +35,8 @@ class Truth(BaseModel, frozen=True):
     """What an unadjusted comparison of the arms converges to."""
     conditional: float | None = None
     """For a ratio, the effect within a row, where that is the same in all rows."""
+    means: tuple[float, ...] | None = None
+    """For a time to an event, each arm's own risk or restricted mean."""
     treated_share: float | None = None
     g_density: tuple[tuple[float, ...], tuple[float, ...]] | None = Field(default=None, repr=False)
     """The density of the true g among controls, then treated, in equal bins over [0, 1]."""

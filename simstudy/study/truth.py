@@ -6,7 +6,7 @@ Each is what its own summary and contrast give when every row is seen under ever
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -64,6 +64,7 @@ class _Part(NamedTuple):
     within_rows: tuple[float, float]
     """The least and greatest effect in one row, if rows have effects of their own."""
     rounding: float
+    means: tuple[float, ...] | None
 
 
 class _Batch(NamedTuple):
@@ -181,6 +182,7 @@ def _part(estimand: Estimand, drawn: PotentialOutcomes) -> _Part:
         crude,
         (within.min(), within.max()),
         RATIO_ROUNDING if estimand.is_ratio else rounding,
+        estimate.means,
     )
 
 
@@ -193,7 +195,7 @@ def _means(estimand: Estimand, data: Data, weights: Floats) -> JointMeans:
     return JointMeans(np.array(values), np.array(influence))
 
 
-def _combine(estimand: Estimand, parts: Sequence[_Part]) -> dict[str, float | None]:
+def _combine(estimand: Estimand, parts: Sequence[_Part]) -> dict[str, Any]:
     sizes = np.array([part.size for part in parts])
     value = float(np.average([part.value for part in parts], weights=sizes))
     offsets = [np.array([1, part.value - value]) for part in parts]
@@ -203,7 +205,11 @@ def _combine(estimand: Estimand, parts: Sequence[_Part]) -> dict[str, float | No
     if constant is not None and (estimand.collapsible or constant == 0):
         value, mcse = constant, 0.0
     crude = float(np.mean([part.crude for part in parts]))
+    means = None
+    if estimand.summary.is_censored and parts[0].means:
+        means = np.average(np.array([part.means for part in parts]), 0, sizes).tolist()
     return {
+        "means": means,
         "value": value,
         "mcse": mcse,
         "crude": crude if math.isfinite(crude) else None,

@@ -1,0 +1,68 @@
+"""Estimands at several times, for which an estimator is called once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from simstudy.core.means import Means
+from simstudy.estimands.base import Estimand
+from simstudy.estimands.curves import Curves, CurveSummary
+from simstudy.estimands.summaries import Summary
+
+
+@dataclass(frozen=True, kw_only=True)
+class Together(Estimand):
+    """All that is asked of some arms' curves. It has means, and no contrast of its own."""
+
+    curves: Curves
+    own_arms: tuple[int, ...]
+
+    @property
+    def summary(self) -> Summary:
+        return self.curves
+
+    @property
+    def arms(self) -> tuple[int, ...]:
+        return self.own_arms * len(self.curves.summaries)
+
+
+def measured_for(estimand: Estimand) -> Estimand:
+    """What an estimator is asked for, in order to estimate this."""
+    if not isinstance(estimand.summary, CurveSummary):
+        return estimand
+    return Together(
+        estimand.name,
+        estimand.outcome,
+        estimand.population,
+        curves=Curves(_summaries(estimand)),
+        own_arms=estimand.arms,
+    )
+
+
+def own_part(means: Means, estimand: Estimand) -> Means:
+    """From the means of `measured_for(estimand)` to the estimand's."""
+    if not isinstance(estimand.summary, CurveSummary):
+        return means
+    summaries, width = _summaries(estimand), len(estimand.arms)
+    start = width * summaries.index(estimand.summary)
+    feasible = replace(means, values=Curves(summaries).feasible(means.values))
+    return feasible.take(slice(start, start + width))
+
+
+def sharing_passes(estimands: Sequence[Estimand]) -> list[Estimand]:
+    """The same estimands. Each summary of a curve knows the others of its arms and population."""
+    groups: dict[object, dict[Summary, None]] = {}
+    for each in estimands:
+        if isinstance(each.summary, CurveSummary):
+            groups.setdefault((each.population, each.arms), {})[each.summary] = None
+    return [
+        replace(each, beside=tuple(sorted(groups[each.population, each.arms], key=repr)))
+        if isinstance(each.summary, CurveSummary)
+        else each
+        for each in estimands
+    ]
+
+
+def _summaries(estimand: Estimand) -> tuple[CurveSummary, ...]:
+    """Of its own outcome's cause, which a negative control does not share with the others."""
+    cause, asked = estimand.outcome.cause or 1, estimand.beside or (estimand.summary,)
+    return tuple(replace(each, cause=cause) for each in asked if isinstance(each, CurveSummary))
