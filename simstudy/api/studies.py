@@ -22,7 +22,7 @@ from simstudy.report.study_tables import paper_tables
 from simstudy.report.write import REPORT_NAMES, write_report
 from simstudy.study.merge import as_ranges, common_manifest, copy_rows, missing_replicates
 from simstudy.study.plan import Plan, plan
-from simstudy.study.results import Manifest, Results
+from simstudy.study.results import Manifest, Results, Solution
 from simstudy.study.runner import Execution, run_plan
 from simstudy.study.store import FILE_NAME, Store, open_store
 from simstudy.study.stored import read_results
@@ -94,11 +94,21 @@ class Prepared:
 
 @contained()
 def prepare(choices: Choices, execution: Execution, out: str | os.PathLike[str] | None) -> Prepared:
-    planned = plan(choices.load(), choices.scenarios, choices.estimators)
+    loaded = choices.load()
     # Jobs on different machines must not share a SQLite file.
     part = "-shard-{}-of-{}".format(*execution.shard) if execution.shard else ""
-    folder = Path("results", planned.loaded.name + part) if out is None else Path(out)
+    folder = Path("results", loaded.name + part) if out is None else Path(out)
+    earlier = _solutions_in(folder) if any(cell.unknowns for cell in loaded.cells) else ()
+    planned = plan(loaded, choices.scenarios, choices.estimators, earlier)
     return Prepared(planned, replace(execution, command=choices.command("run")), folder)
+
+
+def _solutions_in(folder: Path) -> Sequence[Solution]:
+    if not (folder / FILE_NAME).is_file():
+        return ()
+    with open_store(folder) as store:
+        manifest = store.manifest()
+    return manifest.solutions if manifest else ()
 
 
 def merge(

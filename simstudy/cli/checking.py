@@ -38,6 +38,9 @@ def check_config(choices: Choices, jobs: int | None, run_code: bool) -> None:
         forecast = trials.forecast(planned)
     print(f"{config.title or loaded.name}: the config is valid.")
     print(f"{config.replications:,} replications of {len(planned.lines):,} estimates.")
+    for solution in planned.solutions:
+        values = ", ".join(f"{name} = {value:.7g}" for name, value in solution.values.items())
+        print(f"{_cell_text(solution.cell)}Solved: {values}.")
     _print_truths(planned, truths)
     for problem in forecast.problems:
         print(f"In a trial replicate, {problem}")
@@ -74,7 +77,7 @@ def _cell_text(cell: dict[str, CellValue]) -> str:
 def print_sample(choices: Choices, replication: int) -> None:
     planned = plan(choices.load())
     source = planned.loaded.cells[0]
-    if len(planned.cells) > 1:
+    if len(planned.loaded.cells) > 1:
         say(f"{_cell_text(source.values)}the grid's first cell. Choose another with --set.")
     with source.placing_errors():
         frame = trials.sample(planned.cells[0], replication)

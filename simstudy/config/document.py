@@ -59,6 +59,13 @@ class Node:
             return self.value[int(key)]
         return None
 
+    def entries(self, *keys: str) -> "dict[str, Node]":
+        """Those of the mapping at these keys, or none if there is no mapping there."""
+        found = self.value if isinstance(self.value, dict) else {}
+        if not keys:
+            return found
+        return found[keys[0]].entries(*keys[1:]) if keys[0] in found else {}
+
     def error(self, location: Location, message: str) -> InputError:
         """An error at the line of `location`, or of as much of it as is written."""
         node = self
@@ -68,6 +75,15 @@ class Node:
         return InputError(
             f"{node.place}: {keys}: {message}" if keys else f"{node.place}: {message}"
         )
+
+
+def is_labelled(key: str, axis: Node) -> bool:
+    """Whether a key of the grid has labels with their settings, and not plain values."""
+    return (
+        "." not in key
+        and isinstance(axis.value, dict)
+        and all(isinstance(cell.value, dict | None) for cell in axis.value.values())
+    )
 
 
 def parse(
@@ -118,8 +134,11 @@ def _indented_with_spaces(text: str, tab_width: int) -> str:
     return "\n".join(lines)
 
 
-def _as_meant(node: Node, names: bool, prose: bool) -> Node:
-    """With merge keys merged, our own keys in lower case, and curly quotes taken as quotes."""
+def _as_meant(node: Node, names: bool, prose: bool, part_of_grid: str = "") -> Node:
+    """With merge keys merged, our own keys in lower case, and curly quotes taken as quotes.
+
+    `part_of_grid` says whether the keys are a grid's `axes`, its `labels` or a label's `paths`.
+    """
     if isinstance(node.value, list):
         return Node([_as_meant(item, False, prose) for item in node.value], node.place)
     if isinstance(node.value, _Unquoted):
@@ -131,15 +150,27 @@ def _as_meant(node: Node, names: bool, prose: bool) -> Node:
         key = typed if names else typed.casefold()
         if key == "<<":
             for merged in child.value if isinstance(child.value, list) else [child]:
-                if not isinstance(base := _as_meant(merged, names, False).value, dict):
+                if not isinstance(
+                    base := _as_meant(merged, names, False, part_of_grid).value, dict
+                ):
                     raise InputError(f"{child.place}: << takes an alias of a mapping.")
                 inherited = base | inherited
         elif key in entries:
             raise _set_twice(key, child.place, entries[key])
         else:
-            ours = "" if names else key
-            entries[key] = _as_meant(child, ours in NAMED_BY_USER, ours in PROSE)
+            entries[key] = _entry_as_meant(key, child, names, part_of_grid)
     return Node(inherited | entries, node.place)
+
+
+def _entry_as_meant(key: str, value: Node, is_name: bool, part_of_grid: str) -> Node:
+    if part_of_grid == "axes" and is_labelled(key, value):
+        return _as_meant(value, True, False, "labels")
+    if part_of_grid == "labels":
+        return _as_meant(value, True, False, "paths")
+    ours = "" if is_name else key
+    if part_of_grid == "paths":
+        ours = key.rpartition(".")[2].casefold()
+    return _as_meant(value, ours in NAMED_BY_USER, ours in PROSE, "axes" if ours == "grid" else "")
 
 
 def _without_typography(node: Node) -> str:

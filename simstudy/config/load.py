@@ -4,26 +4,30 @@ import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, replace
+from functools import partial, reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from simstudy.config import grid
 from simstudy.config.consistency import check_consistency
-from simstudy.config.document import MOST_BYTES, NAMED_BY_USER, PROSE, Node, parse
+from simstudy.config.document import MOST_BYTES, NAMED_BY_USER, PROSE, Node, is_labelled, parse
 from simstudy.config.layers import assign, merge, path_of
 from simstudy.config.messages import first_problem
 from simstudy.config.model import Config
 from simstudy.config.paths import anchored
 from simstudy.config.shipped import FOLDER, find
+from simstudy.config.unknowns import Equation, Unknown, equations_of, with_values, written_unknowns
 from simstudy.core.errors import InputError, Location, SettingError, unknown
 from simstudy.core.files import decode
+from simstudy.core.settings import Settings
+from simstudy.formula.expression import of_parameters
 
 MOST_FILES = 30
 
+Model = TypeVar("Model", bound=Settings)
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
 Change = tuple[str, str, str]
 """A key, its new value as YAML, and the place to name in an error."""
@@ -31,9 +35,26 @@ Change = tuple[str, str, str]
 
 @dataclass(frozen=True, eq=False)
 class CellConfig:
+    """One cell's settings. Until they are solved, `unknowns` have their starting values.
+
+    data_values: those of the grid's `values` that decide its data, and so its seed.
+    """
+
     values: grid.CellValues
+    data_values: grid.CellValues
     config: Config
     document: Node
+    unknowns: Mapping[str, Unknown]
+
+    def with_parameters(self, values: Mapping[str, float]) -> "CellConfig":
+        """The same cell, with these values for some parameters."""
+        document = with_values(self.document, values)
+        return replace(self, config=_as(Config, document, self.values), document=document)
+
+    @property
+    def equations(self) -> list[Equation]:
+        """One for each of the unknowns."""
+        return equations_of(self.unknowns, self.config.parameters)
 
     @contextmanager
     def placing_errors(self) -> Iterator[None]:
@@ -71,17 +92,30 @@ def as_written(source: ConfigSource) -> tuple[str, Node]:
 
 
 def checked(name: str, document: Node, changes: Sequence[Change]) -> Loaded:
-    for change in changes:
-        document = _changed(document, *change)
-    cells = tuple(_validated(*cell) for cell in grid.cells(document))
-    if key := grid.idle_axis([(cell.values, cell.config) for cell in cells]):
+    picked: dict[str, Node] = {}
+    for key, text, place in changes:
+        axis = document.entries("grid").get(key)
+        if axis and is_labelled(key, axis) and not (labels := _value(key, text, place)).entries():
+            # The other labels stay in the document, since a cell's seed may depend on them.
+            picked[key] = labels
+        else:
+            document = _changed(document, key, text, place)
+    cells = tuple(map(_validated, grid.cells(document, picked)))
+    if idle := grid.idle_axis([(cell.values, _in_effect(cell)) for cell in cells]):
         raise document.error(
-            ("grid", key),
-            f"its values change nothing. Use {key} in an expression, or give the setting's dotted "
+            ("grid", idle),
+            f"its values change nothing. Use {idle} in an expression, or give the setting's dotted "
             "path, as in generate.variables.Y.sd.",
         )
     changed = [f"{key} = {text}" for key, text, place in changes if place.startswith("--set")]
     return Loaded(name, document, cells, (f"Run with {'; '.join(changed)}.",) if changed else ())
+
+
+def _in_effect(cell: CellConfig) -> object:
+    """The settings without the parameters, whose values expressions already hold."""
+    config = cell.config
+    passed_on = config.generate and config.generate.function
+    return config if passed_on else config.model_copy(update={"parameters": {}}), cell.equations
 
 
 def as_yaml(value: Any) -> str:
@@ -141,16 +175,33 @@ def _base(name: object, folder: Path, chain: tuple[Path, ...]) -> Path:
     return base
 
 
+def _value(setting: str, text: str, place: str) -> Node:
+    return parse(text, place, lines=False, names=setting in NAMED_BY_USER, prose=setting in PROSE)
+
+
 def _changed(document: Node, key: str, text: str, place: str) -> Node:
     path = path_of(key, document)
-    value = parse(
-        text, place, lines=False, names=path[-1] in NAMED_BY_USER, prose=path[-1] in PROSE
-    )
-    axes = (document.child("grid") or Node({}, "")).value
-    for axis in axes if isinstance(axes, dict) else ():
-        if axis == key or path_of(axis, document) == path or path == ["parameters", axis]:
+    value = _value(path[-1], text, place)
+
+    def is_meant(name: str) -> bool:
+        return name == key or path_of(name, document) == path or path == ["parameters", name]
+
+    axes = document.entries("grid")
+    labelled = [axis for axis in axes if is_labelled(axis, axes[axis])]
+    for axis in axes:
+        if axis == key if axis in labelled else is_meant(axis):
             return assign(document, ["grid", axis], value)
-    declared = (document.child("parameters") or Node({}, "")).plain() or {}
+    in_labels = [
+        ["grid", axis, label, name]
+        for axis in labelled
+        for label, settings in axes[axis].entries().items()
+        for name in filter(is_meant, settings.entries())
+    ]
+    for location in in_labels:  # or the labels' values would win over the one that was asked for
+        document = assign(document, location, value)
+    declared = document.entries("parameters")
+    if in_labels and path[0] not in Config.model_fields:
+        return anchored(document, Path())
     if path[0] not in Config.model_fields or (
         path[0] == "parameters" and len(path) == 2 and path[1] not in declared
     ):
@@ -163,14 +214,32 @@ def _changed(document: Node, key: str, text: str, place: str) -> Node:
     return anchored(assign(document, path, value), Path())
 
 
-def _validated(values: grid.CellValues, document: Node) -> CellConfig:
-    try:
-        cell = CellConfig(values, Config.model_validate(document.plain(), context={}), document)
-    except ValidationError as error:
-        raise _error(document, values, *first_problem(error)) from None
+def _validated(written: grid.GridCell) -> CellConfig:
+    values, data_values, document = written
+    unknowns = {
+        name: _as(Unknown, document, values, "parameters", name)
+        for name in written_unknowns(document)
+    }
+    document = with_values(document, {name: each.start for name, each in unknowns.items()})
+    cell = CellConfig(values, data_values, _as(Config, document, values), document, unknowns)
     with cell.placing_errors():
         check_consistency(cell.config)
+        if cell.equations and cell.config.generate is None:
+            problem = "this is solved on drawn data, so needs `generate`. Give a number."
+            raise SettingError(problem, "parameters", next(iter(unknowns)))
     return cell
+
+
+def _as(model: type[Model], document: Node, values: grid.CellValues, *keys: str) -> Model:
+    """The document, or its part at these keys, validated. A number may then use parameters."""
+    parameters: dict[str, float] = {}
+    context = {"parameters": parameters, "of_parameters": partial(of_parameters, parameters)}
+    given = {key: node.plain() for key, node in document.entries(*keys).items()}
+    try:
+        return model.model_validate(given, context=context)
+    except ValidationError as error:
+        location, message = first_problem(error)
+        raise _error(document, values, (*keys, *location), message) from None
 
 
 def _error(document: Node, values: grid.CellValues, location: Location, message: str) -> InputError:

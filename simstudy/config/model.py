@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, TypeAdapter, ValidationInfo, field_validator, model_validator
 
 from simstudy.config.data_source import DataSource
+from simstudy.config.tables import Tables
 from simstudy.core.errors import InputError, SettingError, located
 from simstudy.core.settings import (
     Count,
@@ -78,8 +79,9 @@ class Scenario(Settings):
 
 
 class TruthOptions(Settings):
-    draws: Annotated[Integer, Field(ge=10_000, le=1_000_000_000)] = 1_000_000
-    """Rows drawn to compute the true value."""
+    draws: Annotated[Integer, Field(ge=10_000, le=1_000_000_000)] | None = None
+    """Rows drawn to compute the true value. By default a million, or fewer if they give a Monte
+    Carlo SE of 0.001 SDs of the outcome."""
     potential_outcomes: tuple[Text, Text] | None = None
     """Where the user's code draws the outcome: its columns for no treatment and for treatment."""
     value: ExpressionSetting | None = None
@@ -142,9 +144,11 @@ class Config(Settings):
     replications: Annotated[Count, Field(le=MOST_REPLICATIONS)] = 1000
     """Data sets in each grid cell."""
     parameters: dict[str, Number] = Field(default_factory=dict)
-    """Names for use in expressions. Each may be an expression of those above it."""
+    """Names for use in expressions and options. Each is a number, an expression of those above it,
+    or `{solve: EQUATION}`."""
     grid: dict[str, Any] = Field(default_factory=dict)
-    """Values of `n`, of parameters or of any dotted path. Every combination is run."""
+    """Values of `n`, of parameters or of any dotted path; or labels, each with such values that go
+    together. Every combination is run."""
     models: dict[str, AnyLearner] = Field(default_factory=dict)
     """Learners by name, for scenarios and a plasmode to use."""
     data: DataSource | None = None
@@ -194,6 +198,8 @@ class Config(Settings):
     """How the true value is found."""
     published: Published | None = None
     """Published results for the report to set beside ours."""
+    tables: Tables = Tables()
+    """What the tables of performance show."""
     variance_decimals: Annotated[Integer, Field(ge=0, le=12)] | None = None
     """For the tables; by default 3, or what the variances' size needs."""
 

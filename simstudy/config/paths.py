@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from simstudy.config.document import PROSE, Node
+from simstudy.config.document import PROSE, Node, is_labelled
 from simstudy.config.layers import SHORTHANDS
 
 _BLOCKS = [block for block, key in SHORTHANDS.items() if key == "file"]
@@ -20,7 +20,10 @@ def anchored(node: Node, folder: Path, setting: str = "") -> Node:
     if isinstance(value, dict):
         within = "" if setting in ("", "grid") else f"{setting}."  # a grid's keys are paths
         value = {
-            name: anchored(child, folder, within + name.casefold()) for name, child in value.items()
+            name: _labels_anchored(child, folder)
+            if setting == "grid" and is_labelled(name, child)
+            else anchored(child, folder, within + name.casefold())
+            for name, child in value.items()
         }
     elif isinstance(value, list):
         value = [anchored(child, folder, setting) for child in value]
@@ -30,3 +33,9 @@ def anchored(node: Node, folder: Path, setting: str = "") -> Node:
         value = f"{folder / Path(code[1]).expanduser()}:{code[2]}"
     typed = node.value if isinstance(node.value, str) else None
     return Node(value, node.place, node.written or typed)
+
+
+def _labels_anchored(axis: Node, folder: Path) -> Node:
+    """The keys under each label are paths from the top of the config."""
+    labels = {label: anchored(settings, folder) for label, settings in axis.entries().items()}
+    return Node(labels, axis.place)

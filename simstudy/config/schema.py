@@ -13,6 +13,7 @@ from typing import Any, cast
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
 from simstudy.config.model import Config, Missing
+from simstudy.config.unknowns import Unknown
 from simstudy.core.settings import Settings
 from simstudy.estimators.registry import ESTIMATORS
 from simstudy.estimators.user import UserEstimator
@@ -31,7 +32,7 @@ KINDS: dict[str, tuple[Mapping[str, type[Settings]], type[Settings] | None]] = {
 """The key that chooses among models, those that it can name, and that for the user's own code."""
 
 _TEXT: Schema = {"type": "string"}
-_NUMBER_AS_TEXT: Schema = {"type": "string", "pattern": "^[-+]?[0-9._]+([eE][-+]?[0-9]+)?$"}
+_PARAMETER: Schema = {"type": ["string", "number", "null"]}
 _OTHER_FORMS: dict[type, tuple[str, ...]] = {
     Missing: ("string",),
     Group: ("integer", "string", "array"),
@@ -122,6 +123,11 @@ def _with_references(schema: Any) -> Any:
     )
 
 
+def _unknown_schema() -> Schema:
+    options = {name: _PARAMETER | {"description": doc} for name, doc in field_docs(Unknown).items()}
+    return {"type": "object", "properties": options, "additionalProperties": False}
+
+
 class _Generator(GenerateJsonSchema):
     """Adds what our validators accept besides a field's own type."""
 
@@ -131,10 +137,10 @@ class _Generator(GenerateJsonSchema):
     def function_before_schema(self, schema: Any) -> Schema:
         inner = self.generate_inner(schema["schema"])
         others = {
-            "_read_number": [_NUMBER_AS_TEXT],
+            "_read_number": [_TEXT],  # such as 1e5, or an expression of parameters
             "_as_list": [inner.get("items", {}), {"type": ["string", "number"]}],
             "_evaluate_parameters": [
-                {"additionalProperties": {"type": ["string", "number", "null"]}}
+                {"additionalProperties": {"anyOf": [_PARAMETER, _unknown_schema()]}}
             ],
             "_one_note": [_TEXT],
             "_on_or_off": [{"type": "boolean"}],

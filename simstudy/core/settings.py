@@ -11,7 +11,15 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar, cast, get_args
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+    model_validator,
+)
 
 from simstudy.core.code import Code
 from simstudy.core.errors import SettingError, located, unknown
@@ -134,8 +142,17 @@ def as_number(text: str) -> Decimal | None:
     return Decimal(text) if len(text) < 100 and _NUMBER.fullmatch(text) else None
 
 
-def _read_number(given: Any) -> Any:
-    number = as_number(given) if isinstance(given, str) else given
+def with_parameters(given: Any, info: ValidationInfo) -> Any:
+    """Text that is an expression of the config's parameters becomes the text of its value."""
+    evaluate = (info.context or {}).get("of_parameters")
+    if not evaluate or not isinstance(given, str) or as_number(given) is not None:
+        return given
+    value = evaluate(given)
+    return given if value is None else f"{value:.15g}"
+
+
+def _read_number(given: Any, info: ValidationInfo) -> Any:
+    number = as_number(with_parameters(given, info)) if isinstance(given, str) else given
     if number is None or isinstance(number, bool):
         raise ValueError(
             f"expected a number, not '{given}'. Write it like 1000, 0.025 or 1e-3, "

@@ -191,6 +191,17 @@ def constant(given: Any, parameters: Mapping[str, float]) -> float:
     return value
 
 
+def of_parameters(parameters: Mapping[str, float], text: str) -> float | None:
+    """The value of text that is an expression of parameters; None if it is any other text."""
+    try:
+        names = {node.name for node in walk(parse(text)) if isinstance(node, Name)}
+    except InputError:
+        return None
+    if names.isdisjoint(parameters) or not names <= {*parameters, *CONSTANTS}:
+        return None
+    return constant(text, parameters)
+
+
 def _expression(given: Any, parameters: Mapping[str, float]) -> Expression:
     if isinstance(given, bool) or not isinstance(given, str | int | float):
         raise InputError("expected a number or an expression, such as 0.5 or 'expit(W1)'.")

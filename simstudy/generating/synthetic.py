@@ -4,7 +4,6 @@ It has that cohort's shape and none of its patients. Each column has a random st
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -15,6 +14,7 @@ from scipy.special import expit, ndtri
 from simstudy.core.data import Floats, Ints
 from simstudy.core.seeds import Seed
 from simstudy.core.settings import Integer, Number, Settings
+from simstudy.generating.roots import root
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -67,7 +67,7 @@ def stand_in(spec: Synthetic) -> StandIn:
     hidden = seed.child("hidden").generator().standard_normal(n)
     rng = seed.child("treatment").generator()
     odds = 0.6 * sickness + 0.6 * preference + spec.unmeasured * hidden
-    shift = solve_intercept(lambda shift: expit(odds + shift).mean(), spec.treated)
+    shift = root(lambda shift: expit(odds + shift).mean() - spec.treated)
     treated = rng.random(n) < expit(odds + shift)
     start = FIRST_DAY + rng.integers(0, 3650, n)
     followed = rng.integers(*FOLLOW_UP_DAYS, n, endpoint=True)
@@ -92,16 +92,6 @@ def stand_in(spec: Synthetic) -> StandIn:
         pd.DataFrame(columns | covariates, copy=False),
         pd.DataFrame({"patient": row + 1, "date": (start + first)[row] + DAYS_A_REFILL * refill}),
     )
-
-
-def solve_intercept(mean_at: Callable[[float], float], target: float) -> float:
-    """The shift of a linear predictor that gives this mean, or NaN if none does."""
-    from scipy.optimize import brentq
-
-    for reach in 10.0 ** np.arange(1, 16):
-        if mean_at(-reach) <= target <= mean_at(reach):
-            return float(brentq(lambda shift: mean_at(shift) - target, -reach, reach, xtol=1e-12))
-    return math.nan
 
 
 def _covariates(spec: Synthetic, seed: Seed) -> tuple[dict[str, Any], Floats, Floats]:
@@ -144,7 +134,7 @@ def _events(
     hazard = np.exp(log_hazard)
     at_risk = hazard * (followed + (HAZARD_RATIO - 1) * np.clip(followed - begin, 0, length))
     sample = at_risk[:100_000]  # enough to set a risk to within a percent of itself
-    shift = solve_intercept(lambda shift: -np.expm1(-sample * np.exp(shift - 10)).mean(), risk)
+    shift = root(lambda shift: -np.expm1(-sample * np.exp(shift - 10)).mean() - risk)
     clock = seed.generator().standard_exponential(len(hazard)) / (hazard * np.exp(shift - 10))
     days = np.ceil(clock - (HAZARD_RATIO - 1) * np.clip((clock - begin) / HAZARD_RATIO, 0, length))
     return np.minimum(days, followed).astype(np.int16), (days <= followed).view(np.int8)

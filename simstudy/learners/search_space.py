@@ -6,11 +6,11 @@ from math import exp, floor, inf, isfinite, log, prod
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import PlainSerializer, PlainValidator, model_validator
+from pydantic import PlainSerializer, PlainValidator, ValidationInfo, model_validator
 
 from simstudy.core.errors import SettingError
 from simstudy.core.seeds import Seed
-from simstudy.core.settings import Settings, as_number
+from simstudy.core.settings import Settings, as_number, with_parameters
 
 Values = Mapping[str, Any]
 """Settings by name."""
@@ -43,7 +43,13 @@ def is_number(value: Any) -> bool:
     return type(value) in (int, float) and isfinite(value)
 
 
-Value = Annotated[Any, PlainValidator(read_value)]
+def _read_setting(given: Any, info: ValidationInfo) -> Any:
+    if isinstance(given, list):
+        return [_read_setting(item, info) for item in given]
+    return read_value(with_parameters(given, info))
+
+
+Value = Annotated[Any, PlainValidator(_read_setting)]
 
 
 class Range(Settings):

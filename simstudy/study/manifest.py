@@ -53,6 +53,8 @@ def manifest_of(
         shard=shard,
         truths=truths,
         equations=tuple(_equations(plan)),
+        solutions=plan.solutions,
+        tables=config.tables,
         variance_decimals=config.variance_decimals,
         published=published_rows(plan.loaded.cells[0]),
         config=plan.loaded.document.plain(),
@@ -64,16 +66,21 @@ def _equations(plan: Plan) -> Iterator[str]:
     """The first cell's, without the grid's own keys, and with a mark where other cells differ."""
     first, *others = (
         [
-            f"n = {cell.process.generate.n}",
-            *(f"{name} = {value:.12g}" for name, value in source.config.parameters.items()),
-            *cell.process.equations(),
+            f"n = {process.generate.n}",
+            *(_parameter(source, name) for name in source.config.parameters),
+            *process.equations(),
         ]
-        for source, cell in zip(plan.loaded.cells, plan.cells, strict=True)
+        for source, process in zip(plan.loaded.cells, plan.processes, strict=True)
     )
     shared = set(first).intersection(*others)
     for line in first:
         if line.partition(" = ")[0] not in plan.loaded.cells[0].values:
             yield line if line in shared else f"{line}  (in the first cell; others differ)"
+
+
+def _parameter(source: CellConfig, name: str) -> str:
+    line = f"{name} = {source.config.parameters[name]:.12g}"
+    return f"{line}, so that {source.unknowns[name].solve}" if name in source.unknowns else line
 
 
 def published_rows(source: CellConfig) -> tuple[dict[str, str], ...]:

@@ -1,7 +1,8 @@
 """From settings to the work that they stand for: cells, the requests in each, and their keys."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,12 +25,13 @@ from simstudy.config.requests import (
     treated_outcomes_only,
 )
 from simstudy.core.data import Data, Table
-from simstudy.core.errors import InputError, SettingError
+from simstudy.core.errors import InputError, SettingError, located
 from simstudy.core.memory import usable_memory
 from simstudy.core.seeds import Seed, digest
 from simstudy.generating.process import Process
 from simstudy.study.cohorts import Cohorts
-from simstudy.study.results import Line
+from simstudy.study.results import Line, Solution
+from simstudy.study.solving import Problem, solution_of, with_solution
 from simstudy.study.truth import Target, check_roles
 
 REVISION = 2
@@ -85,6 +87,20 @@ class Cell:
                     raise SettingError(problem, "generate", "function")
 
     @property
+    def identity(self) -> str:
+        """The same for grid cells that can share each data set, and so every fit to it."""
+        process, apart = (
+            self.process,
+            {"process", "requests", *(() if self.missing else ["columns"])},
+        )
+        settings = [getattr(self, each.name) for each in fields(self) if each.name not in apart]
+        return digest([process.content(), process.generate.n, repr(settings)])
+
+    def joined(self, other: "Cell") -> "Cell":
+        """With the columns of a cell that has the same identity."""
+        return replace(self, columns=tuple(dict.fromkeys((*self.columns, *other.columns))))
+
+    @property
     def bytes_needed(self) -> int:
         """Roughly, for one replicate: the data, their copies and the models' matrices."""
         copies = 1 + (self.missing.imputations or 0 if self.missing else 0)
@@ -93,9 +109,17 @@ class Cell:
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """`definitions` holds, for each key, the settings that it is the digest of."""
+    """The work of a study.
+
+    loaded: its settings, with any unknown parameters solved.
+    processes: one for each grid cell.
+    cells: one for all the grid cells whose analyses see the same data.
+    definitions: for each key, the settings that it is the digest of.
+    """
 
     loaded: Loaded
+    processes: tuple[Process, ...]
+    solutions: tuple[Solution, ...]
     cells: tuple[Cell, ...]
     lines: tuple[Line, ...]
     targets: dict[str, tuple[CellConfig, Target]]
@@ -103,30 +127,70 @@ class Plan:
     notes: tuple[str, ...]
 
 
-def plan(loaded: Loaded, scenarios: Sequence[str] = (), estimators: Sequence[str] = ()) -> Plan:
+def plan(
+    loaded: Loaded,
+    scenarios: Sequence[str] = (),
+    estimators: Sequence[str] = (),
+    solved_before: Iterable[Solution] = (),
+) -> Plan:
     """Also draws a few rows in each cell, so that an impossible parameter is found at once."""
-    cells, lines, targets, definitions = [], [], {}, {}
-    cohorts, notes = Cohorts(), list[str]()
+    cohorts = Cohorts()
+    loaded, solutions = _solved(loaded, cohorts, solved_before)
+    cells: dict[str, Cell] = {}
+    processes, lines, targets, definitions, notes = [], [], {}, {}, list[str]()
     for written in loaded.cells:
         with written.placing_errors():
             source, process = _resolved(written, cohorts)
-            cell = _cell(source, process)
-            pilot = cell.process.draw(Seed("pilot"), process.fixed_size or PILOT_ROWS)
+            own = _cell(source, process)
+            identity = own.identity
+            cell = cells[identity] = cells.get(identity, own).joined(own)
+            pilot = process.draw(Seed("pilot"), process.fixed_size or PILOT_ROWS)
             entries = select(listed(source.config), scenarios, estimators)
             notes += notes_on(source.config, entries)
-            for entry, target, definition in _entries(source, cell, entries):
+            for entry, target, definition in _entries(source, own, entries):
                 key, truth_key = digest(definition), target.key
                 if truth_key not in targets:
                     check_roles(target, pilot)
                     targets[truth_key] = source, target
-                cell.requests.setdefault(key, entry.request)
-                definitions[key] = definition
+                if key not in definitions:
+                    cell.requests[key], definitions[key] = entry.request, definition
                 lines.append(Line.of(entry, source.values, key, truth_key))
-            cell.check_gaps(pilot.observed())
-        cells.append(cell)
+            own.check_gaps(pilot.observed())
+        processes.append(process)
+    with loaded.cells[0].placing_errors(), located("tables", "across"):
+        loaded.config.tables.check_across(key for line in lines for key in line.cell)
     return Plan(
-        loaded, tuple(cells), tuple(lines), targets, definitions, tuple(dict.fromkeys(notes))
+        *(loaded, tuple(processes), solutions),
+        tuple(cell for cell in cells.values() if cell.requests),
+        *(tuple(lines), targets, definitions, tuple(dict.fromkeys(notes))),
     )
+
+
+def _solved(
+    loaded: Loaded, cohorts: Cohorts, before: Iterable[Solution]
+) -> tuple[Loaded, tuple[Solution, ...]]:
+    known = {solution.key: solution.values for solution in before}
+    cells, solutions = list(loaded.cells), {}
+    for index, cell in enumerate(cells):
+        if cell.unknowns:
+            with cell.placing_errors():
+                problem = Problem(cell, partial(_process_and_target, cohorts))
+                if (key := problem.key) not in known:
+                    known[key] = problem.solve()
+                cells[index] = with_solution(cell, known[key])
+            solutions[key, *cell.data_values.items()] = solution_of(cell, key, known[key])
+    return replace(loaded, cells=tuple(cells)), tuple(solutions.values())
+
+
+def _process_and_target(cohorts: Cohorts, written: CellConfig) -> tuple[Process, Target]:
+    """The target is the config's first estimand, at its last time."""
+    source, process = _resolved(written, cohorts)
+    config = source.config
+    found = [target for _, target, _ in _entries(source, _cell(source, process), listed(config))]
+    found = [each for each in found if each.estimand.name == config.estimand[0].name] or found
+    first = replace(found[0].estimand, at=None)
+    times = (each for each in found if replace(each.estimand, at=None) == first)
+    return process, max(times, key=lambda each: each.estimand.at or 0)
 
 
 def _resolved(source: CellConfig, cohorts: Cohorts) -> tuple[CellConfig, Process]:
@@ -153,7 +217,7 @@ def _cell(source: CellConfig, process: Process) -> Cell:
     config = source.config
     cell = Cell(
         process=process,
-        seed=Seed(digest([config.seed, source.values])),
+        seed=Seed(digest([config.seed, source.data_values])),
         treatment=config.treatment.column,
         outcome=config.outcome.main,
         covariates=config.covariates,
@@ -190,7 +254,7 @@ def _entries(
     shared: dict[str, Any] = {
         "revision": REVISION,
         "seed": config.seed,
-        "grid": source.values,
+        "grid": source.data_values,
         "n": cell.process.generate.n,
         "generate": digest(cell.process.content()),
         "treatment": cell.treatment,

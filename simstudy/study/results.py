@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, Field
 
+from simstudy.config.tables import Tables
+
 if TYPE_CHECKING:  # workers import this module, and have no use for pandas
     import pandas as pd
 
@@ -40,6 +42,16 @@ class Truth(BaseModel, frozen=True):
     treated_share: float | None = None
     g_density: tuple[tuple[float, ...], tuple[float, ...]] | None = Field(default=None, repr=False)
     """The density of the true g among controls, then treated, in equal bins over [0, 1]."""
+
+
+class Solution(BaseModel, frozen=True):
+    """The solved parameters of the grid cells that have the values in `cell`."""
+
+    key: str
+    """The digest of all that they depend on."""
+    cell: dict[str, CellValue]
+    equations: dict[str, str]
+    values: dict[str, float]
 
 
 class Line(BaseModel, frozen=True):
@@ -139,6 +151,8 @@ class Manifest(BaseModel, frozen=True):
     truths: dict[str, Truth] = {}
     equations: tuple[str, ...] = ()
     """The data-generating process as plain text, a line for each variable."""
+    solutions: tuple[Solution, ...] = ()
+    tables: Tables = Tables()
     variance_decimals: int | None = None
     """Fixed in the config, or else chosen from the size of the variances."""
     published: tuple[dict[str, str], ...] = ()

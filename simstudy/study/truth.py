@@ -4,7 +4,7 @@ Each is what its own summary and contrast give when every row is seen under ever
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -18,11 +18,14 @@ from simstudy.core.threads import Mapper
 from simstudy.estimands.base import Estimand
 from simstudy.generating.draw import Draw
 from simstudy.generating.process import Process
+from simstudy.generating.rarity import may_hide_rare_rows
 from simstudy.inference.influence import JointMeans
 from simstudy.study.potential_outcomes import PotentialOutcomes
 from simstudy.study.results import Truth
 
-REVISION = 2
+REVISION = 3
+MOST_ROWS, PRECISION = 1_000_000, 0.001
+"""By default, drawing stops at these rows, or at a Monte Carlo SE of this many outcome SDs."""
 DRAW_CELLS, MOST_ROWS_A_DRAW = 1_000_000, 100_000
 FEWEST_ROWS_A_BATCH = 50_000
 """A ratio is computed in each batch, and has no bias to speak of in one this large."""
@@ -71,6 +74,8 @@ class _Batch(NamedTuple):
     parts: list[_Part]
     arm_sizes: Floats
     g_counts: Floats
+    enough: Sequence[float] = ()
+    """For each estimand, a Monte Carlo SE at which drawing may stop."""
 
 
 def compute(targets: Sequence[Target], mapper: Mapper = map) -> list[Truth]:
@@ -79,25 +84,86 @@ def compute(targets: Sequence[Target], mapper: Mapper = map) -> list[Truth]:
     process, options = first.process, first.options
     if options.value is not None:
         return [_stated(float(options.value.evaluate()), each.estimand) for each in targets]
-    rows = min(max(DRAW_CELLS // process.width, 1000), MOST_ROWS_A_DRAW, options.draws)
-    rows = process.fixed_size or rows
-    count = math.ceil(options.draws / rows)
+    rows = rows_a_draw(process, options.draws or FEWEST_ROWS_A_BATCH)
+    count = math.ceil((options.draws or MOST_ROWS) / rows)
 
     def batch(numbers: Sequence[int]) -> _Batch:
-        draws = [process.draw(Seed("truth").child(int(number)), rows) for number in numbers]
+        draws = [numbered_draw(process, int(number), rows) for number in numbers]
         for target in targets:
             check_roles(target, draws[0])
         whole = process.fixed_size is not None
         drawn = PotentialOutcomes.of(draws, first.treatment, first.estimand.outcome, options, whole)
         if name := first.sampling_weights:
             drawn = replace(drawn, weights=np.concatenate([draw.table[name] for draw in draws]))
-        return _summarise(targets, drawn)
+        found = _summarise(targets, drawn)
+        if numbers[0] == 0 and _may_stop_early(first, draws[0]):
+            return found._replace(enough=[_enough(each.estimand, drawn, draws) for each in targets])
+        return found
 
     batch_count = max(count // math.ceil(FEWEST_ROWS_A_BATCH / rows), 1)
+    numbers, batches = np.array_split(np.arange(count), batch_count), list[_Batch]()
+
+    def first_batches(how_many: int) -> list[_Batch]:
+        batches.extend(mapper(batch, numbers[len(batches) : how_many]))
+        return batches[:how_many]
+
     try:
-        batches = list(mapper(batch, np.array_split(np.arange(count), batch_count)))
+        return [
+            _precise_truth(target, index, first_batches, len(numbers))
+            for index, target in enumerate(targets)
+        ]
     except FitError as error:
         raise SettingError(f"{error}.", "estimand") from None
+
+
+def _precise_truth(
+    target: Target, index: int, first_batches: Callable[[int], list[_Batch]], most: int
+) -> Truth:
+    """It stops by its own precision, so is the same whichever estimands share the draw."""
+    used = first_batches(most if target.options.draws else 1)
+    enough = used[0].enough[index] if used[0].enough else None
+    while True:
+        found = _truth(target.estimand, used, index)
+        if len(used) == most or (enough and found.mcse <= enough):
+            return found
+        needed = len(used) * (found.mcse / enough) ** 2 if enough else math.inf
+        used = first_batches(math.ceil(min(most, max(len(used) + 1, needed))))
+
+
+def rows_a_draw(process: Process, most: int) -> int:
+    return process.fixed_size or min(max(DRAW_CELLS // process.width, 1000), MOST_ROWS_A_DRAW, most)
+
+
+def numbered_draw(process: Process, number: int, rows: int) -> Draw:
+    return process.draw(Seed("truth").child(number), rows)
+
+
+def _may_stop_early(target: Target, draw: Draw) -> bool:
+    """Not where a rare subgroup may be lacking, since no SE would tell of its effect."""
+    process, options = target.process, target.options
+    unseen = process.generate.function or (process.population and options.potential_outcomes)
+    return not (options.draws or unseen or may_hide_rare_rows(draw))
+
+
+@np.errstate(all="ignore")
+def _enough(estimand: Estimand, drawn: PotentialOutcomes, draws: Sequence[Draw]) -> float:
+    """The Monte Carlo SE to stop at. A crude SE gives the outcome's SD on the estimand's scale."""
+    if estimand.is_ratio:
+        return PRECISION
+    as_drawn = {
+        name: np.concatenate([draw.table[name] for draw in draws])
+        for name in estimand.outcome.columns
+    }
+    data = replace(drawn, observed=drawn.observed | as_drawn).as_observed
+    try:
+        se = _means(estimand, data, np.ones(data.n)).estimate(estimand).se
+    except FitError:
+        return 0.0
+    sd = se / math.sqrt(sum(1 / len(data.arms[arm]) for arm in estimand.arms))
+    return PRECISION * sd if math.isfinite(sd) else 0.0
+
+
+def _truth(estimand: Estimand, batches: Sequence[_Batch], index: int) -> Truth:
     arm_sizes = np.sum([each.arm_sizes for each in batches], axis=0)
     g_counts = np.sum([each.g_counts for each in batches], axis=0)
     density = DENSITY_BINS * g_counts / np.maximum(g_counts.sum(axis=1, keepdims=True), 1)
@@ -105,10 +171,7 @@ def compute(targets: Sequence[Target], mapper: Mapper = map) -> list[Truth]:
         "treated_share": float(arm_sizes[1] / arm_sizes.sum()),
         "g_density": density.round(5).tolist() if density[:, 1:-1].any() else None,
     }
-    return [
-        Truth(**_combine(target.estimand, [each.parts[i] for each in batches]), **of_treatment)
-        for i, target in enumerate(targets)
-    ]
+    return Truth(**_combine(estimand, [each.parts[index] for each in batches]), **of_treatment)
 
 
 def check_roles(target: Target, draw: Draw) -> None:

@@ -25,7 +25,7 @@ def test_shipped_configs_pass(path):
     ("old", "new"),
     [
         ("replications", "replicatons"),
-        ("n: 200", "n: many"),
+        ("n: 200", "n: [200, 400]"),
         ("sd: 1", "std: 1"),
         ("bernoulli", "bernouli"),
         ("learner: ols", "learner: olz"),

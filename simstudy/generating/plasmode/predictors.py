@@ -11,7 +11,7 @@ from simstudy.core.data import Floats, Table, is_binary
 from simstudy.core.errors import FitError, SettingError, unknown
 from simstudy.core.seeds import Seed
 from simstudy.generating.plasmode.settings import Dependence
-from simstudy.generating.synthetic import solve_intercept
+from simstudy.generating.roots import root
 from simstudy.learners.base import Task, finite
 from simstudy.learners.glm import Glm
 from simstudy.learners.per_arm import fitter_of
@@ -98,7 +98,7 @@ def _terms(table: Table, names: Sequence[str]) -> Iterator[tuple[str, Floats]]:
 
 
 def shifted(predictor: Predictor, mean: Callable[[Floats], float], target: float) -> Predictor:
-    shift = solve_intercept(lambda shift: mean(predictor.values + shift), target)
+    shift = root(lambda shift: mean(predictor.values + shift) - target)
     if math.isnan(shift):
         raise SettingError(f"no intercept gives a mean of {target:g}. Choose a smaller effect.")
     text = f"{shift:.4g} + {predictor.text}".replace("+ -", "- ")
