@@ -6,10 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from simstudy.api.folder import claim, replacing
 from simstudy.api.options import as_names
 from simstudy.api.studies import OUTPUT_NAMES, write_replicates
+from simstudy.config.tables import Tables, column_name
 from simstudy.core.errors import InputError
+from simstudy.core.names import split_names
 from simstudy.core.progress import Progress
 from simstudy.report.select import select
 from simstudy.report.write import REPORT_NAMES, write_report
@@ -26,19 +30,31 @@ def report(
     renames: Mapping[str, str] | None = None,
     scenarios: str | Sequence[str] = (),
     estimators: str | Sequence[str] = (),
+    where: Mapping[str, object] | None = None,
+    columns: str | Sequence[str] = (),
+    across: str | None = None,
+    mcse: bool | None = None,
     figures: bool = True,
     progress: Progress | None = None,
 ) -> list[Results]:
-    """Do what `simstudy report` does, and return each source's results. `renames` is `--column`."""
+    """Do what `simstudy report` does, and return each source's results.
+
+    `renames` is `--column`. `where` gives each key a value, or a list of values.
+    """
     listed = [sources] if isinstance(sources, str | os.PathLike) else sources
     paths, out = [Path(source) for source in listed], Path(out)
     progress = progress or Progress()
     whole = [_read(source, renames or {}, progress) for source in paths]
+    values = {
+        key: np.atleast_1d(np.array(each, object)).tolist() for key, each in (where or {}).items()
+    }
     studies = [
-        select(results, scenarios=as_names(scenarios), estimators=as_names(estimators))
+        select(
+            results, scenarios=as_names(scenarios), estimators=as_names(estimators), where=values
+        )
         for results in whole
     ]
-    studies = _told_apart(studies, paths)
+    studies = _told_apart(_laid_out(studies, columns, across, mcse), paths)
     # In a study's own folder, the other files may be those of a run before the store's latest.
     its_own = [source.resolve() for source in paths] == [out.resolve()]
     names = OUTPUT_NAMES if its_own else REPORT_NAMES
@@ -49,6 +65,31 @@ def report(
             write_replicates(whole[0], draft)
         write_report(studies, draft, figures=figures, title=title)
     return studies
+
+
+def _laid_out(
+    studies: list[Results], columns: str | Sequence[str], across: str | None, mcse: bool | None
+) -> list[Results]:
+    """With these options in place of the configs' own `tables`."""
+    changes: dict[str, object] = {} if mcse is None else {"mcse": mcse}
+    if columns:
+        names = [name for each in as_names(columns) for name in split_names(each)]
+        try:
+            changes["columns"] = tuple(map(column_name, names))
+        except InputError as error:
+            raise InputError(f"--columns: {error}") from None
+    if across is not None:
+        changes["across"] = None if across.casefold() in ("", "none") else across
+        try:
+            keys = (key for study in studies for key in study.manifest.grid_keys)
+            Tables().model_copy(update=changes).check_across(keys)
+        except InputError as error:
+            raise InputError(f"--across: {error}") from None
+
+    def changed(manifest: Manifest) -> Manifest:
+        return manifest.model_copy(update={"tables": manifest.tables.model_copy(update=changes)})
+
+    return [replace(study, manifest=changed(study.manifest)) for study in studies]
 
 
 def _told_apart(studies: list[Results], paths: list[Path]) -> list[Results]:

@@ -159,7 +159,7 @@ def report(
     title: Annotated[
         str, Option(metavar="TEXT", help="The title of the page and of its main table.")
     ] = "",
-    columns: Annotated[
+    renamed: Annotated[
         list[str] | None,
         Option(
             "--column", metavar="OURS=THEIRS", help="A CSV's own name for a column. Repeatable."
@@ -167,6 +167,20 @@ def report(
     ] = None,
     scenarios: shared.Scenarios = None,
     estimators: shared.Estimators = None,
+    where: Annotated[
+        list[str] | None,
+        Option(metavar="KEY=VALUE", help="Only the grid cells with this value. Repeatable."),
+    ] = None,
+    columns: Annotated[
+        list[str] | None,
+        Option("--columns", metavar="A,B", help="The tables' measures, as summary.csv names them."),
+    ] = None,
+    across: Annotated[
+        str | None, Option(metavar="KEY", help="Set this key's values side by side; or none.")
+    ] = None,
+    mcse: Annotated[
+        bool | None, Option("--mcse/--no-mcse", help="Print each measure's Monte Carlo SE.")
+    ] = None,
     figures: shared.Figures = True,
     quiet: shared.Quiet = False,
 ) -> None:
@@ -176,11 +190,17 @@ def report(
     from simstudy.report.terminal import print_tables
 
     renames = {}
-    for pair in columns or ():
+    for pair in renamed or ():
         ours, equals, theirs = pair.partition("=")
         if not equals:
             raise InputError(f"--column {pair}: write ours=theirs, as in --column estimate=beta.")
         renames[ours.strip()] = theirs.strip()
+    values: dict[str, list[str]] = {}
+    for pair in where or ():
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise InputError(f"--where {pair}: write key=value, as in --where n=500.")
+        values.setdefault(key.strip(), []).append(value)
     with showing(out.name, quiet) as progress:
         studies = reports.report(
             sources,
@@ -189,6 +209,10 @@ def report(
             renames=renames,
             scenarios=scenarios or (),
             estimators=estimators or (),
+            where=values,
+            columns=columns or (),
+            across=across,
+            mcse=mcse,
             figures=figures,
             progress=progress,
         )

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from simstudy.study.results import Manifest
+from simstudy.study.results import Line, Manifest
+
+NEAR_ZERO_IN_MCSES = 4
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,11 @@ class Measure:
     decimals: int | None = None
     ideal: float = 0.0
     is_size: bool = False
+
+    @property
+    def in_a_sentence(self) -> str:
+        words = self.title.removesuffix(" (%)").rpartition("CI ")[2]
+        return words if words.isupper() else words[0].lower() + words[1:]
 
 
 _MEASURES = {
@@ -27,6 +34,8 @@ _MEASURES = {
     "variance": Measure(
         "Variance", "The variance of the estimates about their mean.", is_size=True
     ),
+    "mean_estimate": Measure("Mean estimate", "The mean of the estimates."),
+    "mse": Measure("MSE", "The mean squared error.", is_size=True),
     "rmse": Measure("RMSE", "The root of the mean squared error.", is_size=True),
     "coverage_pct": Measure(
         "CI coverage (%)", "The share of intervals that hold the truth.", decimals=0
@@ -42,7 +51,11 @@ _MEASURES = {
         decimals=0,
     ),
     "ci_width": Measure("Interval width", "The mean width of the intervals.", is_size=True),
-    "power_pct": Measure("Power (%)", "The share of intervals that exclude 0.", decimals=0),
+    "power_pct": Measure(
+        "Power (%)",
+        "The share of intervals that exclude 0. Where the truth is 0, it is the type I error.",
+        decimals=0,
+    ),
     "median_bias": Measure("Median bias", "The median of estimate minus truth."),
     "median_absolute_error": Measure(
         "Median absolute error",
@@ -51,6 +64,9 @@ _MEASURES = {
     ),
 }
 
+TYPE_I_ERROR = replace(_MEASURES["power_pct"], title="Type I error (%)", decimals=1)
+SHARES = ("coverage_pct", "bias_eliminated_coverage_pct", "power_pct")
+"""The measures that are percentages of the replicates."""
 ACCURACY = (
     "bias",
     "relative_bias_pct",
@@ -74,7 +90,20 @@ def glossary(*manifests: Manifest) -> dict[str, Measure]:
     levels = " or ".join(dict.fromkeys(manifest.level_pct for manifest in manifests))
     nominal, coverage = 100 * manifests[0].level, _MEASURES["coverage_pct"]
     unbiased = "bias_eliminated_coverage_pct"
+    nulls = {is_null(manifest, line) for manifest in manifests for line in manifest.lines}
+    power = _MEASURES["power_pct"]
+    if nulls == {True}:
+        power = replace(TYPE_I_ERROR, ideal=100 - nominal)
+    elif True in nulls:
+        power = replace(TYPE_I_ERROR, title="Power or type I error (%)")
     return _MEASURES | {
+        "power_pct": power,
         "coverage_pct": replace(coverage, title=f"{levels} {coverage.title}", ideal=nominal),
         unbiased: replace(_MEASURES[unbiased], ideal=nominal),
     }
+
+
+def is_null(manifest: Manifest, line: Line) -> bool:
+    """Whether the line compares arms whose true difference cannot be told from 0."""
+    truth = manifest.truths.get(line.truth_key)
+    return bool(line.is_contrast and truth and abs(truth.value) <= NEAR_ZERO_IN_MCSES * truth.mcse)

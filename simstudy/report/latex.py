@@ -2,10 +2,13 @@
 
 import re
 import textwrap
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from simstudy.report.latex_text import escape
-from simstudy.report.table import Cells, Column, Heading, Table
+from simstudy.report.mathematics import readable
+from simstudy.report.table import Cells, Column, Heading, Table, one_line, spans
 
 PREAMBLE = r"""% Each table below needs the packages booktabs, longtable and array.
 \documentclass{article}
@@ -20,19 +23,61 @@ CHARACTERS_ACROSS = 105
 ROWS_ON_A_PAGE = 48
 COLUMN_GAP = 2
 HEADER_WIDTH = 10
-NARROWEST_TEXT = 15
+NARROWEST_TEXT, WIDEST_NAMES = 15, 25
+WITH_SE = re.compile(r"(-?[\d.e-]+) (\([\d.e-]+\))")
 POWER_OF_TEN = re.compile(r"(\d)e(-?\d+)")
 
 
 def latex(tables: Iterable[Table]) -> str:
-    return "\n".join([PREAMBLE, *map(latex_table, tables), "\\end{document}\n"])
+    sources, taken = [], Counter[str]()
+    for table in (part for whole in tables for part in _fitted(whole)):
+        name = "-".join(re.findall("[a-z0-9]+", one_line(table.title).lower())[:6]) or "table"
+        taken[name] += 1
+        sources.append(latex_table(table, name if taken[name] == 1 else f"{name}:{taken[name]}"))
+    return "\n".join([PREAMBLE, *sources, "\\end{document}\n"])
 
 
-def latex_table(table: Table) -> str:
+def _fitted(table: Table) -> list[Table]:
+    """If it is too wide, SEs go below their values, and then columns go into further tables."""
+    if sum(_widths(table)) > CHARACTERS_ACROSS:
+        table = replace(table, rows=tuple(line for row in table.rows for line in _stacked(row)))
+    widths, start = _widths(table), 1
+    room, parts = CHARACTERS_ACROSS - min(widths[0], WIDEST_NAMES), [list[int]()]
+    for _, count in spans(table.columns[1:]) or [("", len(widths) - 1)]:
+        group, start = range(start, start + count), start + count
+        if parts[-1] and sum(widths[k] for k in (*parts[-1], *group)) > room:
+            parts.append([])
+        parts[-1] += group
+    return [_with_columns(table, [0, *part], continued=part is not parts[0]) for part in parts]
+
+
+def _stacked(row: Heading | Cells) -> list[Heading | Cells]:
+    if isinstance(row, Heading) or not any(map(WITH_SE.fullmatch, row[1:])):
+        return [row]
+    pairs = [
+        found.groups() if (found := WITH_SE.fullmatch(text)) else (text, "") for text in row[1:]
+    ]
+    values, ses = zip(*pairs, strict=True)
+    return [(row[0], *values), ("", *ses)]
+
+
+def _with_columns(table: Table, kept: list[int], continued: bool) -> Table:
+    return Table(
+        f"{table.title} (continued)" if continued else table.title,
+        tuple(table.columns[k] for k in kept),
+        tuple(
+            row if isinstance(row, Heading) else tuple(row[k] for k in kept) for row in table.rows
+        ),
+        table.notes,
+    )
+
+
+def latex_table(table: Table, name: str = "table") -> str:
     """A booktabs table across the text's width: a float, or if it is long, one over many pages."""
-    caption = rf"\caption{{{escape(table.title)}}}"
+    caption = rf"\caption{{{escape(table.title)}}}\label{{tab:{name}}}"
     columns = rf"{{@{{\extracolsep{{\fill}}}}{_alignment(table)}@{{}}}}"
-    head = [r"\toprule", " & ".join(map(_header, table.columns)) + r" \\", r"\midrule"]
+    headers = " & ".join(map(_header, table.columns)) + r" \\"
+    head = [r"\toprule", *_group_lines(table.columns), headers, r"\midrule"]
     body = [_row(row, table.columns) for row in table.rows]
     notes = [r"\footnotesize", *(rf"\noindent {escape(note)}\par" for note in table.notes)]
     if (
@@ -58,7 +103,19 @@ def latex_table(table: Table) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _group_lines(columns: Sequence[Column]) -> list[str]:
+    titles, rules, first = [], "", 1
+    for group, count in spans(columns):
+        titles.append(rf"\multicolumn{{{count}}}{{c}}{{{escape(group)}}}")
+        if group:
+            rules += rf"\cmidrule{{{first}-{first + count - 1}}}"
+        first += count
+    return [" & ".join(titles) + r" \\", rules] if titles else []
+
+
 def _header_lines(column: Column) -> list[str]:
+    if readable(column.header) != column.header:  # a formula must stay on one line
+        return [column.header]
     return textwrap.wrap(column.header, HEADER_WIDTH, break_long_words=False)
 
 
@@ -67,12 +124,22 @@ def _header(column: Column) -> str:
     return rf"\shortstack[{'r' if column.numeric else 'l'}]{{{stack}}}"
 
 
-def _alignment(table: Table) -> str:
-    """Text columns wrap only if the table would otherwise be wider than the page."""
-    widths = [
-        max(map(len, ["", *_header_lines(column), *cells])) + COLUMN_GAP
+def _widths(table: Table) -> list[int]:
+    """In characters. A group's title is shared out among its columns."""
+    sizes = Counter(column.group for column in table.columns)
+    return [
+        COLUMN_GAP
+        + max(
+            len(readable(column.group)) // sizes[column.group],
+            *(len(readable(text)) for text in ["", *_header_lines(column), *cells]),
+        )
         for column, *cells in zip(table.columns, *table.body, strict=True)
     ]
+
+
+def _alignment(table: Table) -> str:
+    """Text columns wrap only if the table would otherwise be wider than the page."""
+    widths = _widths(table)
     text = [w for w, column in zip(widths, table.columns, strict=True) if not column.numeric]
     aligned = "l"
     if text and sum(widths) > CHARACTERS_ACROSS:

@@ -1,9 +1,10 @@
-"""Any text as LaTeX source that pdflatex prints as written."""
+"""Any text as LaTeX source that pdflatex prints as written, but for its mathematics."""
 
 import re
 import unicodedata
 
-from simstudy.report.table import one_line
+from simstudy.report.mathematics import COMMANDS, pieces
+from simstudy.report.table import without_controls
 
 SPECIAL = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
@@ -18,15 +19,6 @@ SPECIAL = {
     "`": r"\textasciigrave{}",
     "\N{MINUS SIGN}": "$-$",
 }
-GREEK = (
-    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
-    "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
-)
-SYMBOLS = "leq geq neq approx infty surd sum in sim propto mid perp partial"
-MATHEMATICS = {
-    **dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ", GREEK.split(), strict=True)),
-    **dict(zip("≤≥≠≈∞√∑∈∼∝∣⊥∂", SYMBOLS.split(), strict=True)),  # noqa: RUF001
-}
 # What LaTeX reads from UTF-8 by itself under the T1 encoding.
 NATIVE = re.compile(
     r"(?![ĦħĸĿŀŉŦŧ])[ -~\xa0-\u017e\u0218-\u021b\u2013\u2014\u2018-\u201a“”„†‡•…‰€™←→]"
@@ -35,7 +27,12 @@ LIGATURE = re.compile(r"([-,'])(?=\1)")
 
 
 def escape(text: str) -> str:
-    composed = unicodedata.normalize("NFC", one_line(text))
+    parts = pieces(without_controls(text))
+    return "".join(_text(part) if isinstance(part, str) else f"${part.latex}$" for part in parts)
+
+
+def _text(text: str) -> str:
+    composed = unicodedata.normalize("NFC", text)
     return LIGATURE.sub(r"\1{}", "".join(map(_character, composed)))
 
 
@@ -44,8 +41,8 @@ def _character(character: str) -> str:
         return SPECIAL[character]
     if NATIVE.match(character):
         return character
-    if character in MATHEMATICS:
-        return f"$\\{MATHEMATICS[character]}$"
+    if character in COMMANDS:
+        return f"$\\{COMMANDS[character]}$"
     plain = unicodedata.normalize("NFKD", character)
     if plain == character:
         # pdflatex has no font for it. Its code point at least keeps names distinct.

@@ -71,12 +71,26 @@ def places(manifest: Manifest) -> list[Place]:
             words = []
         else:
             label = line.estimand
-            cell = {key: value for key, value in cell.items() if key not in KEYS_IN_LABEL}
+            in_label = keys_in_label(manifest, line)
+            cell = {key: value for key, value in cell.items() if key not in in_label}
             words = [_qualifier(key, cell.pop(key)) for key in qualifiers if key in cell]
         named = several or any(key in line.cell and key not in cell for key in KEYS_IN_LABEL)
-        return Place(tuple(cell.items()), label, ", ".join(words), named)
+        shown = tuple((key_name(manifest, key), value) for key, value in cell.items())
+        return Place(shown, label, ", ".join(words), named)
 
     return [place(line) for line in manifest.lines]
+
+
+def keys_in_label(manifest: Manifest, line: Line) -> list[str]:
+    """Not the columns of other software, nor a key of the grid that has labels of its own."""
+    grid = manifest.config.get("grid") or {}
+    own = [key for key in KEYS_IN_LABEL if not isinstance(grid.get(key), dict)]
+    return [] if line.estimand == UNNAMED_ESTIMAND else own
+
+
+def key_name(manifest: Manifest, key: str) -> str:
+    """What the config calls a key of the grid, or a parameter, in print."""
+    return manifest.tables.names.get(key.casefold(), key)
 
 
 def _qualifier(key: str, value: CellValue) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from simstudy.report.table import Cells, Heading, Table, one_line
+from simstudy.report.table import Cells, Column, Heading, Table, one_line
 
 # An underscore inside a word is left alone: it cannot start emphasis.
 MARKUP = re.compile(r"[\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_])")
@@ -23,13 +23,17 @@ def _table(table: Table) -> str:
     lines = [
         f"## {escape(table.title)}",
         "",
-        _row(tuple(column.header for column in table.columns), len(table.columns)),
+        _row(tuple(map(_header, table.columns)), len(table.columns)),
         "|" + "|".join("--:" if column.numeric else ":--" for column in table.columns) + "|",
         *(_row(row, len(table.columns)) for row in table.rows),
     ]
     for note in table.notes:
         lines += ["", STARTS_BLOCK.sub(r"\1\\", escape(note))]
     return "\n".join(lines) + "\n"
+
+
+def _header(column: Column) -> str:
+    return f"{column.group}: {column.header}" if column.group else column.header
 
 
 def _row(row: Heading | Cells, width: int) -> str:

@@ -12,12 +12,11 @@ import numpy as np
 import pandas as pd
 
 from simstudy.core.data import Floats
+from simstudy.report.glossary import NEAR_ZERO_IN_MCSES
 from simstudy.report.replicates import Replicates, by_line
 from simstudy.report.segments import Indices, Measured, ratio
 from simstudy.study.results import Line, Manifest, Results
 from simstudy.study.stored import key_columns
-
-NEAR_ZERO_IN_MCSES = 4
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from simstudy.report.table import Heading
+from simstudy.report.mathematics import readable
+from simstudy.report.table import Heading, spans
 
 MOST_ROWS = 2000
 
@@ -21,6 +22,7 @@ def render(template: str, *, title: str, **content: object) -> str:
     )
     environment.globals["most_rows"] = MOST_ROWS
     environment.filters["base64"] = _base64
+    environment.filters |= {"readable": readable, "spans": spans}
     environment.tests["heading"] = lambda row: isinstance(row, Heading)
     return environment.get_template(template).render(title=title, **content)
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.report.digits import UNDEFINED, USUAL_DECIMALS, counted, fixed, never_zero
-from simstudy.report.glossary import Measure, glossary
+from simstudy.report.glossary import SHARES, Measure, glossary
 from simstudy.report.layout import blocks, headed_rows, joined
 from simstudy.report.measures import Performance, beside_keys
 from simstudy.report.replicates import NO_LINE
@@ -17,7 +17,6 @@ from simstudy.report.spreadsheet import NUMBER
 from simstudy.report.table import Cells, Heading, Table, columns_of
 from simstudy.study.results import CellValue, Manifest
 
-COMPARED = ("bias", "relative_bias_pct", "variance", "rmse", "coverage_pct")
 AGREES_WITHIN = 2
 Row = Mapping[str, str]
 
@@ -64,7 +63,7 @@ def published_frame(study: Performance) -> pd.DataFrame:
 def difference(study: Performance, row: Row, line: int, name: str) -> Difference:
     """The combined SE is √(ours² + theirs² + step²/12), where step is their last printed digit.
 
-    Their Monte Carlo SE is ours, rescaled to their number of replications. For coverage it is the
+    Their Monte Carlo SE is ours, rescaled to their number of replications. For a share it is the
     binomial one at their own percentage, since ours is 0 when every interval misses.
     """
     printed = row.get(name, "").strip()
@@ -78,7 +77,7 @@ def difference(study: Performance, row: Row, line: int, name: str) -> Difference
     mcse, count = study.column(f"{name}_mcse")[line], study.column(f"{name}_n")[line]
     stated = _number(row.get("replications", ""))
     their_count = float(stated) if stated and stated > 0 else count
-    if name == "coverage_pct":
+    if name in SHARES:
         their_mcse = math.sqrt(max(theirs * (100 - theirs), 0) / their_count)
     else:
         their_mcse = mcse * math.sqrt(count / their_count)
@@ -117,6 +116,28 @@ def published_tables(studies: Sequence[Performance]) -> list[Table]:
     return [Table(title, columns, tuple(rows), tuple(dict.fromkeys(filter(None, notes))))]
 
 
+def agreement(studies: Sequence[Performance]) -> str:
+    """A sentence on how many published values ours agree with, if any study names some."""
+    sizes, unmatched = [], 0
+    for study in studies:
+        names = _measures_in([study])
+        for row, line in _matches(study.manifest):
+            sizes += [abs(difference(study, row, line, name).z) for name in names]
+            unmatched += line == NO_LINE
+    if not any(study.manifest.published for study in studies):
+        return ""
+    agreeing, compared = (
+        sum(z <= AGREES_WITHIN for z in sizes),
+        sum(not math.isnan(z) for z in sizes),
+    )
+    return joined(
+        f"{agreeing} of {counted(compared, 'published value')} agree with ours within "
+        f"{AGREES_WITHIN} Monte Carlo SEs.",
+        f"We have no line for {counted(unmatched, 'published row')}." if unmatched else "",
+        by=" ",
+    )
+
+
 def _rows(
     manifest: Manifest, found: Mapping[int, Sequence[Difference]], *, name_study: bool
 ) -> Sequence[Heading | Cells]:
@@ -147,7 +168,8 @@ def _agreement(measures: Sequence[Measure], differences: Sequence[Sequence[Diffe
 
 def _measures_in(studies: Sequence[Performance]) -> list[str]:
     rows = [row for study in studies for row in study.manifest.published]
-    return [name for name in COMPARED if any(row.get(name, "").strip() for row in rows)]
+    names = glossary(*(study.manifest for study in studies))
+    return [name for name in names if any(row.get(name, "").strip() for row in rows)]
 
 
 def _matches(manifest: Manifest) -> Iterator[tuple[Row, int]]:

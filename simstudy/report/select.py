@@ -1,12 +1,14 @@
 """A part of a study, to report on its own."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
+from simstudy.config.grid import cell_value
 from simstudy.core.errors import InputError, unknown
+from simstudy.report.layout import value_text
 from simstudy.report.replicates import line_of_each_row
-from simstudy.study.results import Results
+from simstudy.study.results import CellValue, Results
 
 
 def select(
@@ -14,24 +16,53 @@ def select(
     *,
     scenarios: Collection[str] | None = None,
     estimators: Collection[str] | None = None,
+    where: Mapping[str, Collection[object]] | None = None,
 ) -> Results:
-    """The lines with these names, in the study's order. Naming none keeps all."""
+    """The lines with these names, and with any of these values of each key. None keeps all."""
     manifest = results.manifest
-    for kind, names in (("scenario", scenarios), ("estimator", estimators)):
-        known = dict.fromkeys(getattr(line, kind) for line in manifest.lines)
-        for name in names or ():
-            if name not in known:
-                raise InputError(f"{manifest.name}: {unknown(kind, name, known)}")
+    keyed = [
+        {**line.cell, "scenario": line.scenario, "estimator": line.estimator}
+        for line in manifest.lines
+    ]
+    wanted: dict[str, set[CellValue]] = {}
+    asked = [("scenario", scenarios), ("estimator", estimators), *(where or {}).items()]
+    for key, values in ((key, values) for key, values in asked if values):
+        known = {_comparable(line[key]): value_text(line[key]) for line in keyed if key in line}
+        if not known:
+            keys = [*manifest.grid_keys, "scenario", "estimator"]
+            raise InputError(f"{manifest.name}: {unknown('key', key, keys)}")
+        for value in values:
+            if _comparable(value) not in known:
+                kind = f"value of {key}" if key in manifest.grid_keys else key
+                raise InputError(f"{manifest.name}: {unknown(kind, str(value), known.values())}")
+        wanted.setdefault(key, set()).update(map(_comparable, values))
 
-    def wanted(scenario: str | None, estimator: str | None) -> bool:
-        in_scenarios = not scenarios or scenario in scenarios
-        return in_scenarios and (not estimators or estimator in estimators)
+    def fits(row: Mapping[str, object], lacking: bool) -> bool:
+        """`lacking` is the answer for a key that the row does not have."""
+        return all(
+            _comparable(row[key]) in values if row.get(key, "") != "" else lacking
+            for key, values in wanted.items()
+        )
 
-    kept = [k for k, line in enumerate(manifest.lines) if wanted(line.scenario, line.estimator)]
+    kept = [index for index, line in enumerate(keyed) if fits(line, lacking=False)]
     if not kept:
-        raise InputError(f"{manifest.name}: none of those estimators is in those scenarios.")
-    published = (r for r in manifest.published if wanted(r.get("scenario"), r.get("estimator")))
-    return with_lines(results, kept, published=tuple(published))
+        problem = (
+            "no line has all those values"
+            if where
+            else "none of those estimators is in those scenarios"
+        )
+        raise InputError(f"{manifest.name}: {problem}.")
+    published = tuple(
+        row
+        for row in manifest.published
+        if fits({key: row.get(key.casefold(), "") for key in wanted}, lacking=True)
+    )
+    solutions = tuple(each for each in manifest.solutions if fits(each.cell, lacking=True))
+    return with_lines(results, kept, published=published, solutions=solutions)
+
+
+def _comparable(value: object) -> CellValue:
+    return cell_value(str(value).strip())
 
 
 def with_lines(results: Results, kept: Sequence[int], **changes: object) -> Results:

@@ -1,11 +1,16 @@
-"""Tables of performance in the layout of Kreif and others (2016), Tables 3 to 5."""
+"""Tables of performance, by default in the layout of Kreif and others (2016), Tables 3 to 5."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
+from simstudy.config.tables import Tables
 from simstudy.core.data import Floats
+from simstudy.report.across import Crossed, crossed
 from simstudy.report.digits import (
     UNDEFINED,
     counted,
@@ -14,7 +19,14 @@ from simstudy.report.digits import (
     never_zero,
     significant,
 )
-from simstudy.report.glossary import glossary
+from simstudy.report.glossary import (
+    NEAR_ZERO_IN_MCSES,
+    SHARES,
+    TYPE_I_ERROR,
+    Measure,
+    glossary,
+    is_null,
+)
 from simstudy.report.layout import (
     Block,
     blocks,
@@ -26,14 +38,15 @@ from simstudy.report.layout import (
     separate_title,
     table_names,
 )
-from simstudy.report.measures import NEAR_ZERO_IN_MCSES, Performance
+from simstudy.report.measures import Performance
 from simstudy.report.replicates import truth_varies
-from simstudy.report.table import Cells, Heading, Table, columns_of
+from simstudy.report.table import Cells, Column, Heading, Table, columns_of
 from simstudy.study.results import Manifest, Truth
 
 PAPER_MEASURES = ("relative_bias_pct", "variance", "rmse", "coverage_pct")
 # A variance is a square, so the paper's three decimals serve down to smaller values.
 USUAL_VARIANCE_FROM = 0.003
+MCSES_IN_BRACKETS = "Monte Carlo SEs are in brackets."
 COUNTS = {
     "replications": ("Used", "replicates with an estimate"),
     "coverage_pct_n": ("With CI", "those with an interval, on which coverage rests"),
@@ -49,9 +62,13 @@ class Part:
     study: Performance
     blocks: list[Block]
 
-    @property
+    @cached_property
     def lines(self) -> list[int]:
         return lines_of(self.blocks)
+
+    @cached_property
+    def measures(self) -> dict[str, Measure]:
+        return glossary(self.study.manifest)
 
     def values(self, column: str) -> Floats:
         return self.study.column(column)[self.lines]
@@ -83,54 +100,144 @@ def detail_tables(studies: Sequence[Performance], title: str, names: Sequence[st
             joined(title, separate_title(table), by=": "),
             columns_of("Estimator", *(measures[name].title for name in names)),
             _rows(parts_of(studies, table), names, texts, name_study=len(studies) > 1),
-            ("Monte Carlo SEs are in brackets.",),
+            (MCSES_IN_BRACKETS,),
         )
         for table in table_names(study.manifest for study in studies)
     ]
 
 
-def printer(part: Part, name: str) -> Callable[[float], str]:
-    """How this study prints a measure. All that share the estimate's unit follow the RMSE."""
+def printer(part: Part, name: str, least_decimals: int = 0) -> Callable[[float], str]:
+    """How this study prints a measure."""
     if name in COUNTS:
         return lambda count: str(int(count))
     if name == "truth":
         return lambda truth: significant(truth, 4)
-    measure = glossary(part.study.manifest)[name]
-    decimals = measure.decimals
-    if name == "variance":
-        decimals = part.study.manifest.variance_decimals
-        if decimals is None:
-            decimals = decimals_for(part.values(name), usual_from=USUAL_VARIANCE_FROM)
-    elif decimals is None:
-        decimals = decimals_for(part.values("rmse"))
-    show = never_zero if measure.is_size else fixed
+    decimals = max(_decimals(part, name), least_decimals)
+    show = never_zero if part.measures[name].is_size else fixed
     return lambda value: show(value, decimals)
+
+
+def _decimals(part: Part, name: str) -> int:
+    """All the measures that share the estimate's unit follow the RMSE."""
+    if name in ("variance", "mse"):
+        stated = part.study.manifest.variance_decimals
+        usual = decimals_for(part.values(name), usual_from=USUAL_VARIANCE_FROM)
+        return usual if stated is None else stated
+    stated = part.measures[name].decimals
+    return decimals_for(part.values("rmse")) if stated is None else stated
+
+
+class _Slot(NamedTuple):
+    """A column of a table. Power has one for the lines under a null, and one for the others."""
+
+    group: str
+    measure: str
+    null: bool
 
 
 def _paper_table(studies: Sequence[Performance], name: str, title: str) -> Table:
     parts, name_study = parts_of(studies, name), len(studies) > 1
-    counts = _counts_needed(parts)
+    options = next((s.manifest.tables for s in studies if s.manifest.tables != Tables()), Tables())
     undefined = any(_lacks_relative_bias(part) for part in parts)
-    several_truths = any(len(set(part.values("truth"))) > 1 for part in parts)
-    names = ["truth"] * several_truths + ["bias"] * undefined + [*PAPER_MEASURES, *counts]
+    names = [*options.columns] or _usual_columns(parts, undefined)
     measures = glossary(*(study.manifest for study in studies))
     headers = {key: measure.title for key, measure in measures.items()}
-    headers |= {"truth": "Truth"} | {key: header for key, (header, _) in COUNTS.items()}
+    headers |= {"truth": "Truth", "power_pct": "Power (%)"}
+    headers |= {key: header for key, (header, _) in COUNTS.items()}
 
-    def texts(part: Part, column: str) -> list[str]:
-        return list(map(printer(part, column), part.values(column).tolist()))
+    layouts = [crossed(part.study.manifest, part.lines, options.across) for part in parts]
+    texts = [_texts(part, rows, names, options) for part, rows in zip(parts, layouts, strict=True)]
+    used = dict.fromkeys(slot for own in texts for row in own.values() for slot in row)
+    groups = list(dict.fromkeys(slot.group for slot in used))
+    slots = sorted(used, key=lambda s: (groups.index(s.group), names.index(s.measure), not s.null))
+    rows: list[Heading | Cells] = []
+    for layout, own in zip(layouts, texts, strict=True):
+        cells = {at: tuple(row.get(slot, "") for slot in slots) for at, row in own.items()}
+        shown = blocks(layout.manifest, layout.rows)
+        rows += headed_rows(layout.manifest, shown, cells.__getitem__, name_study=name_study)
+    columns = (
+        Column(TYPE_I_ERROR.title if slot.null else headers[slot.measure], group=slot.group)
+        for slot in slots
+    )
 
-    notes = [joined(p.study.manifest.name * name_study, _study_note(p), by=": ") for p in parts]
-    if undefined:
+    notes = [
+        joined(part.study.manifest.name * name_study, _study_note(part, options), by=": ")
+        for part in parts
+    ]
+    if undefined and "relative_bias_pct" in names:
         notes.append(f"{UNDEFINED}: relative bias is undefined if the truth cannot be told from 0.")
-    notes.append(" ".join(f"{COUNTS[key][0]}: {COUNTS[key][1]}." for key in counts))
+    notes.append(" ".join(f"{COUNTS[key][0]}: {COUNTS[key][1]}." for key in names if key in COUNTS))
+    notes.append(_counts_left_out(parts, names))
     notes.extend(note for part in parts for note in part.study.manifest.notes)
     return Table(
         separate_title(name) or title,
-        columns_of("Estimator", *(headers[column] for column in names)),
-        _rows(parts, names, texts, name_study=name_study),
+        (Column("" if options.across == "estimator" else "Estimator", numeric=False), *columns),
+        tuple(rows),
         tuple(dict.fromkeys(filter(None, notes))),
     )
+
+
+def _usual_columns(parts: Sequence[Part], with_bias: bool) -> list[str]:
+    several_truths = any(len(set(part.values("truth"))) > 1 for part in parts)
+    extras = {"truth": several_truths, "bias": with_bias}
+    return [*(name for name in extras if extras[name]), *PAPER_MEASURES, *_counts_needed(parts)]
+
+
+def _texts(
+    part: Part, layout: Crossed, names: Sequence[str], options: Tables
+) -> dict[int, dict[_Slot, str]]:
+    """What each row has in each column."""
+    manifest = part.study.manifest
+    printed = {
+        name: dict(zip(part.lines, _column_texts(part, name, options), strict=True))
+        for name in names
+    }
+    null = {at: is_null(manifest, manifest.lines[at]) for at in part.lines}
+    return {
+        row: {
+            _Slot(group, name, name == "power_pct" and null[at]): printed[name][at]
+            for group, at in lines.items()
+            for name in names
+        }
+        for row, lines in layout.rows.items()
+    }
+
+
+def _column_texts(part: Part, name: str, options: Tables) -> list[str]:
+    """An SE has its measure's decimals, and both get enough for a typical SE to show."""
+    values = part.values(name).tolist()
+    if name in COUNTS or name == "truth":
+        return list(map(printer(part, name), values))
+    least = 1 if options.columns and name in SHARES else 0
+    if not options.mcse:
+        return list(map(printer(part, name, least), values))
+    ses = part.values(f"{name}_mcse")
+    if (positive := ses[(ses > 0) & np.isfinite(ses)]).size:
+        least = max(least, -math.floor(math.log10(np.median(positive))))
+    show = printer(part, name, least)
+    decimals = max(least, _decimals(part, name))
+    return [
+        show(value) if math.isnan(se) else f"{show(value)} ({fixed(se, decimals)})"
+        for value, se in zip(values, ses.tolist(), strict=True)
+    ]
+
+
+def _counts_left_out(parts: Sequence[Part], names: Sequence[str]) -> str:
+    """Chosen columns must not hide that a measure rests on fewer replicates."""
+
+    def most(count: Callable[[Part], Floats]) -> int:
+        return int(max(count(part).max() for part in parts))
+
+    counts = {
+        "failed": (most(lambda part: part.values("failed")), "failed and are left out"),
+        "coverage_pct_n": (
+            most(lambda part: part.values("replications") - part.values("coverage_pct_n")),
+            "have no interval",
+        ),
+        "flagged": (most(lambda part: part.values("flagged")), "are used but were flagged"),
+    }
+    said = [f"up to {n} {words}" for key, (n, words) in counts.items() if n and key not in names]
+    return f"Of an estimator's replicates in one cell, {'; '.join(said)}." if said else ""
 
 
 def _rows(
@@ -169,12 +276,12 @@ def _counts_needed(parts: Sequence[Part]) -> list[str]:
     return [name for name, need in zip(COUNTS, needed, strict=True) if need]
 
 
-def _study_note(part: Part) -> str:
+def _study_note(part: Part, options: Tables) -> str:
     made = int((part.values("replications") + part.values("failed")).max())
     return joined(
         *truth_sentences(part.study, part.lines),
         _replications_sentence(part.study.manifest, made),
-        _precision_sentence(part),
+        MCSES_IN_BRACKETS if options.mcse else _precision_sentence(part, options.columns),
         by=" ",
     )
 
@@ -214,9 +321,10 @@ def _replications_sentence(manifest: Manifest, made: int) -> str:
     return f"{text}{shard}."
 
 
-def _precision_sentence(part: Part) -> str:
-    words = ("relative bias", "variance", "RMSE", "coverage")
-    largest = [np.fmax.reduce(part.values(f"{name}_mcse")) for name in PAPER_MEASURES]
+def _precision_sentence(part: Part, chosen: Sequence[str]) -> str:
+    names = [name for name in chosen or PAPER_MEASURES if name in part.measures]
+    words = [part.measures[name].in_a_sentence for name in names]
+    largest = [np.fmax.reduce(part.values(f"{name}_mcse")) for name in names]
     known = [
         f"{word} {significant(mcse, 2)}"
         for word, mcse in zip(words, largest, strict=True)

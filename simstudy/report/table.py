@@ -3,12 +3,18 @@
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import groupby
+
+from simstudy.report.mathematics import readable
 
 
 @dataclass(frozen=True)
 class Column:
+    """Neighbours with the same `group` stand under it, as a heading that spans them."""
+
     header: str
     numeric: bool = True
+    group: str = ""
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,12 @@ class Table:
         return [row for row in self.rows if not isinstance(row, Heading)]
 
 
+def spans(columns: Iterable[Column]) -> list[tuple[str, int]]:
+    """Each group and its number of columns, from left to right; none if no column has a group."""
+    runs = [(group, len(list(run))) for group, run in groupby(each.group for each in columns)]
+    return runs if any(group for group, _ in runs) else []
+
+
 def columns_of(first: str, *numeric: str) -> tuple[Column, ...]:
     return Column(first, numeric=False), *map(Column, numeric)
 
@@ -54,6 +66,11 @@ def filled(*tables: Table) -> list[Table]:
 
 
 def one_line(text: str) -> str:
+    """The text as any format but LaTeX shows it: on one line, with its mathematics in letters."""
+    return readable(without_controls(text))
+
+
+def without_controls(text: str) -> str:
     """The text without line breaks or control characters, which no format can show in a cell."""
     if text.isprintable():
         return text

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator, Sequence
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
 from rich.cells import cell_len, chop_cells
 from rich.console import Console
@@ -11,8 +11,10 @@ from rich.style import Style
 
 from simstudy.report.diagnostics import diagnostic_tables
 from simstudy.report.measures import assess
+from simstudy.report.published import agreement
+from simstudy.report.solutions import solution_tables
 from simstudy.report.study_tables import paper_tables
-from simstudy.report.table import Heading, Table, one_line
+from simstudy.report.table import Heading, Table, one_line, spans
 from simstudy.study.results import Results
 
 GAP = "  "
@@ -23,8 +25,11 @@ StyledLine = tuple[str, Style]
 
 def print_tables(studies: Sequence[Results], console: Console, title: str = "") -> None:
     assessed = [assess(results) for results in studies]
-    for table in (*paper_tables(assessed, title), *diagnostic_tables(assessed)):
+    solved = solution_tables([study.manifest for study in assessed])
+    for table in (*paper_tables(assessed, title), *solved, *diagnostic_tables(assessed)):
         print_table(table, console)
+    if sentence := agreement(assessed):
+        console.print(sentence, markup=False)
 
 
 def print_table(table: Table, console: Console) -> None:
@@ -47,7 +52,7 @@ def _lines(table: Table, room: int, rule: str) -> Iterator[StyledLine]:
     yield from ((line, BOLD) for line in _wrapped(table.title, room))
     body = table.body
     widths = [
-        max(cell_len(one_line(text)) for text in [*column.header.split(), "", *cells])
+        max(cell_len(one_line(text)) for text in [*one_line(column.header).split(), "", *cells])
         for column, *cells in zip(table.columns, *body, strict=True)
     ]
     for part in _parts(table, widths, room):
@@ -66,7 +71,11 @@ def _parts(table: Table, widths: list[int], room: int) -> list[dict[int, int]]:
     ]
     parts = [{0: least[0]}]
     for index in range(1, len(widths)):
-        if len(parts[-1]) > 1 and _extent(parts[-1]) + len(GAP) + least[index] > room:
+        needed, group = len(GAP) + least[index], table.columns[index].group
+        if group and group != table.columns[index - 1].group:  # keep a group together
+            members = (k for k, column in enumerate(table.columns) if column.group == group)
+            needed = sum(len(GAP) + least[k] for k in members)
+        if len(parts[-1]) > 1 and _extent(parts[-1]) + needed > room:
             parts.append({0: least[0]})
         parts[-1][index] = least[index]
     for part in parts:
@@ -89,6 +98,7 @@ def _part_lines(table: Table, part: dict[int, int], room: int, rule: str) -> Ite
 
     border = (rule * _extent(part), PLAIN)
     yield border
+    yield from ((line, BOLD) for line in _group_lines(table, part))
     headers = [_wrapped(table.columns[index].header, width)[::-1] for index, width in part.items()]
     for cells in reversed(list(zip_longest(*headers, fillvalue=""))):
         yield across(cells), BOLD
@@ -101,6 +111,16 @@ def _part_lines(table: Table, part: dict[int, int], room: int, rule: str) -> Ite
         others = [_wrapped(row[index], width) for index, width in part.items() if index]
         yield from ((across(cells), PLAIN) for cells in zip_longest(label, *others, fillvalue=""))
     yield border
+
+
+def _group_lines(table: Table, part: dict[int, int]) -> Iterator[str]:
+    widths, titles = iter(part.values()), []
+    for group, count in spans(table.columns[index] for index in part):
+        width = sum(islice(widths, count)) + len(GAP) * (count - 1)
+        titles.append((_wrapped(group, width)[::-1], width))
+    for texts in reversed(list(zip_longest(*(lines for lines, _ in titles), fillvalue=""))):
+        centred = (text.center(width) for text, (_, width) in zip(texts, titles, strict=True))
+        yield GAP.join(centred).rstrip()
 
 
 def _wrapped(text: str, width: int) -> list[str]:

@@ -13,6 +13,7 @@ from simstudy.report.latex import latex
 from simstudy.report.markdown import markdown
 from simstudy.report.measures import Performance, assess, summary_of
 from simstudy.report.published import published_frame, published_tables
+from simstudy.report.solutions import solution_tables
 from simstudy.report.spreadsheet import write_csv
 from simstudy.report.study_page import study_page
 from simstudy.report.study_tables import paper_tables
@@ -28,7 +29,7 @@ REPORT_NAMES = (
     "report.html",
     "figures",
 )
-DRAWN_FROM_MANIFEST = {"name", "title", "scenario_titles", "lines", "truths", "synthetic"}
+DRAWN_FROM_MANIFEST = {"name", "title", "scenario_titles", "lines", "truths", "synthetic", "tables"}
 
 
 def write_report(
@@ -50,7 +51,8 @@ def write_report(
             write_csv(_stacked(frame_of, having, assessed), out / name)
         else:
             (out / name).unlink(missing_ok=True)
-    tables = [*paper_tables(assessed, title), *diagnostic_tables(assessed)]
+    solved = solution_tables([study.manifest for study in assessed])
+    tables = [*paper_tables(assessed, title), *solved, *diagnostic_tables(assessed)]
     published = published_tables(assessed)
     write_text(out / "tables.md", markdown([*tables, *published]))
     write_text(out / "tables.tex", latex(tables))

@@ -97,7 +97,7 @@ def test_figures(tmp_path):
 
 
 def test_latex_source():
-    assert escape(r"a_b 5% $x$ \y") == r"a\_b 5\% \$x\$ \textbackslash{}y"
+    assert escape(r"a_b 5% $x \y") == r"a\_b 5\% \$x \textbackslash{}y"
     assert escape("é β≥Q₁ 最") == r"é $\beta$$\geq$Q\textsubscript{1} {[}U+6700{]}"
 
 

@@ -25,6 +25,8 @@ class Drawing:
     name: str
     caption: str
     figure: "Figure"
+    part: str = ""
+    """What the figure lacks, or which page it is. It is written on it, and ends its caption."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,9 @@ def keep_figures(
 
         captions: dict[str, str] = {}
         for drawing in draw():
-            captions[drawing.name] = drawing.caption
+            captions[drawing.name] = f"{drawing.caption} {drawing.part}".strip()
+            if drawing.part:
+                style.mark_part(drawing.figure, drawing.part)
             if synthetic:
                 style.mark_synthetic(drawing.figure)
             style.save_figure(drawing.figure, folder / drawing.name)

@@ -1,5 +1,6 @@
 """Measures across a grid, as a nested loop plot (Rücker and Schwarzer 2014)."""
 
+import math
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -22,7 +23,7 @@ from simstudy.report.figures.style import (
     series_styles,
 )
 from simstudy.report.figures.ticks import number_ticks
-from simstudy.report.glossary import glossary
+from simstudy.report.glossary import SHARES, glossary
 from simstudy.report.layout import (
     Cell,
     blocks,
@@ -36,13 +37,13 @@ from simstudy.report.layout import (
 )
 from simstudy.report.measures import Performance
 from simstudy.report.segments import Z_95
+from simstudy.report.table import one_line
 from simstudy.study.results import CellValue, Manifest
 
 MOST_MARKED_CELLS, MOST_SERIES, LEGEND_COLUMNS = 24, 12, 3
 CAPTION = (
     "Measures across the grid, whose values are below the panels. Where there is room, bars are "
-    "95% Monte Carlo intervals. A value far from the rest is left outside its panel. "
-    f"At most {MOST_SERIES} estimators are drawn."
+    "95% Monte Carlo intervals. A value far from the rest is left outside its panel."
 )
 LEFT, RIGHT, TITLE, PANEL, GAP, KEY_ROW, LEGEND_ROW = 0.95, 0.1, 0.25, 1.25, 0.15, 0.22, 0.17
 
@@ -50,23 +51,37 @@ LEFT, RIGHT, TITLE, PANEL, GAP, KEY_ROW, LEGEND_ROW = 0.95, 0.1, 0.25, 1.25, 0.1
 def grid_scenarios(manifest: Manifest) -> list[str]:
     """The scenarios that were run in more than one grid cell."""
     parts = blocks(manifest, lines_in(manifest, table_names([manifest])[0]))
-    return [name for name, own in grouped(parts, lambda block: block.scenario).items() if own[1:]]
+    by_scenario = grouped(parts, lambda block: block.scenario)
+    return [name for name, own in by_scenario.items() if len({b.place.cell for b in own}) > 1]
+
+
+def page_count(manifest: Manifest, scenario: str) -> int:
+    return math.ceil(len(_series(manifest, scenario)) / MOST_SERIES)
+
+
+def _series(manifest: Manifest, scenario: str) -> list[dict[Cell, int]]:
+    """For each estimator, its line in each cell."""
+    place, series = places(manifest), dict[str, dict[Cell, int]]()
+    for index in lines_in(manifest, table_names([manifest])[0]):
+        if (line := manifest.lines[index]).scenario == scenario:
+            series.setdefault(line.estimator, {})[place[index].cell] = index
+    return list(series.values())
 
 
 @house_style()
-def grid_plot(study: Performance, scenario: str, measures: Sequence[str]) -> Figure:
+def grid_plot(study: Performance, scenario: str, measures: Sequence[str], page: int = 0) -> Figure:
     """A panel for each measure, and a series for each estimator. Lines follow the last key,
     if its values are numbers in order. The study must have one estimand.
     """
     manifest = study.manifest
     place, known = places(manifest), glossary(manifest)
-    series: dict[str, dict[Cell, int]] = {}
-    for index in lines_in(manifest, table_names([manifest])[0]):
-        if (line := manifest.lines[index]).scenario == scenario:
-            series.setdefault(line.estimator, {})[place[index].cell] = index
-    drawn = list(series.values())[:MOST_SERIES]
+    drawn = _series(manifest, scenario)[page * MOST_SERIES :][:MOST_SERIES]
     cells = list(dict.fromkeys(cell for lines in drawn for cell in lines))
-    keys = [key for key in manifest.grid_keys if len({dict(c).get(key) for c in cells}) > 1]
+    keys = [
+        key
+        for key in dict.fromkeys(key for cell in cells for key, _ in cell)
+        if len({dict(c).get(key) for c in cells}) > 1
+    ]
     lines = np.array([[found.get(cell, -1) for cell in cells] for found in drawn])
     outer = [[dict(cell).get(key) for key in keys[:-1]] for cell in cells]
     breaks = [k for k in range(1, len(cells)) if outer[k] != outer[k - 1]]
@@ -82,7 +97,7 @@ def grid_plot(study: Performance, scenario: str, measures: Sequence[str]) -> Fig
         axes = sheet.axes(LEFT, top, WIDTH - LEFT - RIGHT, PANEL)
         values, mcses = (np.append(study.column(c), np.nan)[lines] for c in (name, f"{name}_mcse"))
         ends = values + np.multiply.outer([-Z_95, Z_95], np.nan_to_num(mcses, posinf=0))
-        ends = ends.clip(0, 100) if name == "coverage_pct" else ends
+        ends = ends.clip(0, 100) if name in SHARES else ends
         _draw(axes, values, ends, breaks, known[name].ideal, linked=linked)
         title: Looks = {"room": PANEL + GAP, "ha": "center", "rotation": 90}
         sheet.text(0.3, top + PANEL / 2, known[name].title, **title)
@@ -144,7 +159,7 @@ def _draw(
 
 def _draw_key(sheet: Sheet, key: str, cells: Sequence[Cell], top: float) -> None:
     """The key's value under each run of cells or, where those would not fit, a staircase."""
-    texts = [value_text(dict(cell).get(key, "")) for cell in cells]
+    texts = [one_line(value_text(dict(cell).get(key, ""))) for cell in cells]
     runs = [(text, len(list(members))) for text, members in groupby(texts)]
     width, middle = WIDTH - LEFT - RIGHT, top + KEY_ROW / 2
     step = width / len(cells)

@@ -14,26 +14,33 @@ MOST_LINES = 60
 MOST_BLOCKS = 12
 
 
-def shown_blocks(manifest: Manifest, *, all_tables: bool = False) -> list[Block]:
-    """The first table's lines, or all tables'. Of very many, the first grid cells."""
+def pages(manifest: Manifest, *, all_tables: bool = False) -> list[list[Block]]:
+    """The first table's lines, or all tables', as many to a page as fit. Cells stay whole."""
     tables = table_names([manifest])[: None if all_tables else 1]
+    found: list[list[Block]] = [[]]
     parts = blocks(manifest, lines_in(manifest, *tables))
-    shown: list[Block] = []
     for members in grouped(parts, lambda block: block.place).values():
-        if not _fits([*shown, *members]):
-            shown = shown or _first_that_fit(members)
-            break
-        shown += members
-    return sorted(shown, key=lambda block: tables.index(block.table))
+        for piece in [members] if _fits(members) else _pieces(members):
+            if not _fits([*found[-1], *piece]):
+                found.append([])
+            found[-1] += piece
+    return [sorted(page, key=lambda block: tables.index(block.table)) for page in found]
+
+
+def shown_blocks(manifest: Manifest, *, all_tables: bool = False) -> list[Block]:
+    return pages(manifest, all_tables=all_tables)[0]
 
 
 def _fits(parts: Sequence[Block]) -> bool:
     return len(parts) <= MOST_BLOCKS and len(lines_of(parts)) <= MOST_LINES
 
 
-def _first_that_fit(parts: Sequence[Block]) -> list[Block]:
-    whole = [part for count, part in enumerate(parts[:MOST_BLOCKS], 1) if _fits(parts[:count])]
-    return whole or [replace(parts[0], lines=parts[0].lines[:MOST_LINES])]
+def _pieces(parts: Sequence[Block]) -> list[list[Block]]:
+    return [
+        [replace(block, lines=block.lines[start : start + MOST_LINES])]
+        for block in parts
+        for start in range(0, len(block.lines), MOST_LINES)
+    ]
 
 
 def file_names(names: Collection[str]) -> list[str]:

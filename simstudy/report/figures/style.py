@@ -195,6 +195,13 @@ def mark_synthetic(figure: Figure) -> None:
 
 
 @house_style()
+def mark_part(figure: Figure, text: str) -> None:
+    """In the corner of the figure itself, which may be passed on without its caption."""
+    corner = 1 - 0.03 / figure.get_figwidth(), 0.01 / figure.get_figheight()
+    figure.text(*corner, text, color=GREY, size=6, style="italic", ha="right", va="bottom")
+
+
+@house_style()
 def save_figure(figure: Figure, stem: Path) -> None:
     """`stem.png` and `stem.pdf`, with no date or version in them."""
     canvas = FigureCanvasAgg(figure)

@@ -1,0 +1,35 @@
+"""The table of the parameters that were solved for."""
+
+from collections.abc import Sequence
+
+from simstudy.report.layout import cell_title, joined, key_name
+from simstudy.report.table import Table, columns_of
+from simstudy.study.results import Manifest
+
+
+def solution_tables(manifests: Sequence[Manifest]) -> list[Table]:
+    return [_table(each, name_study=len(manifests) > 1) for each in manifests if each.solutions]
+
+
+def _table(manifest: Manifest, name_study: bool) -> Table:
+    solutions = manifest.solutions
+    names = dict.fromkeys(name for each in solutions for name in each.values)
+    rows = tuple(
+        (
+            cell_title((key_name(manifest, key), value) for key, value in each.cell.items())
+            or "All",
+            *(f"{each.values[name]:#.5g}" if name in each.values else "" for name in names),
+        )
+        for each in solutions
+    )
+    equations = dict.fromkeys(
+        f"{key_name(manifest, name)} gives {equation}"
+        for each in solutions
+        for name, equation in each.equations.items()
+    )
+    return Table(
+        joined("Solved parameters", manifest.title if name_study else "", by=": "),
+        columns_of("Cell", *(key_name(manifest, name) for name in names)),
+        rows,
+        (f"{'; '.join(equations)}.",),
+    )
