@@ -210,6 +210,7 @@ def _annotated(estimate: Estimate, applied: Applied, request: Request) -> Estima
         influence=None,  # it is large, and there may be dozens of outcomes
         interval=estimate.interval or _interval_of_risks(estimate, applied, request),
         weights=first.weights,
+        sets=first.sets,
         score=fits.g() if first.score is None and "g" in fits.used else first.score,
         flags=(*flags, *(flag for each in applied.found for flag in each.flags)),
         details={**details, **first.details},

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simstudy.config.requests import Request
 from simstudy.core.data import Ints
@@ -35,15 +37,19 @@ def on_rows_kept(
 
     rows, limit, of_kept = fits.shared((Trimmed, population.limit), g, trim)
     found = work(replace(request, estimand=replace(estimand, population=population.whole)), of_kept)
-    weights = None
-    if found.weights is not None:
-        weights = np.zeros(data.n)
-        weights[rows] = found.weights
+
+    def in_all_rows(values: NDArray[Any]) -> NDArray[Any]:
+        spread = np.zeros(data.n, values.dtype)
+        spread[rows] = values
+        return spread
+
+    sets = found.sets
     trimmed = data.n - len(rows)
     note = f"trimming at {limit:.3g} left out {trimmed:,} of {data.n:,} rows"
     return replace(
         found,
-        weights=weights,
+        weights=None if found.weights is None else in_all_rows(found.weights),
+        sets=None if sets is None else lambda: in_all_rows(sets()),
         score=g,
         notes=(note, *found.notes),
         details={**found.details, "trim_limit": limit, "rows_trimmed": trimmed},

@@ -76,7 +76,7 @@ def notes_on(config: Config, entries: Sequence[Listed]) -> list[str]:
     for entry in entries:
         estimator = entry.request.estimator
         for remark in estimator.remarks(entry.request.models):
-            by_remark.setdefault(remark, {})[estimator.label or entry.name] = None
+            by_remark.setdefault(remark, {})[estimator.printed_name] = None
     chosen = {(entry.scenario, entry.name) for entry in entries}
     left_out = (why for scenario, name, why in _paired(config)[1] if (scenario, name) in chosen)
     return [

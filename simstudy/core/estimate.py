@@ -1,11 +1,13 @@
 """One estimand's estimate on one data set."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from simstudy.core.data import Floats
+import numpy as np
+
+from simstudy.core.data import Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +20,8 @@ class Estimate:
     df: the degrees of freedom of a t interval. The default gives a normal one.
     interval: limits of its own, in place of the estimate plus or minus so many SEs.
     effects, covariance: the effect on each outcome that the estimand combines, and theirs.
-    weights, score, flags, details: as in `Means`.
+    outcome_means: where it combines outcomes, the mean of each (rows) in each arm (columns).
+    weights, score, sets, flags, details: as in `Means`.
     notes: what a reader should know of a result that is sound.
     """
 
@@ -35,3 +38,10 @@ class Estimate:
     flags: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
+    sets: Callable[[], Ints] | None = None
+    outcome_means: Floats | None = None
+
+
+def mean_outcome_means(estimates: Sequence[Estimate]) -> Floats | None:
+    known = [each.outcome_means for each in estimates if each.outcome_means is not None]
+    return np.mean(known, axis=0) if known else None

@@ -1,6 +1,6 @@
 """What an estimator gives back: a mean for each arm, and how each row bears on them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -23,6 +23,7 @@ class Means:
     censoring_influence: further influence through a model of censoring, for a stacked SE.
     weights: each row's weight in a weighted or matched comparison, for balance checks.
     score: the score behind those weights, if it is not g.
+    sets: finds each row's matched set or stratum, from 1; 0 for a row that is in none.
     flags: reasons to count this result apart from the clean ones.
     details: further JSON-like facts, which are stored with the result.
     """
@@ -37,6 +38,7 @@ class Means:
     score: Floats | None = None
     flags: tuple[str, ...] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
+    sets: Callable[[], Ints] | None = None
 
     def take(self, means: slice) -> "Means":
         def taken(values: Floats | None) -> Floats | None:

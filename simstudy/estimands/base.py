@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from simstudy.core.data import Data, Floats
+from simstudy.estimands.e_values import EValueScale
 from simstudy.estimands.outcome import ONE_COLUMN, TIME_TO_EVENT, Outcome
 from simstudy.estimands.risk import Risk
 from simstudy.estimands.summaries import MEAN, Summary
@@ -44,6 +45,9 @@ class Estimand:
     """Whether exposure may vary in time."""
     collapsible: ClassVar[bool] = True
     """If not, an effect that is the same in every row still differs from the population's."""
+
+    e_value_scale: ClassVar[EValueScale | None] = None
+    """How it is put on the scale of a risk ratio, if it has an E-value."""
 
     @property
     def label(self) -> str:

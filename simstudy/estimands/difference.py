@@ -10,6 +10,7 @@ class Ate(Estimand):
     """The difference in mean outcome, or in risk by `at`; by default in everyone."""
 
     adapts_population = False
+    e_value_scale = "difference"
 
     @property
     def label(self) -> str:

@@ -90,6 +90,7 @@ class HazardRatio(Estimand):
     options: ClassVar[Mapping[str, bool]] = {"at": False, "ties": False}
     is_ratio = True
     takes_episodes = True
+    e_value_scale = "hazard_ratio"
 
     @property
     def label(self) -> str:

@@ -12,6 +12,7 @@ class RiskRatio(Estimand):
 
     words = "risk ratio"
     is_ratio = True
+    e_value_scale = "risk_ratio"
 
     def link(self, means: Floats) -> tuple[Floats, Floats]:
         return np.log(means), 1 / means
@@ -54,6 +55,7 @@ class OddsRatio(RiskRatio):
 
     words = "odds ratio"
     collapsible = False
+    e_value_scale = "odds_ratio"
 
     def link(self, means: Floats) -> tuple[Floats, Floats]:
         return logit(means), 1 / (means * (1 - means))

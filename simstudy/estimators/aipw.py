@@ -1,6 +1,8 @@
 """Augmented inverse probability weighting."""
 
 import math
+from collections.abc import Mapping
+from typing import ClassVar
 
 from simstudy.core.data import Data, Floats
 from simstudy.core.means import Means
@@ -22,6 +24,12 @@ class Aipw(AnyWeightsEstimator):
 
     predicts_curves = True
     weights_by_censoring = True
+    proper_name = "AIPW"
+    words = "augmented inverse probability weighting, which is doubly robust"
+    option_words: ClassVar[Mapping[str, str]] = {
+        "normalise=True": "weights normalised in each arm",
+        "normalise=False": "weights not normalised",
+    }
 
     def estimate(self, data: Data, fits: Fits) -> Means:
         q, weighting, target = fits.predicted(), self.weights(fits), fits.target()

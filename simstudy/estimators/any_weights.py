@@ -1,7 +1,7 @@
 """What the estimators that can use any kind of weights share."""
 
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -29,6 +29,18 @@ class AnyWeightsEstimator(WeightedEstimator):
     """`propensity` inverts g. `entropy` and `cbps` balance the terms of g's formula exactly."""
     cap: Annotated[Number, Field(ge=0.5, lt=1)] | None = None
     """Lower the weights above this quantile to it."""
+
+    option_words: ClassVar[Mapping[str, str]] = {
+        "weighting=entropy": "the weights found by entropy balancing",
+        "weighting=cbps": "the weights from a covariate balancing propensity score",
+        "cap": "the weights capped at their {} quantile",
+    }
+
+    @property
+    def printed_name(self) -> str:
+        if self.weighting == PROPENSITY or self.label or self.name:
+            return super().printed_name
+        return f"{super().printed_name} ({self.weighting} weights)"
 
     def refusal(self, estimand: Estimand) -> str | None:
         if self.weighting != PROPENSITY and estimand.population.untrimmed.needs_score:

@@ -10,7 +10,8 @@ from simstudy.core.data import Data, Floats
 from simstudy.core.errors import Location, SettingError
 from simstudy.core.estimate import Estimate
 from simstudy.core.means import Means, SeForm
-from simstudy.core.settings import AnyCase, Count, Integer, Method, Several, Text, described
+from simstudy.core.phrases import Phrased
+from simstudy.core.settings import AnyCase, Count, Integer, Several, Text, described
 from simstudy.estimands.base import Estimand
 from simstudy.estimands.curves import CurveSummary
 from simstudy.estimands.options import EstimandOptions
@@ -36,14 +37,14 @@ def _validate_cross_fit(given: Any) -> int | str:
     return {"auto": "auto", "none": "none", "false": "none"}.get(word) or validate_folds(given)
 
 
-class Estimator(Method):
+class Estimator(Phrased):
     """The options of a method, and the function that applies it."""
 
     method: str
     name: Text | None = None
     """Its name in results; by default the method's."""
     label: Text | None = None
-    """Its name in printed tables; by default `name`."""
+    """Its name in printed tables; by default `name`, or else the method's, such as IPTW."""
     table: Text = "main"
     """The title of a separate table to print it in, or `none` to leave it to summary.csv."""
     estimand: Several[EstimandOptions] = ()
@@ -94,9 +95,46 @@ class Estimator(Method):
     formula_role: ClassVar[Role] = "q"
     """What a formula among its own options is a model of."""
 
+    proper_name: ClassVar[str] = ""
+    """What tables and figures call it. Subclasses do not inherit it."""
+
+    option_words: ClassVar[Mapping[str, str]] = {
+        "cross_fit=none": "no cross-fitting",
+        "cross_fit": "cross-fitting (folds: {})",
+        "repeats": "the median taken over {} random splits",
+        "trim=crump": "trimming of the propensity score at Crump's limit",
+        "trim": "trimming of rows whose propensity score was within {} of 0 or 1",
+        "truncate": "the propensity score truncated at {}",
+        "bounds": "the outcome bounded by {}",
+        "exact": "exact agreement in {}",
+        "se=corrected": (
+            "a sandwich estimator that allows for the fitting of any parametric models, with a "
+            "small-sample correction and t intervals"
+        ),
+        "se=stacked": "the sandwich of the stacked estimating equations, with normal intervals",
+        "se=robust": "a sandwich estimator that takes any weights as known, with normal intervals",
+        "se=classical": "a formula that assumes a constant variance, with normal intervals",
+    }
+
     @property
     def title(self) -> str:
         return self.name or self.method
+
+    @property
+    def printed_name(self) -> str:
+        return self.label or self.name or vars(type(self)).get("proper_name") or self.method
+
+    def phrase(self) -> str:
+        """The method and its options, to follow "estimated by"."""
+        of_se = {"se", "bootstrap", "bootstrap_refit"}
+        skip = {"method", "code", *of_se, *PRESENTATION, *RESOLVED_APART}
+        return self._phrase(f"the method {self.method}", skip)
+
+    def se_phrase(self) -> str:
+        """What follows "standard errors came from"."""
+        if self.bootstrap:
+            return f"{self.bootstrap:,} bootstrap resamples"
+        return self.option_phrase("se") or f"the {self.se} form"
 
     @abstractmethod
     def estimate(self, data: Data, fits: Fits) -> Means | Estimate:

@@ -18,6 +18,11 @@ class Bcm(Matching):
 
     uses = ("q", "g")
     weights_only = False
+    proper_name = "BCM"
+    words = (
+        "bias-corrected matching: {matches}:1 matching with replacement on {distance}, after "
+        "which the outcome model adjusts each match for the differences that remain"
+    )
 
     def correction(self, fits: Fits) -> OutcomeModel:
         if self.per_arm is not None or isinstance(fits.models["q"], DefaultOutcomeModel):

@@ -20,6 +20,8 @@ class Crude(Estimator):
     uses = ()
     weights_only = True
     takes_row_weights = True
+    proper_name = "Unadjusted"
+    words = "comparing the arms without adjustment"
 
     def estimate(self, data: Data, fits: Fits) -> Means:
         means = fits.summarised(data.sampling_weights)

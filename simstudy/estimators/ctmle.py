@@ -52,6 +52,11 @@ class Ctmle(Estimator):
     populations = (ALL,)
     gains_by_cross_fitting = True
     formula_role = "g"
+    proper_name = "C-TMLE"
+    words = (
+        "collaborative targeted maximum likelihood estimation, which chooses the terms of a "
+        "logistic propensity score by cross-validation"
+    )
 
     def refusal(self, estimand: Estimand) -> str | None:
         if estimand.is_ratio:

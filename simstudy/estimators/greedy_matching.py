@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
@@ -59,6 +59,22 @@ class GreedyMatching(MatchingEstimator):
         "the bootstrap is not valid for greedy matching: a resample's copies of one control undo "
         "matching without replacement."
     )
+    proper_name = "Greedy matching"
+    words = (
+        "greedy matching of up to {matches} controls to each treated row on {score}, within a "
+        "caliper of {caliper} {caliper_scale}"
+    )
+    option_words: ClassVar[Mapping[str, str]] = {
+        "score=propensity": "the propensity score",
+        "score=disease_risk": "a disease risk score",
+        "score=unexposed_risk": "a disease risk score fitted to the controls",
+        "caliper_scale=logit_sd": "SDs of its logit (or of the score, if it has no logit)",
+        "caliper_scale=sd": "SDs",
+        "caliper_scale=probability": "in its own units",
+        "share_controls=False": "no control used twice",
+        "weighted=False": "every matched row counted once",
+        "se=robust": "a sandwich estimator clustered by matched set, with normal intervals",
+    }
 
     def roles(self, estimand: Estimand) -> tuple[Role, ...]:
         return ("g",) if self.score == "propensity" else ("q",)
@@ -102,7 +118,8 @@ class GreedyMatching(MatchingEstimator):
         else:
             means = replace(means, clusters=sets.sets)
         details = {**sets.counts, "caliper_width": sets.width, **means.details}
-        return replace(means, weights=weights, score=score, flags=_flags(sets), details=details)
+        means = replace(means, weights=weights, sets=lambda: sets.sets)
+        return replace(means, score=score, flags=_flags(sets), details=details)
 
     def _score(self, fits: Fits) -> Floats:
         if self.score == "propensity":

@@ -19,6 +19,8 @@ class Iptw(AnyWeightsEstimator):
     uses = ("g",)
     weights_only = True
     weights_by_censoring = True
+    proper_name = "IPTW"
+    words = "inverse probability of treatment weighting, normalised in each arm"
 
     def estimate(self, data: Data, fits: Fits) -> Means:
         weighting = self.weights(fits)

@@ -1,6 +1,7 @@
 """What every kind of matching shares."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import ClassVar
 
 from simstudy.core.data import Floats
 from simstudy.core.errors import Location
@@ -18,6 +19,16 @@ class MatchingEstimator(Estimator):
     """Match only rows that agree in these columns. A row with no such match is left out."""
 
     robust_se_takes_clusters = False
+    option_words: ClassVar[Mapping[str, str]] = {
+        "se=corrected": (
+            "an influence function that allows for the matching and any fitted score, with a "
+            "small-sample correction and t intervals"
+        ),
+        "se=stacked": (
+            "an influence function that allows for the matching and any fitted score, with normal"
+            " intervals"
+        ),
+    }
 
     def refusal(self, estimand: Estimand) -> str | None:
         if len(estimand.arms) < 2:

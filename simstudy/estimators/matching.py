@@ -1,6 +1,6 @@
 """Matching with replacement, on the propensity score or on the covariates."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, ClassVar, Literal
 
@@ -49,6 +49,15 @@ class Matching(MatchingEstimator):
     bootstrap_refusal = (
         "the bootstrap is not valid for matching with replacement (Abadie and Imbens 2008)."
     )
+    proper_name = "Matching"
+    words = (
+        "{matches}:1 nearest-neighbour matching on {distance}, with replacement and keeping ties"
+    )
+    option_words: ClassVar[Mapping[str, str]] = {
+        "distance=propensity": "the logit of the propensity score",
+        "distance=mahalanobis": "the Mahalanobis distance",
+        "se=robust": "the estimator of Abadie and Imbens (2006), with normal intervals",
+    }
 
     def roles(self, estimand: Estimand) -> tuple[Role, ...]:
         return tuple(role for role in self.uses if role != "g" or self.distance == "propensity")
@@ -73,6 +82,7 @@ class Matching(MatchingEstimator):
             means,
             influence=None,
             weights=matches.weights,
+            sets=matches.sets,
             flags=unmatched_flags(left_out, left_out + int(target.total), "rows have no match"),
             details={**means.details, **({"rows_unmatched": left_out} if self.exact else {})},
         )

@@ -23,6 +23,11 @@ class Regression(Estimator):
     predicts_curves = True
     has_classical_se = True
     takes_row_weights = True
+    proper_name = "Regression"
+    words = (
+        "standardisation (the g-formula), which averages the predicted outcomes under each "
+        "treatment"
+    )
 
     def roles(self, estimand: Estimand) -> tuple[Role, ...]:
         return ("q", "g") if estimand.population.needs_score else ("q",)

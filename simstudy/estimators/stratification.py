@@ -1,6 +1,8 @@
 """Stratification on the propensity score."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -31,6 +33,11 @@ class Stratification(Estimator):
     weights_only = True
     weights_by_censoring = True
     takes_row_weights = True
+    proper_name = "Stratification"
+    words = "stratification at quantiles of the propensity score"
+    option_words: ClassVar[Mapping[str, str]] = {
+        "strata": "{} strata",
+    }
 
     def refusal(self, estimand: Estimand) -> str | None:
         if len(estimand.arms) < 2:
@@ -52,4 +59,5 @@ class Stratification(Estimator):
             means = replace(means, influence=influence, leverage=strata.shares_of_cell)
         left_out, size = strata.counts["rows_outside_strata"], int(np.count_nonzero(members))
         flags = unmatched_flags(left_out, size, "rows lie in strata that lack an arm")
-        return replace(means, weights=strata.values, flags=flags, details=strata.counts)
+        means = replace(means, weights=strata.values, sets=lambda: strata.numbers + 1)
+        return replace(means, flags=flags, details=strata.counts)

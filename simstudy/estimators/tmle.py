@@ -1,7 +1,8 @@
 """Targeted maximum likelihood estimation."""
 
 import math
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -40,6 +41,13 @@ class Tmle(WeightedEstimator):
     floor: Annotated[Number, Field(ge=0, lt=0.5)] | None = None
     """The least P(A | W) in either arm. By default 5 / (sqrt(n) ln n), or a quarter of the arm's
     share of the rows if that is less; none if g is truncated or there is one epsilon."""
+
+    proper_name = "TMLE"
+    words = "targeted maximum likelihood estimation, which is doubly robust"
+    option_words: ClassVar[Mapping[str, str]] = {
+        "fluctuation": "a {} fluctuation",
+        "floor": "a floor of {} on the probability of each arm",
+    }
 
     def refusal(self, estimand: Estimand) -> str | None:
         if self.variant == "one_epsilon" and (estimand.is_ratio or estimand.population != ALL):

@@ -4,7 +4,7 @@ import inspect
 import json
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import fields, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -35,6 +35,11 @@ class UserEstimator(Estimator):
     """Columns that it reads besides the treatment, outcome and covariates."""
 
     takes_row_weights = True
+    option_words: ClassVar[Mapping[str, str]] = {
+        "se=corrected": "the method's own code",
+        "se=stacked": "the method's own code",
+        "se=robust": "the method's own code",
+    }
 
     def roles(self, estimand: Estimand) -> tuple[Role, ...]:
         return self.models

@@ -1,7 +1,8 @@
 """Regression weighted by the inverse probability of treatment."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from simstudy.core.data import Data
 from simstudy.core.means import Means
@@ -38,6 +39,15 @@ class Wls(AnyWeightsEstimator):
 
     uses = ("g",)
     models_outcome_itself = True
+    proper_name = "WLS"
+    words = (
+        "regression of the outcome on the treatment and covariates, weighted by the inverse "
+        "probability of treatment"
+    )
+    option_words: ClassVar[Mapping[str, str]] = {
+        "terms": "the terms {}",
+        "link": "a {} link",
+    }
 
     def estimate(self, data: Data, fits: Fits) -> Means:
         weighting = self.weights(fits)

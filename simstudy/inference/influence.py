@@ -94,13 +94,23 @@ class JointMeans:
         influence = None
         if self.influence is not None:
             influence = (gradients[:, None] @ self.influence)[:, 0]
-        has_means = not estimand.summary.is_relative and len(effects) == 1
-        means = tuple(self.values[0].tolist()) if has_means else None
+        means = None
+        if not estimand.summary.is_relative:
+            means = tuple(np.dot(estimand.outcome_weights, self.values).tolist())
         value, se, total, covariance = _weighted_sum(estimand, effects, influence)
         df = self.df
         if self.heavy_tails and total is not None:
             df = min(df, satterthwaite_df(total))
-        return Estimate(value, se, means, total, df, effects=effects, covariance=covariance)
+        return Estimate(
+            value,
+            se,
+            means,
+            total,
+            df,
+            effects=effects,
+            covariance=covariance,
+            outcome_means=self.values if len(effects) > 1 else None,
+        )
 
 
 def combined(estimates: Sequence[Estimate], estimand: Estimand) -> Estimate:

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from simstudy.core.data import Floats
 from simstudy.core.estimate import Estimate
@@ -21,6 +21,19 @@ def interval(estimate: Estimate, level: float) -> tuple[float, float]:
         return float(low), float(high)
     reach = quantile(level, estimate.df) * estimate.se
     return estimate.value - reach, estimate.value + reach
+
+
+def p_value(value: float, low: float, high: float, level: float, df: float = math.inf) -> float:
+    """The two-sided p-value of no effect, which is under 1 - level just if the interval excludes 0.
+
+    The SE is read from the interval's side that faces 0. For a symmetric interval this is the
+    usual t or z test.
+    """
+    reach = value - low if value > 0 else high - value
+    if not reach > 0:
+        return math.nan
+    statistic = -abs(value) / reach * quantile(level, df)
+    return float(2 * (ndtr(statistic) if math.isinf(df) else stdtr(df, statistic)))
 
 
 def risk_interval(

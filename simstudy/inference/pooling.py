@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from simstudy.core.estimate import Estimate
+from simstudy.core.estimate import Estimate, mean_outcome_means
 
 
 def pool(estimates: Sequence[Estimate], complete_df: float = math.inf) -> Estimate:
@@ -31,6 +31,7 @@ def pool(estimates: Sequence[Estimate], complete_df: float = math.inf) -> Estima
         math.sqrt(total),
         tuple(np.mean(means, axis=0).tolist()) if means else None,
         df=df,
+        outcome_means=mean_outcome_means(estimates),
         effects=effects.mean(axis=0) if len(effects) else None,
         covariance=within.mean(axis=0) + (1 + 1 / m) * np.cov(effects.T)
         if len(within) == m

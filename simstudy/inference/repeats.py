@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from simstudy.core.data import Floats
-from simstudy.core.estimate import Estimate
+from simstudy.core.estimate import Estimate, mean_outcome_means
 
 
 def median_of(estimates: Sequence[Estimate]) -> Estimate:
@@ -37,6 +37,7 @@ def median_of(estimates: Sequence[Estimate]) -> Estimate:
         df=float(np.median([each.df for each in estimates])),
         interval=tuple((value + se * np.median(reaches, axis=0)).tolist()) if reaches else None,
         effects=effects,
+        outcome_means=mean_outcome_means(middle),
         covariance=np.mean(covariances, axis=0) if covariances else None,
         flags=tuple(dict.fromkeys(flag for each in estimates for flag in each.flags)),
         details={**estimates[0].details, "sd_between_repeats": float(values.std(ddof=1))},

@@ -12,6 +12,7 @@ from pydantic import PlainSerializer, PlainValidator, ValidationInfo
 from simstudy.core.data import Floats, Ints, Table
 from simstudy.core.errors import FitError, Location
 from simstudy.core.means import SeForm
+from simstudy.core.phrases import Phrased
 from simstudy.core.seeds import Seed, digest
 from simstudy.core.settings import Method, described
 from simstudy.formula.design import Design
@@ -90,7 +91,7 @@ def finite(predictions: Floats) -> Floats:
     return predictions
 
 
-class Learner(Method):
+class Learner(Phrased):
     """The options of a learner, and the function that fits it."""
 
     learner: str
@@ -102,6 +103,14 @@ class Learner(Method):
     gives_probabilities: ClassVar[bool] = False
     """Whether predictions of a 0/1 target stay within [0, 1]."""
 
+    option_words: ClassVar[Mapping[str, str]] = {
+        "formula": "the terms {}",
+        "per_arm": "a separate fit in each arm",
+        "folds": "cross-validation (folds: {})",
+        "settings": "the settings {}",
+        "search": "a cross-validated search of {}",
+    }
+
     @abstractmethod
     def fit(self, task: Task) -> Fit: ...
 
@@ -111,6 +120,10 @@ class Learner(Method):
     def describe(self) -> str:
         """The learner and its chosen options, for reports."""
         return described(self.learner, self, skip={"learner"})
+
+    def phrase(self) -> str:
+        """The learner and its options, to follow "estimated by"."""
+        return self._phrase(f"the learner {self.learner}", {"learner", "code"})
 
     @cached_property
     def fingerprint(self) -> str:

@@ -1,5 +1,6 @@
 """Boosted trees for a 0/1 target, stopped where the covariates balance best."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 import numpy as np
@@ -36,6 +37,15 @@ class Boosting(Learner):
     stop: Annotated[Literal["balance", "none"], AnyCase] = "balance"
 
     gives_probabilities: ClassVar[bool] = True
+
+    words = (
+        "gradient boosting of up to {trees} trees of {splits} splits, at a learning rate of "
+        "{shrinkage}, {stop}"
+    )
+    option_words: ClassVar[Mapping[str, str]] = {
+        "stop=balance": "stopped where the covariates were best balanced",
+        "stop=none": "not stopped early",
+    }
 
     def fit(self, task: Task) -> Fit:
         if not is_binary(task.target):

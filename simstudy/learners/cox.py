@@ -20,6 +20,8 @@ class Cox(HazardLearner):
     Its curves are product limits of Breslow's hazard, so it takes ties as Breslow (1974) does.
     """
 
+    words = "Cox regression"
+
     def fit_hazard(self, task: Task, time: Floats, leaves_first: Bools | None) -> FittedHazard:
         sets = RiskSets.of(time, task.target == 1, task.weights)
         if leaves_first is not None:

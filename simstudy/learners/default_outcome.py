@@ -29,6 +29,11 @@ class DefaultOutcomeModel(Glm):
     Whole numbers from 0 may be counts or scores, so get a Poisson model if that fits them better.
     """
 
+    words = (
+        "linear regression (logistic for a binary outcome; Poisson for a count that it fitted "
+        "better), fitted in each arm as far as the arms' sizes allowed"
+    )
+
     def fit(self, task: Task) -> Fit:
         fit, y = super().fit(task), task.target
         if y.min() < 0 or y.max() <= 1 or (y != y.round()).any():

@@ -29,6 +29,8 @@ class Gam(Glm):
     df: Annotated[Count, Field(le=MOST_SPLINE_DF)] = 3
     """Each spline's degrees of freedom."""
 
+    words = "an additive model of natural cubic splines ({df} degrees of freedom each)"
+
     def design(self, task: Task) -> Design:
         terms = expand(self.formula, task.predictors, task.treatment)
         curved = frozenset(each for each in terms.factors if self.is_continuous(each, task.table))
@@ -44,6 +46,10 @@ class GamInteractions(Gam):
     """As `gam`, with the product of each two terms too. In those the predictors enter linearly."""
 
     pairwise = True
+    words = (
+        "an additive model of natural cubic splines ({df} degrees of freedom each) and pairwise "
+        "products"
+    )
 
 
 @lru_cache(maxsize=64)

@@ -49,6 +49,8 @@ class GeneralisedLinear(Learner):
 class Ols(GeneralisedLinear):
     """Least squares: E[Y] = x'b."""
 
+    words = "linear regression"
+
     def family(self, target: Floats) -> Family:
         return GAUSSIAN
 
@@ -57,12 +59,14 @@ class OlsInteractions(Ols):
     """Least squares on the terms and all their pairwise products."""
 
     pairwise = True
+    words = "linear regression on the terms and all their pairwise products"
 
 
 class Logistic(GeneralisedLinear):
     """Logistic regression: logit E[Y] = x'b. A Y between 0 and 1 makes it quasi-binomial."""
 
     gives_probabilities = True
+    words = "logistic regression"
 
     def family(self, target: Floats) -> Family:
         _require_shares(target, "logistic")
@@ -73,6 +77,7 @@ class Probit(GeneralisedLinear):
     """Probit regression: E[Y] = Phi(x'b), where Phi is the standard normal distribution."""
 
     gives_probabilities = True
+    words = "probit regression"
 
     def family(self, target: Floats) -> Family:
         _require_shares(target, "probit")
@@ -91,6 +96,8 @@ class Poisson(GeneralisedLinear):
     No SE takes the variance to equal the mean: `se: classical` is the quasi-Poisson one.
     """
 
+    words = "Poisson regression"
+
     def family(self, target: Floats) -> Family:
         if target.min() < 0:
             raise FitError(f"a Poisson model needs values of 0 or more, not {target.min():.3g}")
@@ -101,6 +108,7 @@ class Glm(GeneralisedLinear):
     """Logistic regression for a 0/1 target, and least squares for any other (R's SL.glm)."""
 
     gives_probabilities = True
+    words = "linear regression (logistic for a binary variable)"
 
     def family(self, target: Floats) -> Family:
         return BINOMIAL if is_binary(target) else GAUSSIAN
@@ -110,10 +118,16 @@ class GlmInteractions(Glm):
     """As `glm`, on the terms and all their pairwise products (R's SL.glm.interaction)."""
 
     pairwise = True
+    words = (
+        "linear regression (logistic for a binary variable) on the terms and all their pairwise "
+        "products"
+    )
 
 
 class Gamma(GeneralisedLinear):
     """Gamma regression: log E[Y] = x'b."""
+
+    words = "gamma regression on the log scale"
 
     def family(self, target: Floats) -> Family:
         if target.min() <= 0:

@@ -43,6 +43,7 @@ class Lasso(ScikitLearner):
     """
 
     standardises_target = True
+    words = "the lasso"
 
     @model_validator(mode="after")
     def _has_one_penalty_at_most(self) -> Self:

@@ -13,6 +13,7 @@ class Mean(Learner):
     """The sample mean."""
 
     gives_probabilities = True
+    words = "the sample mean"
 
     @property
     def parametric(self) -> bool:

@@ -36,6 +36,7 @@ class Mlp(ScikitLearner):
     """
 
     standardises_target = True
+    words = "a feed-forward neural network"
 
     def new_estimator(self, binary: bool) -> Any:
         from sklearn.neural_network import MLPClassifier, MLPRegressor

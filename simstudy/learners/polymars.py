@@ -72,6 +72,8 @@ class Polymars(Learner):
         4.0, description="The cost of a term in the GCV; more gives smaller models."
     )
 
+    words = "multivariate adaptive regression splines (polymars)"
+
     def fit(self, task: Task) -> Fit:
         if task.table.n == 0:
             raise FitError("polymars has no rows to fit")

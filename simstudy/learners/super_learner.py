@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -40,6 +40,13 @@ class SuperLearner(Learner):
     folds: Folds = 10
 
     gives_probabilities = True
+    words = "a super learner of {library}"
+    option_words: ClassVar[Mapping[str, str]] = {
+        "library=None": (
+            "a generalised linear model, additive splines with pairwise products, and adaptive "
+            "regression splines (for a binary variable, additive splines alone)"
+        ),
+    }
 
     @model_validator(mode="after")
     def _formulas_belong_to_members(self) -> Any:

@@ -27,6 +27,11 @@ class TwoPart(Learner):
     off_mass: Member
     distance: Member
 
+    words = (
+        "a two-part model: {off_mass} for whether the value differed from {mass}, and {distance} "
+        "for how far"
+    )
+
     @model_validator(mode="before")
     @classmethod
     def _default_parts(cls, given: Any, info: ValidationInfo) -> Any:

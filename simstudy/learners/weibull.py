@@ -26,6 +26,8 @@ class Weibull(HazardLearner):
 
     fits_shape: ClassVar[bool] = True
 
+    words = "Weibull regression"
+
     def fit_hazard(self, task: Task, time: Floats, leaves_first: Bools | None) -> FittedHazard:
         event, weights = task.target, np.ones(len(time)) if task.weights is None else task.weights
         if (time[event == 1] <= 0).any():
@@ -71,6 +73,7 @@ class Exponential(Weibull):
     """The hazard is exp(a + x'b) at all times."""
 
     fits_shape = False
+    words = "exponential regression"
 
 
 @dataclass(frozen=True, eq=False)

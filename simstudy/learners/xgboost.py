@@ -36,6 +36,7 @@ class Xgboost(ScikitLearner):
 
     standardises_target = True
     revision = 3
+    words = "gradient-boosted trees (XGBoost)"
 
     def new_estimator(self, binary: bool) -> Any:
         try:

@@ -69,6 +69,18 @@ class Matches:
     def weights(self) -> Floats:
         return read_only(self.focal + self.uses)
 
+    def sets(self) -> Ints:
+        """Each row's set, or 0 if it is in none. Rows that share a match are in one set."""
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        ends = np.concatenate([pairs.connections() for pairs in self.pairs.values()], axis=1)
+        graph = coo_array((np.ones(ends.shape[1]), tuple(ends)), shape=(self.n, self.n))
+        components = connected_components(graph, directed=False)[1]
+        matched, sets = np.unique(ends), np.zeros(self.n, np.intp)
+        sets[matched] = 1 + np.unique(components[matched], return_inverse=True)[1]
+        return sets
+
     def seen_from(self, arm: int, values: Floats) -> Floats:
         """Each row of `values`, with the other arm's focal rows given their matches' mean."""
         seen = values.copy()

@@ -33,6 +33,19 @@ class Neighbours:
     def size(self) -> Floats:
         return self._profile_sizes[self.row_profiles]
 
+    def connections(self) -> Ints:
+        """Pairs of rows, as columns, that together join each row to all of its neighbours."""
+        near, far = self.links
+        first_row = self.rows[np.unique(self.row_profiles, return_index=True)[1]]
+        first_of_pool = self.pool[np.unique(self.pool_profiles, return_index=True)[1]]
+        used = np.isin(self.pool_profiles, far)
+        pairs = (
+            [self.rows, first_row[self.row_profiles]],
+            [first_row[near], first_of_pool[far]],
+            [self.pool[used], first_of_pool[self.pool_profiles[used]]],
+        )
+        return np.concatenate(pairs, axis=1)
+
     def shares(self) -> Floats:
         """For each of the pool, the sums of 1/m and 1/m^2 over the rows of m neighbours with it."""
         (near, far), count = self.links, self.pool_profiles.max() + 1

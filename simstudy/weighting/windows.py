@@ -20,6 +20,14 @@ class Windows:
     def size(self) -> Ints:
         return np.asarray(self.bounds[1] - self.bounds[0])
 
+    def connections(self) -> Ints:
+        """Pairs of rows, as columns, that together join each row to all of its neighbours."""
+        start, stop = self.bounds
+        opened, closed = (np.bincount(each, minlength=len(self.pool)) for each in (start, stop - 1))
+        with_next = np.flatnonzero((opened - closed).cumsum())
+        along = [self.pool[with_next], self.pool[with_next + 1]]
+        return np.concatenate([[self.rows, self.pool[start]], along], axis=1)
+
     def shares(self) -> Floats:
         """For each of the pool, the sums of 1/m and 1/m^2 over the rows of m neighbours with it."""
         return window_shares(self.bounds, len(self.pool))
