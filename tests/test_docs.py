@@ -42,6 +42,14 @@ def test_tutorial(tmp_path, monkeypatch):
     assert abs(bias["wrong", "regression"]) > 3 * abs(bias["wrong", "tmle"])
 
 
+def test_weighting(tmp_path, monkeypatch):
+    found = follow("weighting.md", tmp_path, monkeypatch)["found"].estimates
+    assert "left out" in found["message"][1]
+    study = pd.read_csv(tmp_path / "results" / "weighting" / "summary.csv").set_index("estimator")
+    assert study["bias"].idxmax() == "capped"
+    assert study["empirical_se"].idxmax() == "true_score"
+
+
 def test_a_new_estimator_appears_in_every_table_and_figure(tmp_path, monkeypatch):
     from matplotlib.text import Text
 

@@ -30,6 +30,10 @@ def impute(
     spread. A derived column is computed from its imputed sources, and is itself imputed only in
     the rows where they leave it without a value.
     """
+    if TRUE_SCORE in data.columns:  # which no real analysis could impute from
+        seen = {name: data[name] for name in data.columns if name != TRUE_SCORE}
+        completed = impute(replace(data, columns=seen), missing, options, model, seed)
+        return completed.assign(TRUE_SCORE, data[TRUE_SCORE])
     _refuse_unseen(data, missing)
     if model.outcome and model.outcome.time in data.columns:
         data = replace(data, time=model.outcome.time)

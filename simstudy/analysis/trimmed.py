@@ -32,7 +32,7 @@ def on_rows_kept(
     def trim() -> tuple[Ints, float, SharedFits]:
         kept, limit = population.kept(fits.score().probabilities, data.sampling_weights)
         if not len(rows := np.flatnonzero(kept)):
-            raise FitError(f"no row has a g between {limit:.3g} and {1 - limit:.3g}. Lower `trim`")
+            raise FitError(f"no row has a g between {limit:g} and {1 - limit:g}. Lower `trim`")
         return rows, limit, SharedFits(data.take(rows), shared.seed.child("trim"), shared.inherited)
 
     rows, limit, of_kept = fits.shared((Trimmed, population.limit), g, trim)

@@ -6,6 +6,7 @@ from simstudy.config.designs import SamplingColumns
 from simstudy.config.estimands import check_estimands
 from simstudy.config.model import Config
 from simstudy.config.names import with_patterns_expanded
+from simstudy.config.oracle import check_oracle
 from simstudy.config.requests import Listed, columns_used, listed, methods_in, model_location
 from simstudy.core.code import Code
 from simstudy.core.errors import Location, SettingError, located, unknown
@@ -16,6 +17,7 @@ from simstudy.generating.process import Process
 from simstudy.learners.base import Learner
 from simstudy.learners.hazard import HazardLearner
 from simstudy.learners.mean import Mean
+from simstudy.learners.oracle import Oracle
 from simstudy.weighting.populations import ALL
 
 
@@ -59,7 +61,7 @@ def lacks_covariates(config: Config) -> bool:
     """Whether they are left unsaid, though some model would then silently adjust for nothing."""
 
     def needs_them(method: Estimator | Learner) -> bool:
-        if isinstance(method, Learner) and (method.members() or isinstance(method, Mean)):
+        if isinstance(method, Learner) and (method.members() or isinstance(method, Mean | Oracle)):
             return False
         options = dict(method)
         formulas = (options[key] for key in ("formula", "terms") if key in options)
@@ -233,6 +235,8 @@ def _check_kind_of_model(config: Config, entry: Listed, role: str) -> None:
 
 
 def _check_learner(config: Config, learner: Learner, role: str, place: Location) -> None:
+    if isinstance(learner, Oracle):
+        check_oracle(config, role, place)
     if role == "g" and learner.per_arm:
         raise SettingError("a model of the treatment cannot be fitted in each arm.", *place)
     if learner.formula:

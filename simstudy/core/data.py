@@ -17,6 +17,8 @@ Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
 
 TWO_ARMS = ("control", "treated")
+TRUE_SCORE = " true score"
+"""The column of a replicate that `g: oracle` reads. No variable can have this name."""
 
 
 @dataclass(frozen=True, eq=False)

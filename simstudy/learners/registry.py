@@ -24,6 +24,7 @@ from simstudy.learners.glm import (
 from simstudy.learners.lasso import Lasso
 from simstudy.learners.mean import Mean
 from simstudy.learners.mlp import Mlp
+from simstudy.learners.oracle import Oracle
 from simstudy.learners.polymars import Polymars
 from simstudy.learners.super_learner import SuperLearner
 from simstudy.learners.two_part import TwoPart
@@ -41,6 +42,7 @@ LEARNERS: dict[str, type[Learner]] = {
     "gam_interactions": GamInteractions,
     "gamma": Gamma,
     "mean": Mean,
+    "oracle": Oracle,
     "two_part": TwoPart,
     "ols_interactions": OlsInteractions,
     "glm_interactions": GlmInteractions,

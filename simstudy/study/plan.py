@@ -15,6 +15,7 @@ from simstudy.config.designs import SamplingColumns
 from simstudy.config.load import CellConfig, Loaded
 from simstudy.config.model import Config, Missing
 from simstudy.config.names import with_patterns_expanded
+from simstudy.config.oracle import oracle_place
 from simstudy.config.requests import (
     Listed,
     Request,
@@ -24,14 +25,16 @@ from simstudy.config.requests import (
     select,
     treated_outcomes_only,
 )
-from simstudy.core.data import Data, Table
+from simstudy.core.data import TRUE_SCORE, Data, Table
 from simstudy.core.errors import InputError, SettingError, located
 from simstudy.core.memory import usable_memory
 from simstudy.core.seeds import Seed, digest
+from simstudy.generating.draw import Draw
 from simstudy.generating.process import Process
 from simstudy.study.cohorts import Cohorts
 from simstudy.study.results import Line, Solution
 from simstudy.study.solving import Problem, solution_of, with_solution
+from simstudy.study.true_score import check_true_score
 from simstudy.study.truth import Target, check_roles
 
 REVISION = 2
@@ -53,18 +56,21 @@ class Cell:
     missing: Missing | None
     imputation: ImputationModel
     treated_outcomes_only: bool
+    needs_true_score: bool
     conditions: Conditions
     requests: dict[str, Request]
 
+    def draw(self, replication: int) -> Draw:
+        return self.process.draw(self.seed.child(replication, "data"), self.process.generate.n)
+
     def table(self, replication: int) -> Table:
         """Every variable of one replicate."""
-        return self.process.draw(
-            self.seed.child(replication, "data"), self.process.generate.n
-        ).observed()
+        return self.draw(replication).observed()
 
     def data(self, replication: int) -> Data:
         """What its analysis sees."""
-        table = self.table(replication)
+        draw = self.draw(replication)
+        table = draw.observed()
         self.check_gaps(table)
         data = Data(
             {name: table[name] for name in self.columns},
@@ -74,6 +80,8 @@ class Cell:
             outcome=self.outcome,
             covariates=self.covariates,
         )
+        if self.needs_true_score:
+            data = data.assign(TRUE_SCORE, draw.probabilities(self.treatment)[1])
         return with_sampling(data, table, self.sampling)
 
     def check_gaps(self, table: Table) -> None:
@@ -145,6 +153,7 @@ def plan(
             identity = own.identity
             cell = cells[identity] = cells.get(identity, own).joined(own)
             pilot = process.draw(Seed("pilot"), process.fixed_size or PILOT_ROWS)
+            check_true_score(source.config, process, pilot)
             entries = select(listed(source.config), scenarios, estimators)
             notes += notes_on(source.config, entries)
             for entry, target, definition in _entries(source, own, entries):
@@ -226,6 +235,7 @@ def _cell(source: CellConfig, process: Process) -> Cell:
         missing=config.missing,
         imputation=ImputationModel.of(config),
         treated_outcomes_only=treated_outcomes_only(entry.request for entry in listed(config)),
+        needs_true_score=oracle_place(config) is not None,
         conditions=Conditions(
             config.level,
             config.time_limit,

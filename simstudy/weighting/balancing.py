@@ -9,13 +9,13 @@ from simstudy.core.data import Floats, Table
 from simstudy.core.errors import FitError
 from simstudy.formula.design import Design
 from simstudy.kernels.cholesky import factorise, solve
-from simstudy.learners.likelihood import MOST_STEPS, SURE_DESCENT
+from simstudy.learners.likelihood import MOST_STEPS
 from simstudy.learners.model_matrix import ModelMatrix
 from simstudy.learners.solved_glm import inverse_root
 
 SOLVED, NEARLY_SOLVED = 1e-10, 1e-6
 """Imbalances in SDs. Where balance needs some weights to be 0, only the second may be reached."""
-LONGEST_MOVE = 20.0
+LONGEST_RISE = 20.0
 LEAST_SHARE_OF_BLAME = 0.25
 MOST_NAMED = 5
 
@@ -63,7 +63,7 @@ class ExponentialTilt:
         lower = factorise(gram, np.ones(matrix.width, dtype=bool))
         kept = lower.diagonal() > 0
         spreads = np.sqrt(np.maximum(gram.diagonal() / size, 1e-300))
-        weights, coefficients = base, np.zeros(matrix.width)
+        weights, exponents, coefficients = base, np.zeros(matrix.n), np.zeros(matrix.width)
         for _ in range(MOST_STEPS):
             shortfall = totals - matrix.transposed_times(signs * weights)
             imbalance = np.abs(shortfall) / (size * spreads)
@@ -71,9 +71,10 @@ class ExponentialTilt:
                 break
             step = solve(lower, shortfall)
             move = signs * matrix.times(step)
-            share = _descending_share(weights, move, totals.dot(step))
+            share = _descending_share(weights, move)
             coefficients += share * step
-            weights = weights * np.exp(share * move)
+            exponents += share * move
+            weights = base * np.exp(exponents)
             lower = factorise(matrix.gram(weights), kept)
         if imbalance.max() < NEARLY_SOLVED:
             return cls(matrix, signs, weights, inverse_root(lower))
@@ -94,9 +95,12 @@ class ExponentialTilt:
         return self.weights * self.matrix.squared_lengths(self.information_root)
 
 
-def _descending_share(weights: Floats, move: Floats, gain: float) -> float:
-    longest = np.abs(move).max()
-    share = min(1.0, LONGEST_MOVE / max(move.max(), LONGEST_MOVE))
-    while share * longest > SURE_DESCENT and weights.dot(np.expm1(share * move)) > share * gain:
+def _descending_share(weights: Floats, move: Floats) -> float:
+    """A share of the Newton step that gains a quarter of what its slope promises (Armijo)."""
+    longest, slope = np.abs(move).max(), weights.dot(move * move)
+    share = LONGEST_RISE / max(move.max(), LONGEST_RISE)
+    while share * longest > 1:
+        if weights.dot(np.expm1(share * move) - share * move) <= 0.75 * share * slope:
+            break
         share /= 2
     return float(share)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.optimize import linprog
 
 from simstudy.core.sampling import Sampling
 from simstudy.weighting.quantiles import RankedValues
@@ -108,6 +109,18 @@ def test_infeasible_balance_names_the_covariates(kind, weighting):
     assert result.status == "failed"
     named = result.message.split("can balance ")[1].split(", as ")[0]
     assert sorted(named.split(", ")) == names
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(st.integers(0, 9999))
+def test_entropy_balancing_fails_only_where_a_linear_programme_finds_no_weights(seed):
+    rng = np.random.default_rng(seed)
+    z, a = rng.normal(size=(3, 40)), np.arange(40) < 20
+    x = np.array([np.exp(2 * z[0]), z[1] + 1.5 * a, z[2] > 1])
+    feasible = linprog(np.zeros(20), A_eq=[np.ones(20), *x[:, ~a]], b_eq=[1, *x[:, a].mean(axis=1)])
+    data = data_from({"cost": 1e5 * x[0], "year": 2000 + x[1], "W": x[2], "A": a, "Y": z.sum(0)})
+    result = found(data, {"method": "iptw", "weighting": "entropy"}, population="treated")
+    assert (result.status == "ok") == feasible.success
 
 
 def test_a_level_that_the_population_lacks_gets_no_weight():
