@@ -10,7 +10,7 @@ from simstudy.analysis.imputation_model import ImputationModel
 from simstudy.analysis.imputation_terms import ROWS_PER_NAMED_COLUMN, further_blocks, main_width
 from simstudy.analysis.sources import Computed, with_sources
 from simstudy.config.model import Missing
-from simstudy.core.data import Bools, Data, Ints
+from simstudy.core.data import TRUE_SCORE, Bools, Data, Ints
 from simstudy.core.errors import FitError
 from simstudy.core.seeds import Seed
 
