@@ -32,10 +32,7 @@ def with_repeats(
     def repeat(index: int) -> Attempts:
         its = SharedFits(shared.data, shared.seed.child("repeat", index), shared.inherited)
         found = {request: work(request, its) for request in counts if index < counts[request]}
-        return {
-            request: replace(each, weights=None, score=None) if isinstance(each, Estimate) else each
-            for request, each in found.items()
-        }
+        return {request: _without_rows(each) for request, each in found.items()}
 
     def combined(request: Request) -> Estimate | Failure:
         own = [each[request] for each in repeats if request in each]
@@ -44,3 +41,10 @@ def with_repeats(
 
     repeats = [first, *mapper(repeat, range(1, max(counts.values())))]
     return first | {request: combined(request) for request in counts}
+
+
+def _without_rows(found: Estimate | Failure) -> Estimate | Failure:
+    """Only the first split's weights are reported, and there may be hundreds."""
+    if isinstance(found, Failure):
+        return found
+    return replace(found, weights=None, score=None, sets=None)

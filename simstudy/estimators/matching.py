@@ -124,7 +124,7 @@ class Matching(MatchingEstimator):
             return ScoreDistance(finite_logit(g), self.tolerance, groups)
         if not (data.covariates or self.exact):
             raise FitError("Mahalanobis matching needs `covariates`")
-        return MahalanobisDistance(data.w, self.tolerance, groups)
+        return MahalanobisDistance.of(data.w, self.tolerance, groups)
 
 
 def _trend(data: Data, matches: Matches) -> MatchedTrend:

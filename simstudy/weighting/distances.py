@@ -78,49 +78,47 @@ class ScoreDistance:
 
 @dataclass(frozen=True, eq=False)
 class MahalanobisDistance:
-    """(x - y)' S^-1 (x - y), where S is the covariance of the `terms` over all rows.
+    """(x - y)' S^-1 (x - y), where S is the covariance of the covariates over all rows.
 
-    `terms` has a row for each row of data. One that depends on earlier ones is left out.
+    `places` has each row's coordinates, in which the distance is Euclidean. They are uncorrelated
+    and of variance 1, but for the last, which sets the groups apart.
     """
 
-    terms: Floats
+    places: Floats
     tolerance: float
-    groups: Ints | None = None
+    groups: Ints | None
 
-    @cached_property
-    def coordinates(self) -> Floats:
-        """Uncorrelated terms of variance 1, as rows, in which the distance is Euclidean."""
-        varying = self.terms[:, np.ptp(self.terms, axis=0) > 0]
-        if not varying.size:
-            return np.zeros((1, len(varying)))
-        centred = (varying - varying.mean(axis=0)).T
-        covariance = centred.dot(centred.T) / (len(varying) - 1)
-        lower = factorise(covariance, np.ones(len(centred), dtype=bool))
-        return np.asarray(inverse_root(lower)[lower.diagonal() > 0].dot(centred))
+    @classmethod
+    def of(cls, covariates: Floats, tolerance: float, groups: Ints | None) -> "MahalanobisDistance":
+        """A column of `covariates` that depends on earlier ones is left out."""
+        n, centred = len(covariates), covariates - covariates.mean(axis=0)
+        covariance = np.eye(covariates.shape[1] + 1)  # with room for the last coordinate
+        covariance[:-1, :-1] = centred.T.dot(centred) / (n - 1)
+        lower = factorise(covariance, np.append(np.ptp(covariates, axis=0) > 0, True))
+        root = inverse_root(lower)[lower.diagonal() > 0, :-1]
+        places = centred.dot(root.T)
+        if groups is not None:
+            diameter = np.linalg.norm(np.ptp(places, axis=0))
+            places[:, -1] = groups * (diameter + math.sqrt(tolerance) + 1)
+        return cls(places, tolerance, groups)
 
     def nearest(
         self, rows: Ints, pool: Ints, count: int, across_groups: bool = False
     ) -> Neighbours:
         (points, row_profiles), (others, pool_profiles) = self._distinct(rows), self._distinct(pool)
-        groups = np.zeros(len(self.terms), np.intp) if self.groups is None else self.groups
+        groups = np.zeros(len(self.places), np.intp) if self.groups is None else self.groups
         group_size = np.bincount(groups[others], minlength=groups.max() + 1)[groups[points]].mean()
-        check_search_size(len(points), group_size, len(self.coordinates))
+        check_search_size(len(points), group_size, self.places.shape[1] - 1)
         options = np.bincount(pool_profiles), count, self.tolerance + ROUNDING
-        links = np.hstack([*nearest_links(self._places[points], self._places[others], *options)])
+        links = np.hstack([*nearest_links(self.places[points], self.places[others], *options)])
         if not across_groups:
             links = links[:, groups[points[links[0]]] == groups[others[links[1]]]]
         return Neighbours(rows, pool, row_profiles, pool_profiles, links)
 
     def trend_terms(self, weights: Floats) -> Floats:
-        return np.vstack([self.coordinates, self.coordinates**2])
-
-    @cached_property
-    def _places(self) -> Floats:
-        """The coordinates by row, and one more that sets the groups apart."""
-        if self.groups is None:
-            return np.ascontiguousarray(self.coordinates.T)
-        step = np.linalg.norm(np.ptp(self.coordinates, axis=1)) + math.sqrt(self.tolerance) + 1
-        return np.column_stack([*self.coordinates, self.groups * step])
+        """The coordinates, and their squared length."""
+        coordinates = self.places[:, :-1].T
+        return np.vstack([coordinates, np.einsum("ji,ji->i", coordinates, coordinates)])
 
     def _distinct(self, rows: Ints) -> tuple[Ints, Ints]:
         """One row of each profile among these, and each row's profile."""
@@ -129,7 +127,7 @@ class MahalanobisDistance:
 
     @cached_property
     def _profiles(self) -> Ints:
-        return _profiles(self._places)
+        return _profiles(self.places)
 
 
 def _profiles(matrix: Floats) -> Ints:

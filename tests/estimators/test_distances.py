@@ -39,7 +39,7 @@ def test_matches_are_those_of_a_search_of_all_pairs(seed, width, count, toleranc
             near = pool[squares[row, pool] <= reach]
             uses[near] += 1 / len(near)
             focal[row] = 1
-    distances = [MahalanobisDistance(x, tolerance, groups)]
+    distances = [MahalanobisDistance.of(x, tolerance, groups)]
     if width == 1:
         distances.append(ScoreDistance(x[:, 0], tolerance, groups))
     for distance in distances:
