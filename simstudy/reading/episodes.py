@@ -54,8 +54,10 @@ def start_stop(episodes: Episodes, ids: Ints, time: Floats) -> StartStop:
     """Split each follow-up (0, time] where exposure changes (Therneau and Grambsch 2000, ch. 3).
 
     An event on the very day that an episode begins counts as unexposed: the prescription may be
-    its result. A patient with no prescription is unexposed throughout, and one with no follow-up
-    has no row.
+    its result. A patient with no prescription is unexposed throughout.
+
+    If some follow-up ends on day 0, every patient also has the stretch (-1, 0], since all are at
+    risk on that day. It is exposed if an episode began on or before it, and has not ended.
     """
     first, beyond = (np.searchsorted(episodes.ids, ids, side) for side in ("left", "right"))
     # With k episodes there are 2k + 1 stretches, of which the odd ones are exposed.
@@ -69,4 +71,10 @@ def start_stop(episodes: Episodes, ids: Ints, time: Floats) -> StartStop:
     start = np.where(step == 0, 0, np.roll(stop, 1))
     kept = np.flatnonzero(start < stop)
     row, stop = row[kept], stop[kept]
-    return StartStop(row, start[kept], stop, step[kept] & 1 == 1, stop == time[row])
+    start, exposed = start[kept], step[kept] & 1 == 1
+    if (time == 0).any():
+        firsts, everyone = row.searchsorted(np.arange(len(ids))), np.arange(len(ids))
+        on_day_0 = np.isin(ids, episodes.ids[(episodes.begin <= 0) & (episodes.end >= 0)])
+        row, exposed = np.insert(row, firsts, everyone), np.insert(exposed, firsts, on_day_0)
+        start, stop = np.insert(start, firsts, -1), np.insert(stop, firsts, 0)
+    return StartStop(row, start, stop, exposed, stop == time[row])

@@ -29,7 +29,7 @@ def test_prescriptions_less_than_the_gap_apart_are_one_episode(options, expected
 
 
 def exposed_on(day, days, gap, supply, ever):
-    before, after = [d for d in days if d < day], [d for d in days if d >= day]
+    before, after = [d for d in days if d < max(day, 1)], [d for d in days if d >= max(day, 1)]
     if not before:
         return False
     return ever or day <= max(before) + supply or min(after, default=np.inf) - max(before) < gap
@@ -52,11 +52,12 @@ def test_rows_agree_with_a_day_by_day_twin(prescriptions, followed, lengths, eve
         for row, start, stop, exposed, final in zip(*vars(split).values(), strict=True)
         for day in range(int(start) + 1, int(stop) + 1)
     ]
+    everyone_has_day_0 = (time == 0).any()
     days = {patient: [day for who, day in prescriptions if who == patient] for patient in ids}
     assert ours == [
         (row, day, exposed_on(day, days[patient], gap, supply, ever), day == end)
         for row, (patient, end) in enumerate(followed)
-        for day in range(1, end + 1)
+        for day in range(0 if everyone_has_day_0 else 1, end + 1)
     ]
 
 
