@@ -76,6 +76,8 @@ def check_available(config: Config) -> None:
     for place, method in methods_in(config):
         with located(*place):
             method.check_available()
+            if config.sampling_weights and isinstance(method, Learner) and place[0] != "generate":
+                method.check_takes_weights()
 
 
 def check_model_sizes(config: Config) -> None:

@@ -10,7 +10,9 @@ from simstudy.core.data import Bools, Floats
 from simstudy.kernels.jit import kernel
 
 
-def ks_means(rows: NDArray[np.uint32], is_new: Bools, treated: Bools, odds: Floats) -> Floats:
+def ks_means(
+    rows: NDArray[np.uint32], is_new: Bools, treated: Bools, sampling_weights: Floats, odds: Floats
+) -> Floats:
     """The mean over covariates of the widest gap between the arms' distribution functions.
 
     Each column of `odds` is one score p, which weights the treated by 1/p and controls by
@@ -18,7 +20,7 @@ def ks_means(rows: NDArray[np.uint32], is_new: Bools, treated: Bools, odds: Floa
     """
     p, scores = len(rows), odds.shape[1]
     weights, total = np.empty_like(odds), np.zeros(scores)
-    _signed_weights(treated, odds, np.zeros((2, scores)), weights)
+    _signed_weights(treated, sampling_weights, odds, np.zeros((2, scores)), weights)
     for covariate in range(p):
         widest = np.zeros(scores)
         _widest_gaps(rows[covariate], is_new[covariate], weights, np.zeros(scores), widest)
@@ -27,13 +29,17 @@ def ks_means(rows: NDArray[np.uint32], is_new: Bools, treated: Bools, odds: Floa
 
 
 @kernel(_nrt=False)
-def _signed_weights(treated: Bools, odds: Floats, totals: Floats, weights: Floats) -> None:
+def _signed_weights(
+    treated: Bools, sampling_weights: Floats, odds: Floats, totals: Floats, weights: Floats
+) -> None:
     """Fill in weights that sum to 1 over the treated and to -1 over the controls."""
     n, scores = odds.shape
     for row in range(n):
         arm = int(treated[row])
         for score in range(scores):
-            weight = 1 + (1 / odds[row, score] if arm else odds[row, score])
+            weight = sampling_weights[row] * (
+                1 + (1 / odds[row, score] if arm else odds[row, score])
+            )
             weights[row, score] = weight
             totals[arm, score] += weight
     for row in range(n):

@@ -9,6 +9,7 @@ from simstudy.kernels.balance import ks_means
 from simstudy.kernels.blocks import cut_into_blocks
 from simstudy.kernels.boosting import grow, replay, trace
 from simstudy.kernels.boosting_state import Leaves, Rows, Survey, Tallies, Trees
+from simstudy.kernels.boosting_weighted import grow_weighted
 
 WORK_PER_CALL = 50_000_000
 """Rows x columns x splits x trees in one call. Ctrl-C is noticed only between calls."""
@@ -19,9 +20,13 @@ BATCH = 32
 class Ensemble:
     """Room for `trees` trees on these rows, of which `grown` exist so far."""
 
-    def __init__(self, matrix: Floats, treated: Bools, trees: int, splits: int) -> None:
+    def __init__(
+        self, matrix: Floats, treated: Bools, trees: int, splits: int, weights: Floats | None = None
+    ) -> None:
         self.columns = _columns(matrix)
-        self.first_odds = float(treated.sum() / (~treated).sum())
+        self.weights = np.ones(len(treated)) if weights is None else weights
+        self.is_weighted = weights is not None
+        self.first_odds = float(self.weights[treated].sum() / self.weights[~treated].sum())
         self.blocks = cut_into_blocks(self.columns, treated)
         self.rows = Rows.starting(treated, self.first_odds)
         self.survey = Survey.empty(self.blocks)
@@ -34,7 +39,11 @@ class Ensemble:
         """Add trees until there are `count`, and return the fitted odds."""
         state = self.blocks, self.rows, self.leaves, self.tallies, self.survey, self.trees
         for first, stop in self._calls(self.grown, count, self.columns):
-            grow(*state, first, stop, shrinkage, min_leaf)
+            options = first, stop, shrinkage, min_leaf
+            if self.is_weighted:
+                grow_weighted(self.blocks, self.rows, self.weights, self.trees, *options)
+            else:
+                grow(*state, *options)
         self.grown = count
         return self.rows.odds.copy()
 
@@ -62,7 +71,7 @@ class Ensemble:
         """The mean KS distance between the weighted arms, for each column of fitted odds."""
         rows = self.blocks.rows.reshape(self.columns.shape)
         is_new = self.blocks.is_new.reshape(self.columns.shape)
-        return ks_means(rows, is_new, self.rows.treated, np.ascontiguousarray(odds))
+        return ks_means(rows, is_new, self.rows.treated, self.weights, np.ascontiguousarray(odds))
 
     def _calls(self, first: int, stop: int, columns: Floats) -> Iterator[tuple[int, int]]:
         p, n = columns.shape

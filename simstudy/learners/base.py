@@ -35,6 +35,11 @@ class Task:
     weights: Floats | None = None
     """Each row's weight in the loss, if they differ."""
 
+    @property
+    def relative_weights(self) -> Floats | None:
+        """With a mean of 1, so that their units change no penalty or least size of a leaf."""
+        return None if self.weights is None else self.weights / self.weights.mean()
+
     def design(self, formula: Formula | None, pairwise: bool = False) -> Design:
         """The model's columns, without an intercept."""
         return Design.fit(expand(formula, self.predictors, self.treatment), self.table, pairwise)
@@ -139,6 +144,9 @@ class Learner(Phrased):
     def tuned_once(self) -> bool:
         """Whether a study should search on one data set, and use that fit's `refit` for all."""
         return False
+
+    def check_takes_weights(self) -> None:
+        """Raises InputError if its fit cannot weight the rows."""
 
     def members(self) -> "Mapping[Location, Learner]":
         """The learners that this one wraps, by their place among its options."""

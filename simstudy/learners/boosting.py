@@ -27,6 +27,8 @@ class Boosting(Learner):
     `stop: balance` keeps the number of trees whose weights, 1/p and 1/(1 - p), give the lowest
     Kolmogorov-Smirnov distance between the arms, averaged over the model's columns (McCaffrey,
     Ridgeway and Morral 2004). `stop: none` keeps all the trees.
+
+    Sampling weights enter every sum and distance, but `min_leaf` counts rows.
     """
 
     learner: Literal["boosting"] = "boosting"
@@ -57,7 +59,9 @@ class Boosting(Learner):
         from simstudy.kernels.ensemble import Ensemble  # numba is slow to import
 
         design = task.design(self.formula)
-        ensemble = Ensemble(design.matrix(task.table), treated, self.trees, self.splits)
+        ensemble = Ensemble(
+            design.matrix(task.table), treated, self.trees, self.splits, task.relative_weights
+        )
         if self.stop == "balance":
             count, odds, ks_mean = self._stop_on_balance(ensemble)
         else:

@@ -90,7 +90,8 @@ class _Contest:
         used = subsample(rows, train, budget / self.full_budget, self.seed)
         try:
             trained = self.train(rows.take(used), self.candidates[candidate])
-            return -squared_error(rows.y[test], trained.predict(rows.x[test]))
+            held_out = rows.take(test)
+            return -squared_error(held_out.y, trained.predict(held_out.x), held_out.weights)
         except Exception as error:
             if depends_on_machine(error):
                 raise

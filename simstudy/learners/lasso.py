@@ -27,11 +27,11 @@ SOLVER_SETTINGS = ("max_iter", "gradient_tol")
 DENSE_ABOVE = 0.3  # the share of entries stored; from here glum's sparse copies take more room
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class PenalisedRows(Rows):
-    """`weights` multiply the penalty: each column's SD, or 0 for the treatment."""
+    """`penalty_factors` multiply the penalty: each column's SD, or 0 for the treatment."""
 
-    weights: Floats
+    penalty_factors: Floats
 
 
 class Lasso(ScikitLearner):
@@ -86,20 +86,26 @@ class Lasso(ScikitLearner):
     def encode(self, task: Task) -> tuple[Encoder, Rows]:
         design = task.design(self.formula)
         encoding, free = Encoding.fit(design, task.table), _treatment_columns(design, task)
-        weights = np.array([scale.sd * (scale.index not in free) for scale in encoding.scales])
         encoder = partial(encoding.sparse, dtype=float)
-        return encoder, PenalisedRows(**vars(rows_of(task, encoder)), weights=weights)
+        rows, sds = rows_of(task, encoder), np.array([scale.sd for scale in encoding.scales])
+        if rows.weights is not None:
+            shares = rows.weights / len(rows.y)
+            sds = np.sqrt(rows.x.power(2).T @ shares - (rows.x.T @ shares) ** 2)
+        factors = sds * [scale.index not in free for scale in encoding.scales]
+        return encoder, PenalisedRows(**vars(rows), penalty_factors=factors)
 
     def choose(self, task: Task, rows: Rows) -> Choice:
         path = self._penalties(rows)
         briers = np.zeros(len(path))
         for train, test in folds_of(task, self.folds):
+            held_out = rows.take(test)
+            error = partial(squared_error, held_out.y, weights=held_out.weights)
             if np.ptp(rows.y[train]) == 0:  # every penalty would predict that one value
-                briers += squared_error(rows.y[test], rows.y[train[:1]]) / len(rows.y)
+                briers += error(rows.y[train[:1]]) / len(rows.y)
                 continue
-            (training, restore), held_out = standardised(rows.take(train)), rows.take(test)
+            training, restore = standardised(rows.take(train))
             for step, fit in enumerate(map(restore, self._path(training, path, task.seed))):
-                briers[step] += squared_error(held_out.y, fit.predict(held_out.x)) / len(rows.y)
+                briers[step] += error(fit.predict(held_out.x)) / len(rows.y)
         return Choice(path[int(briers.argmin())], float(briers.min()))
 
     def train(self, rows: Rows, settings: Values, seed: Seed) -> Trained:
@@ -118,7 +124,7 @@ class Lasso(ScikitLearner):
         """Each fit starts from the last (Friedman, Hastie and Tibshirani 2010)."""
         assert isinstance(rows, PenalisedRows)
         solver = {name: self.settings[name] for name in self.settings.keys() - PENALTIES}
-        model = self.configured(rows.binary, {**solver, "P1": rows.weights}, seed)
+        model = self.configured(rows.binary, {**solver, "P1": rows.penalty_factors}, seed)
         model.warm_start &= rows.x.shape[1] > 1  # glum cannot warm-start a single column
         x = rows.x.toarray() if rows.x.nnz > DENSE_ABOVE * np.prod(rows.x.shape) else rows.x
         separated = (SEPARATION,) * (rows.binary and bool(np.isin(_null_fit(rows), (0, 1)).any()))
@@ -126,7 +132,7 @@ class Lasso(ScikitLearner):
         for penalty in path:
             alpha = penalty["alpha"] if "alpha" in penalty else 1 / (penalty["C"] * len(rows.y))
             with calling(model) as flags:
-                model.set_params(alpha=alpha).fit(x, rows.y)
+                model.set_params(alpha=alpha).fit(x, rows.y, sample_weight=rows.weights)
             predict = partial(_predict, rows.binary, model.intercept_, model.coef_.copy())
             fits.append(Trained(predict, separated or tuple(flags)))
         return fits
@@ -149,18 +155,21 @@ def _treatment_columns(design: Design, task: Task) -> set[int]:
 
 def _null_fit(rows: PenalisedRows) -> Floats:
     """The fit at an infinite penalty: the mean, in each arm if there is a treatment."""
-    arm = (rows.x[:, rows.weights == 0].getnnz(axis=1) > 0).astype(int)
-    return np.asarray(np.bincount(arm, rows.y)[arm] / np.bincount(arm)[arm])
+    arm = (rows.x[:, rows.penalty_factors == 0].getnnz(axis=1) > 0).astype(int)
+    weights = np.ones(len(arm)) if rows.weights is None else rows.weights
+    return np.asarray(np.bincount(arm, weights * rows.y)[arm] / np.bincount(arm, weights)[arm])
 
 
 def _useful_range(rows: Rows) -> Range:
     """Down from max_j |x_j'(y - null fit)| / (n sd_j), the least alpha that drops every column."""
     assert isinstance(rows, PenalisedRows)
-    n, penalised = len(rows.y), rows.weights > 0
-    residuals = (rows.y - _null_fit(rows)) / (1 if rows.binary else rows.y.std())
-    slopes = np.abs(rows.x.T @ residuals)[penalised] / (n * rows.weights[penalised])
+    n, penalised = len(rows.y), rows.penalty_factors > 0
+    residuals = (rows.y - _null_fit(rows)) / (1 if rows.binary else rows.sd)
+    if rows.weights is not None:
+        residuals *= rows.weights
+    slopes = np.abs(rows.x.T @ residuals)[penalised] / (n * rows.penalty_factors[penalised])
     top = rounded(slopes.max(initial=1e-6))
     # With little data for each column, light penalties are slow to solve and never win.
     information = min(rows.y.sum(), n - rows.y.sum()) if rows.binary else n
-    plenty = information > 10 * len(rows.weights)
+    plenty = information > 10 * len(rows.penalty_factors)
     return Range(low=rounded(top * (1e-3 if plenty else 1e-2)), high=top, log=True)

@@ -54,7 +54,7 @@ class Mlp(ScikitLearner):
             if network.early_stopping and network.solver != "lbfgs":
                 _fit_to_best_epoch(network, rows, seed)
             else:
-                _fit_batches_to(network, rows).fit(rows.x, rows.y)
+                _fit_batches_to(network, rows).fit(rows.x, rows.y, sample_weight=rows.weights)
         # Only for lbfgs is `max_iter` a limit that should not be reached.
         return Trained(
             partial(_predict, network), tuple(flags) if network.solver == "lbfgs" else ()
@@ -79,7 +79,7 @@ def _fit_to_best_epoch(network: Any, rows: Rows, seed: Seed) -> None:
     _fit_batches_to(network, training)
     least, waited, best = np.inf, 0, None
     for _ in range(network.max_iter):
-        network.partial_fit(training.x, training.y)
+        network.partial_fit(training.x, training.y, sample_weight=training.weights)
         loss = _loss(held_out, _predict(network, held_out.x))
         waited = 0 if loss < least * (1 - network.tol) else waited + 1
         if best is None or loss < least:
@@ -92,7 +92,7 @@ def _fit_to_best_epoch(network: Any, rows: Rows, seed: Seed) -> None:
 
 def _start_at_the_mean(network: Any, rows: Rows) -> None:
     """Otherwise the way down to a rare event's risk leads through the weights, and adds noise."""
-    size, mean = network.batch_size, rows.y.mean()
+    size, mean = network.batch_size, np.average(rows.y, weights=rows.weights)
     classes = {"classes": np.array([0, 1], rows.y.dtype)} if rows.binary else {}
     # The weights exist only after a first step.
     network.set_params(batch_size="auto").partial_fit(rows.x[:2], rows.y[:2], **classes)
@@ -103,8 +103,10 @@ def _start_at_the_mean(network: Any, rows: Rows) -> None:
 
 def _loss(rows: Rows, predictions: Floats) -> float:
     if rows.binary:
-        return float(-np.log(np.where(rows.y == 1, predictions, 1 - predictions)).mean())
-    return float(np.mean((rows.y - predictions) ** 2))
+        losses = -np.log(np.where(rows.y == 1, predictions, 1 - predictions))
+    else:
+        losses = (rows.y - predictions) ** 2
+    return float(np.average(losses, weights=rows.weights))
 
 
 def _predict(network: Any, x: Matrix) -> Floats:

@@ -78,17 +78,21 @@ class Polymars(Learner):
         if task.table.n == 0:
             raise FitError("polymars has no rows to fit")
         design = task.design(self.formula)
-        spline = self.search(design.matrix(task.table), task.target)
+        spline = self.search(design.matrix(task.table), task.target, task.relative_weights)
         return Fit(
             lambda table: spline.predict(design.matrix(table)),
             details={"terms": 1 + int(np.count_nonzero(spline.coefficients))},
         )
 
-    def search(self, x: Floats, y: Floats) -> Spline:
-        """Run both passes on a design matrix, and choose among their models."""
+    def search(self, x: Floats, y: Floats, weights: Floats | None = None) -> Spline:
+        """Run both passes on a design matrix, and choose among their models.
+
+        Any `weights` have a mean of 1.
+        """
         n, p = x.shape
-        mean, length, target = _standardise(y)
-        data, maps = _distinct_rows(x, target)
+        mean, length, target = _standardise(y, weights)
+        weighted = _times(weights, target)
+        data, maps = _distinct_rows(x, weighted, weights)
 
         knots = min(self.knots, round(n / 4))
         factors = np.empty(1 + p * (1 + knots), FACTOR)
@@ -99,7 +103,7 @@ class Polymars(Learner):
         terms = np.empty(len(factors) + most * (most - 1) // 2, TERM)  # a product needs two terms
         inverses = np.zeros((2, most, most))
         rss, coefficients = np.empty(2 * most - 1), np.zeros((2 * most - 1, most))
-        rss[0] = target @ target
+        rss[0] = weighted @ target
         added = forward(data, n, factors, self.additive, terms, inverses, rss, coefficients)
         model, size = terms.take(added), len(added)
         backward(model, inverses[size % 2], rss, coefficients)
@@ -119,16 +123,22 @@ class Polymars(Learner):
         return gcv
 
 
-def _standardise(y: Floats) -> tuple[float, float, Floats]:
+def _times(weights: Floats | None, values: Floats) -> Floats:
+    return values if weights is None else weights * values
+
+
+def _standardise(y: Floats, weights: Floats | None) -> tuple[float, float, Floats]:
     """The target's mean, its length once centred, and the target with mean 0 and length 1."""
     centred = y - y[0]  # exact for a constant target, and for a mean far larger than the spread
-    shift = float(centred.sum()) / len(y)
+    shift = float(_times(weights, centred).sum()) / len(y)
     centred -= shift
-    length = math.sqrt(centred @ centred)
+    length = math.sqrt(_times(weights, centred) @ centred)
     return y[0] + shift, length, centred / (length or 1.0)
 
 
-def _distinct_rows(x: Floats, target: Floats) -> tuple[Floats, Floats]:
+def _distinct_rows(
+    x: Floats, weighted_target: Floats, weights: Floats | None
+) -> tuple[Floats, Floats]:
     """The search's `data`, and the maps that took its predictors to [0, 1].
 
     Rows with the same predictors become one weighted row: a third of a bootstrap resample goes,
@@ -140,6 +150,6 @@ def _distinct_rows(x: Floats, target: Floats) -> tuple[Floats, Floats]:
     memory = np.zeros(height * width + CACHE_LINE // 8)
     skip = -memory.ctypes.data % CACHE_LINE // 8
     data = memory[skip : skip + height * width].reshape(height, width)
-    data[WEIGHT] = np.bincount(numbers, minlength=width)
-    data[TARGET] = np.bincount(numbers, target, minlength=width)
+    data[WEIGHT] = np.bincount(numbers, weights, minlength=width)
+    data[TARGET] = np.bincount(numbers, weighted_target, minlength=width)
     return data, unit_columns(x.T, firsts, data)

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from simstudy.core.data import Floats, Table, is_binary
-from simstudy.core.errors import Location, SettingError, reason_for, unknown
+from simstudy.core.errors import FitError, Location, SettingError, reason_for, unknown
 from simstudy.core.seeds import Seed
 from simstudy.core.settings import AnyCase, Count, described
 from simstudy.learners.base import Fit, Learner, Task
@@ -127,9 +127,14 @@ class ScikitLearner(Learner):
     def train(self, rows: Rows, settings: Values, seed: Seed) -> Trained:
         estimator = self.configured(rows.binary, settings, seed)
         classifies = rows.binary and hasattr(estimator, "predict_proba")
+        weights = {} if rows.weights is None else {self.weights_keyword(estimator): rows.weights}
         with calling(estimator) as flags:
-            estimator.fit(rows.x, rows.y.astype(int) if classifies else rows.y)
+            estimator.fit(rows.x, rows.y.astype(int) if classifies else rows.y, **weights)
         return Trained(partial(_predict_with, estimator, classifies), tuple(flags))
+
+    def weights_keyword(self, estimator: Any) -> str:
+        """The argument of its `fit` that weights the rows."""
+        return "sample_weight"
 
     def configured(self, binary: bool, settings: Values, seed: Seed) -> Any:
         """A new estimator with these settings, and every seed that they leave open set by us."""
@@ -175,7 +180,7 @@ class ScikitLearner(Learner):
 
 def standardised(rows: Rows) -> tuple[Rows, Callable[[Trained], Trained]]:
     """Rows whose target has mean 0 and SD 1 unless it is 0/1, and the way back to its units."""
-    centre, unit = (0, 1) if rows.binary else (rows.y.mean(), rows.y.std())
+    centre, unit = (0, 1) if rows.binary else (rows.mean, rows.sd)
 
     def restore(trained: Trained) -> Trained:
         return replace(trained, predict=lambda x: centre + unit * trained.predict(x))
@@ -184,10 +189,24 @@ def standardised(rows: Rows) -> tuple[Rows, Callable[[Trained], Trained]]:
 
 
 def rows_of(task: Task, encoder: Encoder) -> Rows:
-    return Rows(encoder(task.table), task.target, task.table.ids, is_binary(task.target))
+    return Rows(
+        encoder(task.table),
+        task.target,
+        task.table.ids,
+        is_binary(task.target),
+        task.relative_weights,
+    )
 
 
 def _predict_with(estimator: Any, classifies: bool, x: Matrix) -> Floats:
+    """The mean. A classifier's own `predict` gives the likeliest value, which is not that."""
     with calling(estimator):
-        predictions = estimator.predict_proba(x)[:, 1] if classifies else estimator.predict(x)
+        if classifies:
+            predictions = estimator.predict_proba(x)[:, 1]
+        elif not hasattr(estimator, "classes_"):
+            predictions = estimator.predict(x)
+        elif hasattr(estimator, "predict_proba"):
+            predictions = estimator.predict_proba(x) @ np.asarray(estimator.classes_, dtype=float)
+        else:
+            raise FitError("the learner predicts classes, not a mean. Use one with predict_proba")
     return np.asarray(predictions, dtype=float).reshape(x.shape[0])

@@ -68,14 +68,17 @@ class SuperLearner(Learner):
         library = _by_name(self.library or (DEFAULT_BINARY_LIBRARY if binary else DEFAULT_LIBRARY))
         held_out, failures = self.cross_validate(library, task)
         while held_out:
-            weights = dict(zip(held_out, _weights(held_out, task.target), strict=True))
+            weights = dict(zip(held_out, _weights(held_out, task), strict=True))
             try:
                 fit = _fit_average(library, weights, binary, task)
             except _MemberError as error:
                 failures[error.member] = str(error)
                 del held_out[error.member]
                 continue
-            risks = {name: float(np.mean((task.target - z) ** 2)) for name, z in held_out.items()}
+            risks = {
+                name: float(np.average((task.target - z) ** 2, weights=task.weights))
+                for name, z in held_out.items()
+            }
             details = {"weights": weights, "cv_risk": risks}
             return replace(fit, flags=(*failures.values(), *fit.flags), details=details)
         raise FitError("every learner failed: " + "; ".join(failures.values()))
@@ -118,10 +121,12 @@ def _by_name(members: tuple[Learner, ...]) -> Library:
     }
 
 
-def _weights(held_out: Mapping[str, Floats], target: Floats) -> list[float]:
+def _weights(held_out: Mapping[str, Floats], task: Task) -> list[float]:
     from scipy.optimize import nnls
 
-    predictions = np.array(list(held_out.values()))
+    predictions, target = np.array(list(held_out.values())), task.target
+    if (row_weights := task.relative_weights) is not None:
+        predictions, target = predictions * np.sqrt(row_weights), target * np.sqrt(row_weights)
     scale = np.abs(target).max() or 1.0  # the solver's tolerance is absolute
     weights = nnls(predictions.T / scale, target / scale)[0]
     if not weights.any():  # nothing helps, so take the member that does least harm

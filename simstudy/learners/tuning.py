@@ -22,9 +22,19 @@ class Rows:
     y: Floats
     ids: Ints
     binary: bool
+    weights: Floats | None = None
 
     def take(self, rows: Ints) -> "Rows":
-        return replace(self, x=self.x[rows], y=self.y[rows], ids=self.ids[rows])
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, x=self.x[rows], y=self.y[rows], ids=self.ids[rows], weights=weights)
+
+    @property
+    def mean(self) -> float:
+        return float(np.average(self.y, weights=self.weights))
+
+    @property
+    def sd(self) -> float:
+        return float(np.sqrt(np.average((self.y - self.mean) ** 2, weights=self.weights)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +59,9 @@ def folds_of(task: Task, folds: int | str) -> list[Split]:
     return list(splits(folds, task.table, task.seed, strata))
 
 
-def squared_error(target: Floats, predictions: Floats) -> float:
-    return float(np.sum((target - finite(predictions)) ** 2))
+def squared_error(target: Floats, predictions: Floats, weights: Floats | None) -> float:
+    squares = (target - finite(predictions)) ** 2
+    return float(np.sum(squares if weights is None else weights * squares))
 
 
 def cross_validated_brier(fitter: Fitter, task: Task, folds: int | str) -> float:
@@ -58,8 +69,9 @@ def cross_validated_brier(fitter: Fitter, task: Task, folds: int | str) -> float
 
     For a target other than 0/1 this is the mean squared error.
     """
-    errors = (
-        squared_error(task.target[test], fitter(task.take(train)).predict(task.table.take(test)))
-        for train, test in folds_of(task, folds)
-    )
-    return sum(errors) / task.table.n
+    task, total = replace(task, weights=task.relative_weights), 0.0
+    for train, test in folds_of(task, folds):
+        held_out = task.take(test)
+        predictions = fitter(task.take(train)).predict(held_out.table)
+        total += squared_error(held_out.target, predictions, held_out.weights)
+    return total / task.table.n

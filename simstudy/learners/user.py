@@ -29,6 +29,25 @@ class UserLearner(ScikitLearner):
         if hasattr(estimator, "decision_function") and not hasattr(estimator, "predict_proba"):
             raise InputError(f"{self.code.name} predicts classes. Use one with predict_proba.")
 
+    def check_takes_weights(self) -> None:
+        self.weights_keyword(self.configured(False, self.settings, Seed("check")))
+
+    def weights_keyword(self, estimator: Any) -> str:
+        """A pipeline hands weights to its last step, and a search to the estimator within."""
+        if hasattr(estimator, "steps"):
+            name, last = estimator.steps[-1]
+            return f"{name}__{self.weights_keyword(last)}"
+        parameters = signature(estimator.fit).parameters
+        if "sample_weight" in parameters:
+            return "sample_weight"
+        passes_on = any(each.kind is Parameter.VAR_KEYWORD for each in parameters.values())
+        if passes_on and hasattr(estimator, "estimator"):
+            return self.weights_keyword(estimator.estimator)
+        raise InputError(
+            f"{self.code.name} cannot weight its rows, as {type(estimator).__name__}.fit takes no "
+            "`sample_weight`. Use a learner that does."
+        )
+
     def setting_names(self) -> Collection[str]:
         own = self._arguments()
         made = self._made({name: value for name, value in self.settings.items() if name in own})
