@@ -1,5 +1,6 @@
 # `extends: textbook` gives each method its form in the R packages, for those who study the methods
 # as they were published. simstudy's own defaults cover better (docs/methods.md).
+calibration: plug_in
 defaults:
   crude: {se: robust}
   regression: {se: robust}

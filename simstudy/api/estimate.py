@@ -111,7 +111,12 @@ def _analysed(resolved: Resolved, records: Records, mapper: Mapper, progress: Pr
     conditions = Conditions(config.level, config.time_limit, check_support=True)
     results = analyse(widened, requests, seed, conditions, mapper)
     return Analysed(
-        datasets, records.cohort, entries, results[:main], by_control(results[main:], controls)
+        datasets,
+        records.cohort,
+        entries,
+        results[:main],
+        by_control(results[main:], controls),
+        plug_in=config.calibration == "plug_in",
     )
 
 

@@ -169,6 +169,9 @@ class Config(Settings):
     """The column of strata within which clusters, or else rows, were sampled."""
     negative_controls: Several[Outcome] = ()
     """For `estimate`: outcomes that treatment does not affect, to calibrate by. * is any text."""
+    calibration: Literal["integrated", "plug_in"] = "integrated"
+    """Whether calibration allows for doubt about the controls' mean and SD of bias, or takes the
+    likeliest as known."""
     prescriptions: Prescriptions | None = None
     """For a hazard ratio in `estimate`: exposure that varies in time."""
     estimand: Annotated[Several[EstimandOptions], Field(min_length=1, max_length=100)] = (

@@ -1,12 +1,13 @@
 """Negative controls, and exposure from prescriptions."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import simstudy
 from simstudy.core.errors import InputError
 from simstudy.generating.synthetic import Synthetic, stand_in
-from simstudy.inference.calibration import fit_null
+from simstudy.inference.empirical_null import fit_null
 from tests.estimators.test_cox import cox
 
 SIZES = {"rows": 4000, "covariates": 5, "negative_controls": 6, "risk": 0.1}
@@ -63,12 +64,22 @@ def test_summaries_follow_from_the_controls_and_name_those_left_out(made, tmp_pa
     null = fit_null(logs, used["se"].to_numpy())
     assert summary["rmse"] == pytest.approx(np.sqrt(np.mean(logs**2)))
     assert summary["coverage_pct"] == 100 * ((used.ci_low <= 1) & (used.ci_high >= 1)).mean()
-    assert summary["calibrated_estimate"] == pytest.approx(summary["estimate"] / np.exp(null.mean))
-    assert summary["calibrated_se"] == pytest.approx(np.hypot(summary["se"], null.sd))
+    assert summary["calibrated_se"] > np.hypot(summary["se"], null.sd)
     text = (tmp_path / "tables.md").read_text("utf-8").replace("\\", "")
     assert "nc02_event, because nc02_time has a missing value in 3 rows" in text
     for name in ("negative_controls.csv", "calibration.csv", "figures/negative_controls.png"):
         assert (tmp_path / name).is_file()
+
+
+def test_the_textbooks_calibration_plugs_the_null_in_at_the_configs_level(made):
+    options = {"negative_controls": CONTROLS, "estimators": "crude", "level": 0.9, **SURVIVAL}
+    found = simstudy.estimate(made.cohort, config={"extends": "textbook"}, **options)
+    row = found.calibration.iloc[0]
+    se = np.hypot(row["se"], row["null_sd"])
+    assert row["calibrated_estimate"] == pytest.approx(row["estimate"] / np.exp(row["null_mean"]))
+    assert row["calibrated_se"] == pytest.approx(se)
+    reach = np.log(row["calibrated_ci_high"] / row["calibrated_estimate"])
+    assert reach == pytest.approx(1.644854 * se)
 
 
 @pytest.mark.parametrize("label", [int, "P-{}".format])
@@ -87,6 +98,22 @@ def test_prescriptions_give_the_naive_start_stop_fit(made, tmp_path, label):
     start, stop, event, exposed = np.array(rows, float).T
     naive = cox(stop, event, exposed, start=start)
     assert np.log(found.estimates["estimate"][0]) == pytest.approx(naive.log_ratio)
+
+
+@pytest.mark.parametrize("day", [0, -5])
+def test_events_on_day_0_count_as_they_do_without_prescriptions(day, tmp_path):
+    rng, patient = np.random.default_rng(0), np.arange(200)
+    columns = {"patient": patient, "A": patient % 2, "D": rng.binomial(1, 0.8, 200)}
+    cohort = pd.DataFrame(columns | {"T": rng.integers(6, size=200) * (patient % 6 != 1)})
+    pd.DataFrame({"patient": patient[1::2], "date": day}).to_csv(tmp_path / "p.csv", index=False)
+    roles = {"treatment": "A", "outcome": {"time": "T", "event": "D"}, "covariates": []}
+    fixed, varying = (
+        simstudy.estimate(
+            cohort, estimand="hazard_ratio", estimators="crude", prescriptions=each, **roles
+        ).estimates.loc[0, ["estimate", "se"]]
+        for each in (None, {"file": tmp_path / "p.csv"})
+    )
+    assert list(varying) == pytest.approx(list(fixed))
 
 
 @pytest.mark.parametrize(

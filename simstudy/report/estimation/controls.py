@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from simstudy.analysis.analyse import Result
-from simstudy.inference.calibration import NO_BIAS, Calibration, EmpiricalNull, calibration
+from simstudy.inference.calibration import Calibration, calibration
+from simstudy.inference.empirical_null import NO_BIAS, EmpiricalNull
 from simstudy.report.measures import beside_keys
 from simstudy.study.results import Line
 
@@ -19,6 +20,8 @@ def control_frames(
     lines: Sequence[Line],
     results: Sequence[Result],
     controls: Sequence[dict[str, Result]],
+    level: float,
+    plug_in: bool,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """`controls` has, for each line, the result for each control by name; or it is empty."""
     if not controls:
@@ -27,13 +30,15 @@ def control_frames(
     for main, own in zip(results, controls, strict=True):
         estimates, ses = np.array([(each.estimate, each.se) for each in own.values()]).T
         failures = {name: each.message for name, each in own.items() if each.failure}
-        found = calibration(list(own), estimates, ses, failures)
+        found = calibration(list(own), estimates, ses, failures, level, plug_in)
         rows += [
-            {"control": name, **_inference(result, found.null)}
+            {"control": name, **_inference(result, found, level)}
             | {"used": name in found.used, "message": found.left_out.get(name, result.message)}
             for name, result in own.items()
         ]
-        summaries.append({**_summary(found), **_inference(main, found.null), "message": found.note})
+        summaries.append(
+            {**_summary(found), **_inference(main, found, level), "message": found.note}
+        )
     positions = np.arange(len(lines))
     return (
         beside_keys(lines, pd.DataFrame(rows), positions.repeat(len(controls[0]))),
@@ -53,11 +58,12 @@ def _summary(found: Calibration) -> Row:
     }
 
 
-def _inference(result: Result, null: EmpiricalNull | None) -> Row:
+def _inference(result: Result, found: Calibration, level: float) -> Row:
     """Ratios as such, with the SE of their logarithms, as in `estimates`."""
     plain = NO_BIAS.calibrate(result.estimate, result.se)._asdict()
     plain |= {"ci_low": result.ci_low, "ci_high": result.ci_high}  # a t interval, if imputed
-    calibrated = (null or EmpiricalNull(math.nan, math.nan)).calibrate(result.estimate, result.se)
+    null = found.calibrator or EmpiricalNull(math.nan, math.nan)
+    calibrated = null.calibrate(result.estimate, result.se, level)
     with np.errstate(over="ignore"):
         return {
             prefix + name: float(value if name in ("se", "p") else np.exp(value))

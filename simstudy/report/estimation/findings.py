@@ -37,6 +37,8 @@ class Analysed:
     entries: Sequence[Listed]
     results: Sequence[Result]
     controls: Sequence[dict[str, Result]] = ()
+    plug_in: bool = False
+    """Whether calibration takes the fitted null as known."""
 
 
 class Shared(NamedTuple):
@@ -163,7 +165,10 @@ class Findings:
 
     @cached_property
     def _controls(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        return control_frames(self.manifest.lines, self._analysed.results, self._analysed.controls)
+        manifest, analysed = self.manifest, self._analysed
+        return control_frames(
+            manifest.lines, analysed.results, analysed.controls, manifest.level, analysed.plug_in
+        )
 
     def _shared(self, pick: Callable[[Any], Any]) -> list[Shared]:
         """The distinct things that `pick` finds in the results' parts, in order of first use."""
