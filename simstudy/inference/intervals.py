@@ -58,6 +58,7 @@ def risk_interval(
     sds = np.where(constant | (variances == 0), np.inf, np.sqrt(variances))
     correlation = covariance / np.outer(sds, sds) * np.outer(signs, signs)
     np.fill_diagonal(correlation, 1)
+    half = half * np.abs(signs)  # a sign of 0 leaves that risk out
     below, above = half - signs * shift, half + signs * shift
     value = float(signs.dot(risks))
     return value - math.sqrt(below @ correlation @ below), value + math.sqrt(

@@ -71,4 +71,4 @@ def with_lines(results: Results, kept: Sequence[int], **changes: object) -> Resu
     update = {"lines": tuple(manifest.lines[k] for k in kept), **changes}
     rows = results.replicates[np.isin(line_of_each_row(results), kept)]
     manifest, rows = manifest.model_copy(update=update), rows.reset_index(drop=True)
-    return Results(manifest, rows, diagnostics=results.diagnostics)
+    return Results(manifest, rows, diagnostics=results.diagnostics, mean_risks=results.mean_risks)

@@ -37,8 +37,8 @@ class Truth(BaseModel, frozen=True):
     """What an unadjusted comparison of the arms converges to."""
     conditional: float | None = None
     """For a ratio, the effect within a row, where that is the same in all rows."""
-    means: tuple[float, ...] | None = None
-    """For a time to an event, each arm's own risk or restricted mean."""
+    risks: tuple[float, ...] | None = None
+    """For a contrast of the risks by some time, each arm's own."""
     treated_share: float | None = None
     g_density: tuple[tuple[float, ...], tuple[float, ...]] | None = Field(default=None, repr=False)
     """The density of the true g among controls, then treated, in equal bins over [0, 1]."""
@@ -192,6 +192,8 @@ class Results:
     replicates: "pd.DataFrame"
     diagnostics: Mapping[str, "Diagnosed"] = field(default_factory=dict, kw_only=True)
     """By a line's key, in a study that asks for them."""
+    mean_risks: Mapping[str, list[float]] = field(default_factory=dict, kw_only=True)
+    """By the key of a line that has true `risks`, the mean of their estimates."""
 
 
 def replication_numbers(replications: int, shard: tuple[int, int] | None) -> range:

@@ -1,5 +1,6 @@
 """Read the rows that a manifest describes out of a store."""
 
+import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -35,7 +36,8 @@ def read_results(store: Store, manifest: Manifest) -> Results:
     if manifest.synthetic:
         replicates["cohort"] = "synthetic"
     replicates = replicates.astype({"status": "str", "message": "str"})
-    return Results(manifest, replicates, diagnostics=_diagnostics(store, manifest))
+    diagnostics, mean_risks = _diagnostics(store, manifest), _mean_risks(store, manifest)
+    return Results(manifest, replicates, diagnostics=diagnostics, mean_risks=mean_risks)
 
 
 def key_columns(lines: Sequence[Line]) -> pd.DataFrame:
@@ -58,12 +60,26 @@ def manifest_in(store: Store, folder: Path) -> Manifest:
 
 
 def _diagnostics(store: Store, manifest: Manifest) -> dict[str, Diagnosed]:
-    numbers, found = replication_numbers(manifest.replications, manifest.shard), {}
+    found = {}
     for key in dict.fromkeys(line.key for line in manifest.lines if manifest.diagnostics):
-        rows = store.rows(key, manifest.replications, ("replication", "details"))
-        if mean := averaged(details for number, details in rows if number in numbers):
+        if mean := averaged(_details(store, manifest, key)):
             found[key] = mean
     return found
+
+
+def _mean_risks(store: Store, manifest: Manifest) -> dict[str, list[float]]:
+    found = {}
+    for line in manifest.lines:
+        if (truth := manifest.truths.get(line.truth_key)) and truth.risks:
+            risks = [json.loads(each)["means"] for each in _details(store, manifest, line.key)]
+            found |= {line.key: np.mean(risks, axis=0).tolist()} if risks else {}
+    return found
+
+
+def _details(store: Store, manifest: Manifest, key: str) -> list[str]:
+    numbers = replication_numbers(manifest.replications, manifest.shard)
+    rows = store.rows(key, manifest.replications, ("replication", "details"))
+    return [details for number, details in rows if details and number in numbers]
 
 
 def _order(line: Line, keys: list[str]) -> tuple[object, ...]:

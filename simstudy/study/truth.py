@@ -16,6 +16,7 @@ from simstudy.core.errors import FitError, SettingError
 from simstudy.core.seeds import Seed, digest
 from simstudy.core.threads import Mapper
 from simstudy.estimands.base import Estimand
+from simstudy.estimands.risk import Risk
 from simstudy.generating.draw import Draw
 from simstudy.generating.process import Process
 from simstudy.generating.rarity import may_hide_rare_rows
@@ -268,11 +269,11 @@ def _combine(estimand: Estimand, parts: Sequence[_Part]) -> dict[str, Any]:
     if constant is not None and (estimand.collapsible or constant == 0):
         value, mcse = constant, 0.0
     crude = float(np.mean([part.crude for part in parts]))
-    means = None
-    if estimand.summary.is_censored and parts[0].means:
-        means = np.average(np.array([part.means for part in parts]), 0, sizes).tolist()
+    risks = None
+    if isinstance(estimand.summary, Risk):
+        risks = np.average(np.array([part.means for part in parts]), 0, sizes).tolist()
     return {
-        "means": means,
+        "risks": risks,
         "value": value,
         "mcse": mcse,
         "crude": crude if math.isfinite(crude) else None,

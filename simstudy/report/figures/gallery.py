@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from matplotlib.figure import Figure
 
-from simstudy.report.figures import asmd, boxes, grid, lollipops, overlap, zips
+from simstudy.report.figures import asmd, boxes, curves, grid, lollipops, overlap, zips
 from simstudy.report.figures.folder import Drawing
 from simstudy.report.figures.shown import cut_short, evenly, file_names, pages
 from simstudy.report.glossary import ACCURACY, INTERVALS, glossary
@@ -57,6 +57,7 @@ def _overlap_drawings(studies: Sequence[Performance]) -> Iterator[Drawing]:
 
 def _own_drawings(study: Performance) -> Iterator[Drawing]:
     yield from asmd.asmd_drawings(study)
+    yield from curves.curve_drawings(study.results)
     estimands = _by_target(study)
     if len(estimands) < 2:
         yield from _measure_drawings(study)
