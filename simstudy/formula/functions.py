@@ -7,6 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
+from simstudy.core.errors import InputError
+
+ONLY_IN_PERIODS = "lag() and cumsum() are for the variables, models and regimes of `periods`."
+
 Operation = Callable[..., Any]
 
 
@@ -33,6 +37,11 @@ def _not(value: Any) -> Any:
 
 def _ifelse(test: Any, yes: Any, no: Any) -> Any:
     return np.where(np.isnan(test), np.nan, np.where(test != 0, yes, no))
+
+
+def _needs_periods(value: Any) -> Any:
+    """Where `lag` and `cumsum` have a meaning, they are spelt out before anything is evaluated."""
+    raise InputError(ONLY_IN_PERIODS)
 
 
 def _power(base: Any, exponent: Any) -> Any:
@@ -90,5 +99,7 @@ FUNCTIONS: dict[str, Function] = {
     "ifelse": Function(_ifelse, 3, 3),
     "missing": Function(lambda value: np.isnan(value).astype(float)),
     "I": Function(lambda value: value),
+    "lag": Function(_needs_periods),
+    "cumsum": Function(_needs_periods),
 }
 CONSTANTS = {"pi": np.float64(np.pi), "NA": np.float64(np.nan)}

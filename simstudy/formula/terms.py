@@ -89,7 +89,12 @@ class Formula:
 def expand(formula: Formula | None, predictors: tuple[str, ...], treatment: str | None) -> Terms:
     """The model's terms, main effects first. `treatment` leads them unless the formula uses it."""
     everything = predictors if treatment is None else (treatment, *predictors)
-    terms = _terms(formula.tree if formula else Name(EVERY_PREDICTOR), everything)
+    tree = formula.tree if formula else Name(EVERY_PREDICTOR)
+    return in_order(_terms(tree, everything), treatment)
+
+
+def in_order(terms: list[Term], treatment: str | None) -> Terms:
+    """The terms with main effects first, led by `treatment` unless they use it otherwise."""
     if treatment is not None:
         used = any(treatment in factor.expression.names for term in terms for factor in term)
         if not used or _named(treatment) in terms:

@@ -10,6 +10,7 @@ import numpy as np
 from simstudy.core.data import Floats, Ints, Table, is_binary
 from simstudy.core.errors import InputError, located, unknown
 from simstudy.core.seeds import Seed
+from simstudy.formula.expression import Expression
 from simstudy.generating.discrete import Levelled
 from simstudy.generating.groups import RowGroups
 from simstudy.generating.variable import PROBABILITY, Computed, Variable, checked
@@ -55,20 +56,30 @@ class Draw:
                 table = table.assign(name, np.where(u < chance, np.nan, table[name]))
         return self._kept_rows(table)
 
-    def under(self, fixed: Mapping[str, float | str]) -> Self:
+    def under(self, fixed: Mapping[str, float | str | Expression]) -> Self:
         """What the same random numbers give when some variables have one value in every row.
 
-        A value is a number, a level's position or its label. Infinity is held as `NEVER`.
+        A value is a number, a level's position or its label. Infinity is held as `NEVER`. It may
+        also be a rule: an expression of the variables above, as they are under the change.
         """
-        changed, table, all_fixed = set(fixed), self.whole, self.fixed.union(fixed)
+        changed, table, rules = set(fixed), self.whole, {}
         for name, value in fixed.items():
-            table = table.assign(name, np.full(table.n, self._number(name, value)))
+            if isinstance(value, Expression):
+                rules[name] = Computed.model_construct(distribution="computed", value=value)
+            else:
+                table = table.assign(name, np.full(table.n, self._number(name, value)))
+        variables, all_fixed = (
+            {**self.variables, **rules},
+            self.fixed.union(fixed).difference(rules),
+        )
         affected = []
-        for name, variable in self.variables.items():
-            if name not in all_fixed and not changed.isdisjoint(variable.inputs()):
+        for name, variable in variables.items():
+            if name in rules or not (name in all_fixed or changed.isdisjoint(variable.inputs())):
                 changed.add(name)
                 affected.append(name)
-        return replace(self, whole=table, fixed=all_fixed).redraw(affected)
+        normals = {name: each for name, each in self.normals.items() if name not in rules}
+        changes = replace(self, variables=variables, normals=normals, whole=table, fixed=all_fixed)
+        return changes.redraw(affected)
 
     @np.errstate(all="ignore")
     def mean_of(self, name: str) -> Floats:

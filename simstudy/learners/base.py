@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Protocol
+from typing import Annotated, Any, ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 from pydantic import PlainSerializer, PlainValidator, ValidationInfo
@@ -16,7 +16,8 @@ from simstudy.core.phrases import Phrased
 from simstudy.core.seeds import Seed, digest
 from simstudy.core.settings import Method, described
 from simstudy.formula.design import Design
-from simstudy.formula.terms import Formula, FormulaSetting, expand
+from simstudy.formula.periods import Period, terms_in
+from simstudy.formula.terms import Formula, FormulaSetting, Terms, expand
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +41,19 @@ class Task:
         """With a mean of 1, so that their units change no penalty or least size of a leaf."""
         return None if self.weights is None else self.weights / self.weights.mean()
 
+    period: Period | None = None
+    """Where the treatment changes over time, the period that a formula is spelt out for."""
+    holds_risks: bool = False
+    """Whether the target is the chance of a 0/1 outcome, to be modelled as that outcome is."""
+
+    def terms(self, formula: Formula | None) -> Terms:
+        if self.period is None or formula is None:
+            return expand(formula, self.predictors, self.treatment)
+        return terms_in(self.period, formula, self.predictors, self.treatment)
+
     def design(self, formula: Formula | None, pairwise: bool = False) -> Design:
         """The model's columns, without an intercept."""
-        return Design.fit(expand(formula, self.predictors, self.treatment), self.table, pairwise)
+        return Design.fit(self.terms(formula), self.table, pairwise)
 
     def take(self, rows: Ints) -> "Task":
         weights = None if self.weights is None else self.weights[rows]
@@ -60,6 +71,14 @@ class Influence(Protocol):
 
     def leverage(self) -> Floats:
         """Each fitted row's share in its own prediction; with clusters, its cluster's share."""
+
+
+@runtime_checkable
+class TargetInfluence(Protocol):
+    """The influence of a model whose target may itself be an estimate."""
+
+    def in_target(self, table: Table, derivatives: Floats) -> Floats:
+        """From an estimate's derivatives in `predict(table)` to those in the fitted target."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from pydantic import Field
 from simstudy.core.data import Table
 from simstudy.core.settings import Count
 from simstudy.formula.design import Design
-from simstudy.formula.terms import MOST_SPLINE_DF, Factor, Terms, expand
+from simstudy.formula.terms import MOST_SPLINE_DF, Factor, Terms
 from simstudy.learners.base import Task
 from simstudy.learners.glm import Glm
 
@@ -32,7 +32,7 @@ class Gam(Glm):
     words = "an additive model of natural cubic splines ({df} degrees of freedom each)"
 
     def design(self, task: Task) -> Design:
-        terms = expand(self.formula, task.predictors, task.treatment)
+        terms = task.terms(self.formula)
         curved = frozenset(each for each in terms.factors if self.is_continuous(each, task.table))
         return Design.fit(_with_splines(terms, curved, self.df, self.pairwise), task.table)
 

@@ -3,6 +3,8 @@
 from abc import abstractmethod
 from typing import ClassVar
 
+import numpy as np
+
 from simstudy.core.data import Floats, is_binary
 from simstudy.core.errors import FitError
 from simstudy.formula.design import Design
@@ -18,6 +20,8 @@ from simstudy.learners.likelihood import (
 )
 from simstudy.learners.mean import fit_mean
 from simstudy.learners.solved_glm import SEPARATION, ZERO_MEANS, SolvedGlm
+
+ZERO_AND_ONE = np.array([0.0, 1.0])
 
 
 class GeneralisedLinear(Learner):
@@ -38,7 +42,7 @@ class GeneralisedLinear(Learner):
         return task.design(self.formula, self.pairwise)
 
     def fit(self, task: Task) -> Fit:
-        family = self.family(task.target)
+        family = self.family(ZERO_AND_ONE if task.holds_risks else task.target)
         if family in OF_PROBABILITIES and (task.target.max() == 0 or task.target.min() == 1):
             return fit_mean(task, flags=(SEPARATION,))
         if family is POISSON and task.target.max() == 0:

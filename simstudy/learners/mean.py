@@ -39,5 +39,8 @@ class _MeanInfluence:
         errors = self.residuals.std(ddof=1) if se == "classical" else self.residuals
         return np.asarray(derivatives.sum(axis=-1, keepdims=True) * self.shares * errors)
 
+    def in_target(self, table: Table, derivatives: Floats) -> Floats:
+        return np.asarray(derivatives.sum(axis=-1, keepdims=True) * self.shares)
+
     def leverage(self) -> Floats:
         return self.shares

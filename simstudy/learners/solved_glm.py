@@ -63,11 +63,29 @@ class SolvedGlm:
         take the observed information for I, and the textbook forms the expected. For a classical
         SE, s_i is the score's SD under the model.
         """
+        return self._influence(self._gradient(table, derivatives), se)
+
+    def coefficient(self, column: int, se: SeForm) -> tuple[float, Floats]:
+        """One column's coefficient, and each row's influence on it. Column 0 is the intercept's."""
+        gradient = (np.arange(self.matrix.width) == column).astype(float)
+        return float(self.solution.coefficients[column]), self._influence(gradient, se)
+
+    def in_target(self, table: Table, derivatives: Floats) -> Floats:
+        """A row's score is linear in its target, and is 0 where that equals the fitted mean."""
+        slopes = self._likelihood.score(self._fitted + 1, self._fitted)
+        return self._in_scores(self._gradient(table, derivatives), "stacked") * slopes
+
+    def _gradient(self, table: Table, derivatives: Floats) -> Floats:
         matrix, mean = self._evaluated(table)
-        gradient = matrix.transposed_times(derivatives * self.family.slope(mean))
-        root = self._expected_root if se in ("robust", "classical") else self._observed_root
+        return matrix.transposed_times(derivatives * self.family.slope(mean))
+
+    def _influence(self, gradient: Floats, se: SeForm) -> Floats:
         scores = self._score_sds if se == "classical" else self._scores
-        return self.matrix.times(gradient.dot(root.T).dot(root)) * scores
+        return self._in_scores(gradient, se) * scores
+
+    def _in_scores(self, gradient: Floats, se: SeForm) -> Floats:
+        root = self._expected_root if se in ("robust", "classical") else self._observed_root
+        return self.matrix.times(gradient.dot(root.T).dot(root))
 
     def leverage(self) -> Floats:
         return self._leverage

@@ -1,0 +1,1 @@
+"""Treatment that changes over time: the order of the columns, and who follows each regime."""
