@@ -33,7 +33,7 @@ def may_hide_rare_rows(draw: Draw) -> bool:
 
 def _parts(node: Node, table: Table) -> Iterator[Node]:
     """Those that should vary between rows. A term that is multiplied by 0 has no bearing."""
-    if isinstance(node, Chain) and set(node.operators) == {"*"} and Number(0) in node.operands:
+    if _is_zero(node):
         return
     within = [part for child in children(node) for part in _parts(child, table)]
     yield from within
@@ -44,6 +44,13 @@ def _parts(node: Node, table: Table) -> Iterator[Node]:
         varies = bool(within) or any(name in table.levels for name in names)
     if varies:
         yield node
+
+
+def _is_zero(node: Node) -> bool:
+    if not isinstance(node, Chain):
+        return node == Number(0)
+    zeros, operators = map(_is_zero, node.operands), set(node.operators)
+    return any(zeros) if operators == {"*"} else operators <= {"+", "-"} and all(zeros)
 
 
 @np.errstate(all="ignore")

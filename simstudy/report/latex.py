@@ -19,10 +19,11 @@ PREAMBLE = r"""% Each table below needs the packages booktabs, longtable and arr
 \begin{document}
 """
 SIZE = r"\small\setlength{\tabcolsep}{4pt}"
-CHARACTERS_ACROSS = 105
+TIGHT_SIZE = r"\footnotesize\setlength{\tabcolsep}{2pt}"
+CHARACTERS_ACROSS, TIGHT_CHARACTERS_ACROSS = 105, 135
 ROWS_ON_A_PAGE = 48
 COLUMN_GAP = 2
-HEADER_WIDTH = 10
+HEADER_WIDTH, HEADER_WIDTH_IN_A_GROUP = 10, 7
 NARROWEST_TEXT, WIDEST_NAMES = 15, 25
 WITH_SE = re.compile(r"(-?[\d.e-]+) (\([\d.e-]+\))")
 POWER_OF_TEN = re.compile(r"(\d)e(-?\d+)")
@@ -38,11 +39,11 @@ def latex(tables: Iterable[Table]) -> str:
 
 
 def _fitted(table: Table) -> list[Table]:
-    """If it is too wide, SEs go below their values, and then columns go into further tables."""
+    """If it is too wide, SEs go below their values, and then groups go into further tables."""
     if sum(_widths(table)) > CHARACTERS_ACROSS:
         table = replace(table, rows=tuple(line for row in table.rows for line in _stacked(row)))
     widths, start = _widths(table), 1
-    room, parts = CHARACTERS_ACROSS - min(widths[0], WIDEST_NAMES), [list[int]()]
+    room, parts = TIGHT_CHARACTERS_ACROSS - min(widths[0], WIDEST_NAMES), [list[int]()]
     for _, count in spans(table.columns[1:]) or [("", len(widths) - 1)]:
         group, start = range(start, start + count), start + count
         if parts[-1] and sum(widths[k] for k in (*parts[-1], *group)) > room:
@@ -76,6 +77,7 @@ def latex_table(table: Table, name: str = "table") -> str:
     """A booktabs table across the text's width: a float, or if it is long, one over many pages."""
     caption = rf"\caption{{{escape(table.title)}}}\label{{tab:{name}}}"
     columns = rf"{{@{{\extracolsep{{\fill}}}}{_alignment(table)}@{{}}}}"
+    size = SIZE if _room(table) == CHARACTERS_ACROSS else TIGHT_SIZE
     headers = " & ".join(map(_header, table.columns)) + r" \\"
     head = [r"\toprule", *_group_lines(table.columns), headers, r"\midrule"]
     body = [_row(row, table.columns) for row in table.rows]
@@ -85,7 +87,7 @@ def latex_table(table: Table, name: str = "table") -> str:
         <= ROWS_ON_A_PAGE
     ):
         lines = [
-            *(r"\begin{table}[htbp]", caption, r"\smallskip" + SIZE),
+            *(r"\begin{table}[htbp]", caption, r"\smallskip" + size),
             *(rf"\begin{{tabular*}}{{\linewidth}}{columns}", *head, *body, r"\bottomrule"),
             *(r"\end{tabular*}\par\smallskip", *notes, r"\end{table}"),
         ]
@@ -94,7 +96,7 @@ def latex_table(table: Table, name: str = "table") -> str:
         longest = tuple(max(cells, key=len) for cells in zip(*table.body, strict=True))
         ruler = _row(longest, table.columns).removesuffix(r"\\") + r"\kill"
         lines = [
-            r"\clearpage\begingroup" + SIZE,
+            r"\clearpage\begingroup" + size,
             r"\setlength{\LTleft}{0pt}\setlength{\LTright}{0pt}\setlength{\LTpost}{3pt}",
             *(rf"\begin{{longtable}}{columns}", ruler, rf"{caption} \\", *head, r"\endfirsthead"),
             *(*head, r"\endhead", r"\bottomrule", r"\endfoot", *body),
@@ -108,7 +110,7 @@ def _group_lines(columns: Sequence[Column]) -> list[str]:
     for group, count in spans(columns):
         titles.append(rf"\multicolumn{{{count}}}{{c}}{{{escape(group)}}}")
         if group:
-            rules += rf"\cmidrule{{{first}-{first + count - 1}}}"
+            rules += rf"\cmidrule(l{{4pt}}){{{first}-{first + count - 1}}}"
         first += count
     return [" & ".join(titles) + r" \\", rules] if titles else []
 
@@ -116,7 +118,8 @@ def _group_lines(columns: Sequence[Column]) -> list[str]:
 def _header_lines(column: Column) -> list[str]:
     if readable(column.header) != column.header:  # a formula must stay on one line
         return [column.header]
-    return textwrap.wrap(column.header, HEADER_WIDTH, break_long_words=False)
+    width = HEADER_WIDTH_IN_A_GROUP if column.group else HEADER_WIDTH
+    return textwrap.wrap(column.header, width, break_long_words=False)
 
 
 def _header(column: Column) -> str:
@@ -137,21 +140,29 @@ def _widths(table: Table) -> list[int]:
     ]
 
 
+def _room(table: Table) -> int:
+    """Numbers cannot wrap, so a table with too many is set in smaller type."""
+    widths = zip(_widths(table), table.columns, strict=True)
+    least = sum(width if each.numeric else min(width, NARROWEST_TEXT) for width, each in widths)
+    return CHARACTERS_ACROSS if least <= CHARACTERS_ACROSS else TIGHT_CHARACTERS_ACROSS
+
+
 def _alignment(table: Table) -> str:
     """Text columns wrap only if the table would otherwise be wider than the page."""
-    widths = _widths(table)
+    widths, room = _widths(table), _room(table)
     text = [w for w, column in zip(widths, table.columns, strict=True) if not column.numeric]
     aligned = "l"
-    if text and sum(widths) > CHARACTERS_ACROSS:
-        each = max((CHARACTERS_ACROSS - sum(widths) + sum(text)) / len(text), NARROWEST_TEXT)
-        share = (each - COLUMN_GAP) / CHARACTERS_ACROSS
+    if text and sum(widths) > room:
+        each = max((room - sum(widths) + sum(text)) / len(text), NARROWEST_TEXT)
+        share = (each - COLUMN_GAP) / room
         aligned = rf">{{\raggedright\arraybackslash}}p{{{share:.2f}\linewidth}}"
     return "".join("r" if column.numeric else aligned for column in table.columns)
 
 
 def _row(row: Heading | Cells, columns: tuple[Column, ...]) -> str:
     if isinstance(row, Heading):
-        text = rf"\{'textbf' if row.major else 'textit'}{{{escape(row.text)}}}"
+        text = escape(row.text)
+        text = rf"{{\boldmath\textbf{{{text}}}}}" if row.major else rf"\textit{{{text}}}"
         # With no width of its own, a heading cannot stretch the last column.
         box = rf"\rlap{{\parbox[t]{{\linewidth}}{{\rule{{0pt}}{{3ex}}{text}\strut}}}}"
         return rf"\multicolumn{{{len(columns)}}}{{@{{}}l}}{{{box}}} \\*"
@@ -161,4 +172,6 @@ def _row(row: Heading | Cells, columns: tuple[Column, ...]) -> str:
 
 def _number(text: str) -> str:
     powers = POWER_OF_TEN.sub(r"\1$\\times10^{\2}$", escape(text))
+    if text.startswith("("):  # an SE's digits stand under those of its value
+        powers = powers.replace(")", r"\rlap{)}")
     return re.sub(r"(?<![\w{])-(?=[\d.i])", "$-$", powers)

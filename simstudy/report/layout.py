@@ -107,6 +107,18 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
     return groups
 
 
+def told_apart(items: Iterable[tuple[Cell, Key]]) -> dict[Cell, Key]:
+    """Each cell's value, without the keys that make no difference to it."""
+    pairs = list(dict.fromkeys(items))
+    for key in reversed(dict.fromkeys(key for cell, _ in pairs for key, _ in cell)):
+        fewer = dict.fromkeys(
+            (tuple(each for each in cell if each[0] != key), value) for cell, value in pairs
+        )
+        if len({cell for cell, _ in fewer}) == len(fewer):
+            pairs = list(fewer)
+    return dict(pairs)
+
+
 def by_estimand(manifest: Manifest, lines: Iterable[int]) -> dict[str, list[int]]:
     return grouped(lines, lambda index: manifest.lines[index].estimand)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from simstudy.report.layout import cell_title, joined, key_name
+from simstudy.report.layout import cell_title, joined, key_name, told_apart
 from simstudy.report.table import Table, columns_of
 from simstudy.study.results import Manifest
 
@@ -14,14 +14,14 @@ def solution_tables(manifests: Sequence[Manifest]) -> list[Table]:
 def _table(manifest: Manifest, name_study: bool) -> Table:
     solutions = manifest.solutions
     names = dict.fromkeys(name for each in solutions for name in each.values)
-    rows = tuple(
+    by_cell = told_apart(
         (
-            cell_title((key_name(manifest, key), value) for key, value in each.cell.items())
-            or "All",
-            *(f"{each.values[name]:#.5g}" if name in each.values else "" for name in names),
+            tuple((key_name(manifest, key), value) for key, value in each.cell.items()),
+            tuple(f"{each.values[name]:#.5g}" if name in each.values else "" for name in names),
         )
         for each in solutions
     )
+    rows = tuple((cell_title(cell) or "All", *values) for cell, values in by_cell.items())
     equations = dict.fromkeys(
         f"{key_name(manifest, name)} gives {equation}"
         for each in solutions
@@ -29,7 +29,7 @@ def _table(manifest: Manifest, name_study: bool) -> Table:
     )
     return Table(
         joined("Solved parameters", manifest.title if name_study else "", by=": "),
-        columns_of("Cell", *(key_name(manifest, name) for name in names)),
+        columns_of("Cells", *(key_name(manifest, name) for name in names)),
         rows,
         (f"{'; '.join(equations)}.",),
     )

@@ -139,7 +139,7 @@ def _paper_table(studies: Sequence[Performance], name: str, title: str) -> Table
     parts, name_study = parts_of(studies, name), len(studies) > 1
     options = next((s.manifest.tables for s in studies if s.manifest.tables != Tables()), Tables())
     undefined = any(_lacks_relative_bias(part) for part in parts)
-    names = [*options.columns] or _usual_columns(parts, undefined)
+    names: list[str] = [*options.columns] or _usual_columns(parts, undefined)
     measures = glossary(*(study.manifest for study in studies))
     headers = {key: measure.title for key, measure in measures.items()}
     headers |= {"truth": "Truth", "power_pct": "Power (%)"}
@@ -204,7 +204,7 @@ def _texts(
 
 
 def _column_texts(part: Part, name: str, options: Tables) -> list[str]:
-    """An SE has its measure's decimals, and both get enough for a typical SE to show."""
+    """An SE has its measure's decimals, with enough for all but the tiniest SEs to show."""
     values = part.values(name).tolist()
     if name in COUNTS or name == "truth":
         return list(map(printer(part, name), values))
@@ -213,7 +213,8 @@ def _column_texts(part: Part, name: str, options: Tables) -> list[str]:
         return list(map(printer(part, name, least), values))
     ses = part.values(f"{name}_mcse")
     if (positive := ses[(ses > 0) & np.isfinite(ses)]).size:
-        least = max(least, -math.floor(math.log10(np.median(positive))))
+        typical, smallest = -np.floor(np.log10([np.median(positive), 2 * positive.min()]))
+        least = max(least, int(typical), int(min(smallest, typical + 1)))
     show = printer(part, name, least)
     decimals = max(least, _decimals(part, name))
     return [

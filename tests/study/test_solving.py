@@ -126,4 +126,4 @@ def test_solutions_are_reported_and_not_found_twice(tmp_path, monkeypatch):
     for replications in (2, 3):
         simstudy.run(config, replications=replications, out=tmp_path, jobs=1, figures=False)
     assert len(solves) == 2
-    assert f"| n = 60, k = 0 | {logit(0.25):.4f} |" in (tmp_path / "tables.md").read_text()
+    assert f"| k = 0 | {logit(0.25):.4f} |" in (tmp_path / "tables.md").read_text()

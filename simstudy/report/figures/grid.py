@@ -23,7 +23,7 @@ from simstudy.report.figures.style import (
     series_styles,
 )
 from simstudy.report.figures.ticks import number_ticks
-from simstudy.report.glossary import SHARES, glossary
+from simstudy.report.glossary import SHARES, Measure, glossary
 from simstudy.report.layout import (
     Cell,
     blocks,
@@ -40,7 +40,9 @@ from simstudy.report.segments import Z_95
 from simstudy.report.table import one_line
 from simstudy.study.results import CellValue, Manifest
 
-MOST_MARKED_CELLS, MOST_SERIES, LEGEND_COLUMNS = 24, 12, 3
+MOST_MARKED_CELLS, MOST_SERIES = 24, 12
+HANDLE = 0.65
+"""The room that an entry of the legend takes besides its text."""
 CAPTION = (
     "Measures across the grid, whose values are below the panels. Where there is room, bars are "
     "95% Monte Carlo intervals. A value far from the rest is left outside its panel."
@@ -86,33 +88,34 @@ def grid_plot(study: Performance, scenario: str, measures: Sequence[str], page: 
     outer = [[dict(cell).get(key) for key in keys[:-1]] for cell in cells]
     breaks = [k for k in range(1, len(cells)) if outer[k] != outer[k - 1]]
     linked = _in_order([dict(cell).get(keys[-1], "") for cell in cells] if keys else [])
-    top = TITLE + LEGEND_ROW * -(-len(drawn) // LEGEND_COLUMNS) + GAP
-    sheet = Sheet.of_height(top + len(measures) * (PANEL + GAP) + KEY_ROW * len(keys) + 0.05)
     constant = tuple((key, value) for key, value in cells[0] if key not in keys)
     heading = joined(
-        place[lines[0, 0]]._replace(cell=constant).heading, scenario_title(manifest, scenario)
+        place[max(lines[:, 0])]._replace(cell=constant).heading, scenario_title(manifest, scenario)
     )
+    labels = [fitted(manifest.lines[max(found.values())].label, 32) for found in drawn]
+    entry = HANDLE + max(map(len, labels)) / CHARACTERS_PER_INCH
+    abreast = max(int((WIDTH - LEFT) / entry), 1)
+    above = TITLE if heading else 0.05
+    top = above + LEGEND_ROW * math.ceil(len(drawn) / abreast) + GAP
+    sheet = Sheet.of_height(top + len(measures) * (PANEL + GAP) + KEY_ROW * len(keys) + 0.05)
     sheet.text(0.05, 0.14, heading, room=WIDTH - 0.1, weight="bold")
     for name in measures:
         axes = sheet.axes(LEFT, top, WIDTH - LEFT - RIGHT, PANEL)
         values, mcses = (np.append(study.column(c), np.nan)[lines] for c in (name, f"{name}_mcse"))
         ends = values + np.multiply.outer([-Z_95, Z_95], np.nan_to_num(mcses, posinf=0))
         ends = ends.clip(0, 100) if name in SHARES else ends
-        _draw(axes, values, ends, breaks, known[name].ideal, linked=linked)
+        _draw(axes, values, ends, breaks, known[name], linked=linked)
         title: Looks = {"room": PANEL + GAP, "ha": "center", "rotation": 90}
         sheet.text(0.3, top + PANEL / 2, known[name].title, **title)
         top += PANEL + GAP
     for row, key in enumerate(reversed(keys)):
         _draw_key(sheet, key, cells, top - GAP / 2 + row * KEY_ROW)
-    labels = [fitted(manifest.lines[max(found.values())].label, 32) for found in drawn]
     corner: Looks = {
         "loc": "upper left",
-        "bbox_to_anchor": sheet.at(LEFT, TITLE),
+        "bbox_to_anchor": sheet.at(LEFT, above),
         "borderaxespad": 0,
     }
-    sheet.figure.legend(
-        axes.lines[: len(drawn)], labels, ncols=LEGEND_COLUMNS, handlelength=3, **corner
-    )
+    sheet.figure.legend(axes.lines[: len(drawn)], labels, ncols=abreast, handlelength=3, **corner)
     return sheet.figure
 
 
@@ -131,11 +134,12 @@ def _span(values: Floats, ends: Floats, ideal: float) -> tuple[float, float]:
 
 
 def _draw(
-    axes: Axes, values: Floats, ends: Floats, breaks: list[int], ideal: float, *, linked: bool
+    axes: Axes, values: Floats, ends: Floats, breaks: list[int], measure: Measure, *, linked: bool
 ) -> None:
     count, cells = values.shape
     roomy = cells <= MOST_MARKED_CELLS
-    low, high = _span(values, ends if roomy else values[np.newaxis], ideal)
+    low, high = _span(values, ends if roomy else values[np.newaxis], measure.ideal)
+    low = 0 if measure.is_size else low
     values = values.clip(low - 100 * (high - low), high + 100 * (high - low))
     marks: Looks = {"markersize": 3.5, "linewidth": 0.9 if roomy else 0.6}
     if not linked:
@@ -144,13 +148,14 @@ def _draw(
         marks["markevery"] = cells // MOST_MARKED_CELLS + 1
     for index, style in enumerate(series_styles(count)):
         # Series are set a little apart, so that equal values do not hide each other.
-        across = np.arange(cells) + roomy * 0.3 * (index - (count - 1) / 2) / count
+        across = np.arange(cells) + roomy * 0.45 * (index - (count - 1) / 2) / count
         broken = [np.insert(part, breaks, np.nan) for part in (across, values[index])]
         axes.plot(*broken, **style | marks)
         if roomy:
             bars = ends[:, index].clip(low, high)
             axes.vlines(across, *bars, color=style["color"], linewidth=0.6)
-    axes.axhline(ideal, **GUIDE, zorder=0)
+    if not measure.is_size:
+        axes.axhline(measure.ideal, **GUIDE, zorder=0)
     if len(breaks) <= MOST_MARKED_CELLS:
         axes.vlines(np.subtract(breaks, 0.5), low, high, color=FAINT, linewidth=0.6, zorder=0)
     axes.set(xlim=(-0.5, cells - 0.5), ylim=(low, high), xticks=[])

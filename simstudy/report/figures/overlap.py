@@ -19,7 +19,7 @@ from simstudy.report.figures.style import (
     title_lines,
 )
 from simstudy.report.figures.ticks import number_ticks
-from simstudy.report.layout import cell_title, joined, places
+from simstudy.report.layout import cell_title, joined, places, told_apart
 from simstudy.study.results import Manifest
 
 CAPTION = "Overlap: the density of the true propensity score among controls and among the treated."
@@ -40,12 +40,14 @@ def true_overlaps(manifests: Sequence[Manifest]) -> list[Overlap]:
     """One for each study and grid cell, but not for a cell that repeats another's densities."""
     found: list[Overlap] = []
     for manifest in manifests:
+        lines = zip(manifest.lines, places(manifest), strict=True)
+        densities = (
+            (place.cell, manifest.truths[line.truth_key].g_density) for line, place in lines
+        )
         cells: dict[object, Overlap] = {}
-        for line, place in zip(manifest.lines, places(manifest), strict=True):
-            density = manifest.truths[line.truth_key].g_density
-            if density and density not in cells:
-                title = joined(manifest.title * (len(manifests) > 1), cell_title(place.cell))
-                cells[density] = Overlap(title, *density)
+        for cell, density in told_apart((cell, each) for cell, each in densities if each).items():
+            title = joined(manifest.title if len(manifests) > 1 else "", cell_title(cell))
+            cells.setdefault(density, Overlap(title, *density))
         found += cells.values()
     return found
 
