@@ -24,6 +24,7 @@ from simstudy.core.seeds import Seed
 from simstudy.core.threads import Mapper
 from simstudy.estimators.shared_fits import FitKey, SharedFits
 from simstudy.inference.bootstrap import resample, with_bootstrap_se
+from simstudy.inference.interaction import Interaction
 from simstudy.inference.intervals import interval
 from simstudy.inference.pooling import pool
 from simstudy.learners.base import Fitter
@@ -50,7 +51,8 @@ class Conditions:
 class Result:
     """An estimate with its interval, or a failure.
 
-    `parts` has the estimate on each data set, and `pooled` that of them all.
+    `parts` has the estimate on each data set, and `pooled` that of them all. The first of a
+    column's subgroups has the test of `interaction` between them.
     """
 
     estimate: float = math.nan
@@ -62,6 +64,7 @@ class Result:
     parts: tuple[Estimate, ...] = ()
     pooled: Estimate | None = None
     failure: Failure | None = None
+    interaction: Interaction | None = None
 
     @classmethod
     def failed(cls, failure: Failure) -> "Result":

@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from simstudy.analysis.gaps import with_placeholders
 from simstudy.config.requests import Request
 from simstudy.core.data import Data, Floats, is_binary
 from simstudy.core.errors import FitError
 from simstudy.core.estimate import Estimate
 from simstudy.core.means import Means, SeForm
+from simstudy.estimands.base import Estimand
 from simstudy.estimands.together import measured_for, own_part
 from simstudy.estimators.fits import Fits
 from simstudy.estimators.shared_fits import SharedFits
@@ -54,17 +56,18 @@ def apply(request: Request, shared: SharedFits, level: float = 0.95) -> Estimate
         if problem := _sample_problem(data, request, shared) or estimand.sample_problem(data):
             raise FitError(problem)
     applied = applied_means(request, shared, level)
-    if applied.joint is None:
+    joint = _compared(applied, estimand)
+    if joint is None:
         estimate = combined(
             [each for each in applied.found if isinstance(each, Estimate)], estimand
         )
     else:
-        estimate = applied.joint.estimate(estimand)
+        estimate = joint.estimate(estimand)
     if not math.isfinite(estimate.value):
         raise FitError(f"the estimate is {estimate.value}")
     if estimate.se < 0 or math.isinf(estimate.se):
         raise FitError(f"the SE is {estimate.se}")
-    return _annotated(estimate, applied, request)
+    return _annotated(estimate, applied, _interval_of_risks(estimate, joint, applied, estimand))
 
 
 def applied_means(request: Request, shared: SharedFits, level: float = 0.95) -> Applied:
@@ -106,15 +109,26 @@ def _means(request: Request, called: _Called, shared: SharedFits, se: SeForm | N
         influence = np.array([_by_unit(*pair) for pair in zip(means, outcomes, strict=True)])
     elif se and (covariance := estimator.covariance(outcomes)) is not None:
         influence = square_root(covariance).reshape(*values.shape, -1)
-    if se != "corrected":
-        return Applied(outcomes, found, JointMeans(values, influence))
-    if shared.data.sampling.clusters is not None:
-        df = cluster_df(means[0], outcomes[0].data, outcomes[0].arms)
-        return Applied(outcomes, found, JointMeans(values, influence, df))
-    df = _design_df(means[0].weights, outcomes[0])
+    return Applied(outcomes, found, JointMeans(values, influence))
+
+
+def _compared(applied: Applied, estimand: Estimand) -> JointMeans | None:
+    """The means of the arms that the estimand compares, with their degrees of freedom."""
+    joint, means, fits, arms = applied.joint, applied.found[0], applied.fits[0], estimand.arms
+    if joint is None or not isinstance(means, Means):
+        return None
+    if len(arms) < len(fits.arms):
+        influence = None if joint.influence is None else joint.influence[:, arms]
+        joint = JointMeans(joint.values[:, arms], influence)
+    if fits.se != "corrected":
+        return joint
+    if fits.data.sampling.clusters is not None:
+        return replace(joint, df=cluster_df(means, fits.data, arms))
     # The few events of a rare outcome are allowed for by the interval of a risk, or by its log.
-    heavy_tails = not _are_risks(outcomes)
-    return Applied(outcomes, found, JointMeans(values, influence, df, heavy_tails))
+    heavy_tails = not _are_risks(applied.fits)
+    return JointMeans(
+        joint.values, joint.influence, _design_df(means.weights, fits, arms), heavy_tails
+    )
 
 
 def _by_unit(means: Means, fits: Fits) -> Floats | None:
@@ -138,12 +152,12 @@ def _leverage(fits: Fits) -> Floats | float | None:
     return fits.used["Q"].model.leverage if "Q" in fits.used else 0.0
 
 
-def _design_df(weights: Floats | None, fits: Fits) -> float:
+def _design_df(weights: Floats | None, fits: Fits, arms: Sequence[int]) -> float:
     def compute() -> float:
-        rows = [fits.data.arms[arm] for arm in fits.arms]
+        rows = [fits.data.arms[arm] for arm in arms]
         return design_df(fits.data.sampling_weights if weights is None else weights, rows)
 
-    return fits.shared((design_df, fits.arms), weights, compute)
+    return fits.shared((design_df, arms), weights, compute)
 
 
 def _are_risks(outcomes: Sequence[Fits]) -> bool:
@@ -161,13 +175,15 @@ def _are_risks(outcomes: Sequence[Fits]) -> bool:
 
 def _with_outcome(shared: SharedFits, request: Request, column: str) -> Data:
     data, time = shared.data, request.estimand.outcome.time
+    if request.weights_missing:
+        return shared.once((with_placeholders, column), lambda: with_placeholders(data, column))
     if (column, time) == (data.outcome, data.time):
         return data
     return shared.once((Data, column, time), lambda: replace(data, outcome=column, time=time))
 
 
 def _sample_problem(data: Data, request: Request, shared: SharedFits) -> str | None:
-    arms = request.estimand.arms
+    arms = request.estimand.estimated_arms
 
     def problem() -> str | None:
         for arm in arms:
@@ -189,7 +205,9 @@ def _sample_problem(data: Data, request: Request, shared: SharedFits) -> str | N
     return shared.once((FitError, data.outcome, data.time, arms), problem)
 
 
-def _annotated(estimate: Estimate, applied: Applied, request: Request) -> Estimate:
+def _annotated(
+    estimate: Estimate, applied: Applied, interval: tuple[float, float] | None
+) -> Estimate:
     """With the weights, flags and details of the estimator and of the models that it used."""
     first, fits = applied.found[0], applied.fits[0]
     flags = [
@@ -203,12 +221,14 @@ def _annotated(estimate: Estimate, applied: Applied, request: Request) -> Estima
     details: dict[str, Any] = {
         name: used.model.details for name, used in fits.used.items() if used.model.details
     }
-    if estimate.means and request.estimand.summary.is_censored:  # a study draws its mean curves
+    if estimate.means and fits.estimand.summary.is_censored:  # a study draws its mean curves
         details["means"] = estimate.means
+    # Influence values are large, and are kept only for subgroups that may share clusters.
+    is_correlated = fits.estimand.subgroup and fits.data.sampling.clusters is not None
     return replace(
         estimate,
-        influence=None,  # it is large, and there may be dozens of outcomes
-        interval=estimate.interval or _interval_of_risks(estimate, applied, request),
+        influence=estimate.influence if is_correlated else None,
+        interval=estimate.interval or interval,
         weights=first.weights,
         sets=first.sets,
         score=fits.g() if first.score is None and "g" in fits.used else first.score,
@@ -218,9 +238,9 @@ def _annotated(estimate: Estimate, applied: Applied, request: Request) -> Estima
 
 
 def _interval_of_risks(
-    estimate: Estimate, applied: Applied, request: Request
+    estimate: Estimate, joint: JointMeans | None, applied: Applied, estimand: Estimand
 ) -> tuple[float, float] | None:
-    joint, fits, estimand = applied.joint, applied.fits[0], request.estimand
+    fits = applied.fits[0]
     if fits.se != "corrected" or estimand.is_ratio or not _are_risks(applied.fits):
         return None
     if joint is None or joint.influence is None:

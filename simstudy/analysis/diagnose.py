@@ -26,7 +26,7 @@ def with_support_checked(estimate: Estimate, request: Request, shared: SharedFit
     fits = applied_means(request, shared).fits[0]
     data, estimand, estimator = fits.data, request.estimand, request.estimator
     flags, notes = list(support.events(data, estimand.arms)), list(support.counts(estimate.details))
-    adjusts = fits.used or estimate.weights is not None
+    adjusts = fits.used.keys() - {"c"} or estimate.weights is not None
     if adjusts and fits.is_main_outcome:  # an unadjusted comparison claims no overlap
         population, arms = estimand.population, estimand.arms
         flags += shared.once(
@@ -39,7 +39,7 @@ def with_support_checked(estimate: Estimate, request: Request, shared: SharedFit
         flags += support.rows_cut(data, estimate.details)
         if estimate.weights is not None:
             flags += support.effective_sizes(data, estimate.weights, arms)
-        weights_alone = set(fits.used) <= {"g"} and not estimator.models_outcome_itself
+        weights_alone = set(fits.used) <= {"g", "c"} and not estimator.models_outcome_itself
         if weights_alone and estimate.weights is not None:
             flags += support.imbalance(data, estimate.weights, arms)
         if weights_alone and estimate.weights is not None and "g" in fits.used:
@@ -82,8 +82,10 @@ def with_diagnostics(
 def _brier(used: Used, shared: SharedFits, folds: int) -> float | None:
     """With the settings that the model chose on all rows, and the same folds for every learner."""
     key, task = used.key, replace(used.task, seed=shared.seed.child("brier"))
-    if key.arm is not None:
-        task = task.take(shared.data.arms[key.arm])
+    if key.target == shared.data.treatment and len(shared.data.arms) > 2:
+        return None  # the score is of one probability
+    if (rows := shared.usable(key, task)) is not None:
+        task = task.take(rows)
     fitter = shared.refitters.get(key._replace(fold=0) if key.cross_fit else key, used.fitter)
     try:
         return shared.once(("brier", key), lambda: cross_validated_brier(fitter, task, folds))

@@ -1,15 +1,16 @@
 """From a data set with gaps to complete ones."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from simstudy.analysis.imputation_model import ImputationModel
-from simstudy.config.model import Missing
-from simstudy.core.data import Bools, Data
-from simstudy.core.errors import InputError
+from simstudy.core.data import OBSERVED, Bools, Data
+from simstudy.core.errors import FitError, InputError
 from simstudy.core.seeds import Seed
 from simstudy.core.threads import Mapper
+from simstudy.estimators.missing import Missing
 
 
 def hide_untreated_outcomes(data: Data) -> Data:
@@ -25,6 +26,23 @@ def gaps(data: Data, treated_outcomes_only: bool = False) -> dict[str, Bools]:
     return {name: rows for name, rows in found.items() if rows.any()}
 
 
+def with_placeholders(data: Data, outcome: str) -> Data:
+    """The data with this outcome, whose missing values are marked and then filled.
+
+    A placeholder gets no weight. It is an observed value of its own arm, so that it changes neither
+    the outcome's range nor whether the arm has events.
+    """
+    y, observed = data[outcome].copy(), ~np.isnan(data[outcome])
+    if observed.all():
+        return replace(data, outcome=outcome)
+    for name, members in zip(data.arm_names, data.in_arm, strict=True):
+        if len(seen := y[members & observed]) < 2:
+            raise FitError(f"{outcome} is observed in fewer than 2 rows of the {name} arm")
+        y[members & ~observed] = seen[0]
+    columns = {**data.columns, outcome: y, OBSERVED: observed.astype(float)}
+    return replace(data, columns=columns, outcome=outcome).as_whole()
+
+
 def complete(
     data: Data,
     missing: Missing | None,
@@ -37,6 +55,14 @@ def complete(
     if treated_outcomes_only:
         data = hide_untreated_outcomes(data)
     if missing is None or not (holes := gaps(data, treated_outcomes_only)):
+        return [data]
+    if missing.way == "weight":
+        outcomes = model.outcome.columns if model and model.outcome else (data.outcome,)
+        for name in (name for name in holes if name not in outcomes):
+            raise InputError(
+                f"`missing: weight` is only for the outcome, and {name} has missing values too. "
+                "Impute them, or leave their rows out with `filter`."
+            )
         return [data]
     if missing.imputations is None:
         return [data.take(np.flatnonzero(~np.any(list(holes.values()), axis=0)))]

@@ -9,10 +9,10 @@ from simstudy.analysis.chain import Chain
 from simstudy.analysis.imputation_model import ImputationModel
 from simstudy.analysis.imputation_terms import ROWS_PER_NAMED_COLUMN, further_blocks, main_width
 from simstudy.analysis.sources import Computed, with_sources
-from simstudy.config.model import Missing
 from simstudy.core.data import TRUE_SCORE, Bools, Data, Ints
 from simstudy.core.errors import FitError
 from simstudy.core.seeds import Seed
+from simstudy.estimators.missing import Missing
 
 ROWS_PER_PREDICTOR = 10
 """Arms with this many observed rows for each predictor are imputed apart."""

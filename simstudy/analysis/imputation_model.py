@@ -8,6 +8,7 @@ from simstudy.config.model import Config
 from simstudy.config.requests import listed
 from simstudy.core.seeds import digest
 from simstudy.estimands.outcome import Outcome
+from simstudy.estimators.missing import Missing
 from simstudy.formula.terms import Factor, Formula, expand
 from simstudy.learners.base import Learner
 from simstudy.learners.gam import Gam
@@ -38,11 +39,13 @@ class ImputationModel:
     origins: Mapping[str, Origin] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, config: Config, origins: Mapping[str, Origin] | None = None) -> "ImputationModel":
+    def of(
+        cls, config: Config, missing: Missing | None, origins: Mapping[str, Origin] | None = None
+    ) -> "ImputationModel":
         """From all of the config's models, whichever of them are selected to run."""
-        if config.missing is None or not config.missing.imputations:
-            return cls()
-        if config.missing.terms == "main":
+        if missing is None or not missing.imputations:
+            return cls(config.outcome)
+        if missing.terms == "main":
             return cls(config.outcome, origins=origins or {})
         learners = [
             learner

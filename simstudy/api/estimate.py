@@ -8,16 +8,18 @@ from typing import Any
 
 import pandas as pd
 
-from simstudy.analysis.analyse import Conditions, analyse
+from simstudy.analysis.analyse import Conditions
 from simstudy.analysis.controls import by_control, control_requests, with_controls
+from simstudy.analysis.failure import Failure
 from simstudy.analysis.gaps import complete
 from simstudy.analysis.imputation_model import ImputationModel
+from simstudy.analysis.views import analyse_views, seed_of, within
 from simstudy.api.folder import claim, replacing
 from simstudy.api.options import Overrides, as_names
 from simstudy.api.question import Question, Resolved, resolve
-from simstudy.api.records import Records, read_records
+from simstudy.api.records import Records, for_arms_and_subgroups, read_records
 from simstudy.config.load import ConfigSource
-from simstudy.config.requests import listed, notes_on, treated_outcomes_only
+from simstudy.config.requests import View, columns_modelled, listed, notes_on, treated_outcomes_only
 from simstudy.core.containment import contained
 from simstudy.core.data import Data
 from simstudy.core.errors import FitError, InputError
@@ -53,7 +55,8 @@ def estimate(
     """Do what `simstudy estimate` does, and return the results. Only `out` makes it write files.
 
     `frame_or_path` is a DataFrame, a data file or a config. Any key of a config may be a keyword,
-    as in `missing=5` or `data={"categorical": ["region"]}`, and so may `treated` and `filter`.
+    as in `missing=5` or `data={"categorical": ["region"]}`, and so may `treated`, `reference`
+    and `filter`.
     `scenarios` defines them if it is a dict, and otherwise chooses among the config's.
 
     Bad input raises `InputError`. An estimator that fails is a row with the status `failed`.
@@ -84,11 +87,14 @@ def answer(
     jobs, started = worker_count(jobs), time.monotonic()
     resolved = resolve(question)
     records = read_records(question, resolved)
+    resolved = for_arms_and_subgroups(resolved, records)
     if folder is not None:
         claim(folder, OUTPUT_NAMES, beside="estimates.csv")
     with contained(), over_threads(jobs) as mapper:
         analysed = _analysed(resolved, records, mapper, progress)
-    manifest = _manifest(question, resolved, records, analysed.datasets, time.monotonic() - started)
+    manifest = _manifest(
+        question, resolved, records, analysed.samples[0], time.monotonic() - started
+    )
     estimation = Estimation(manifest, analysed, folder)
     if folder is not None:
         progress.stage("writing the results")
@@ -100,36 +106,44 @@ def answer(
 def _analysed(resolved: Resolved, records: Records, mapper: Mapper, progress: Progress) -> Analysed:
     config, entries = records.config, resolved.entries
     seed = Seed(digest(config.seed)).child("analysis")
-    if records.gaps and config.missing and config.missing.imputations:
-        progress.stage(f"imputing {config.missing.imputations} times")
     requests = [entry.request for entry in entries]
-    datasets = _completed(records, seed, mapper)
-    progress.stage(f"estimating on {datasets[0].n:,} rows")
     controls, main = config.negative_controls, len(requests)
     requests += [each for entry in entries for each in control_requests(entry.request, controls)]
-    widened = [with_controls(data, records.cohort.table, controls) for data in datasets]
+    samples: dict[View, list[Data]] = {}
+
+    def datasets_of(view: View) -> list[Data] | Failure:
+        data = within(records.data, view.subgroup, columns_modelled(config))
+        if records.gaps and view.missing and view.missing.imputations:
+            progress.stage(f"imputing {view.missing.imputations} times")
+        try:
+            samples[view] = _completed(data, view, records, seed, mapper)
+        except InputError as error:
+            if view.subgroup is None:
+                raise
+            samples[view] = [data]
+            return Failure(str(error).partition(". ")[0], error)
+        progress.stage(f"estimating on {samples[view][0].n:,} rows")
+        return [with_controls(each, records.cohort.table, controls) for each in samples[view]]
+
     conditions = Conditions(config.level, config.time_limit, check_support=True)
-    results = analyse(widened, requests, seed, conditions, mapper)
+    results = analyse_views(datasets_of, requests, seed, conditions, mapper)
     return Analysed(
-        datasets,
-        records.cohort,
-        entries,
-        results[:main],
-        by_control(results[main:], controls),
+        [samples[entry.request.view] for entry in entries],
+        *(records.cohort, entries, results[:main], by_control(results[main:], controls)),
         plug_in=config.calibration == "plug_in",
     )
 
 
-def _completed(records: Records, seed: Seed, mapper: Mapper) -> list[Data]:
+def _completed(data: Data, view: View, records: Records, seed: Seed, mapper: Mapper) -> list[Data]:
     config = records.config
     only_treated = treated_outcomes_only(entry.request for entry in listed(config))
-    model = ImputationModel.of(config, records.cohort.origins)
+    model = ImputationModel.of(config, view.missing, records.cohort.origins)
     try:
-        datasets = complete(records.data, config.missing, seed, only_treated, mapper, model)
+        datasets = complete(data, view.missing, seed_of(view, seed), only_treated, mapper, model)
     except FitError as error:
         raise InputError(f"{error}. Leave that column out, or check how it is read.") from None
-    for arm, name in sorted(arm_names(datasets[0]).items()):
-        if not len(datasets[0].arms[arm]):
+    for arm, name in sorted(arm_names(data).items()):
+        if len(data.arms[arm]) and not len(datasets[0].arms[arm]):
             column = max(records.gaps, key=records.gaps.__getitem__)
             raise InputError(
                 f"every {name} row has a gap, so dropping leaves none. {column} has the most "
@@ -167,6 +181,9 @@ def _manifest(
             treated=round(sum(each.n - len(each.arms[0]) for each in datasets) / len(datasets)),
             gaps=records.gaps,
             imputations=len(datasets) if len(datasets) > 1 else 0,
+            arms={name: len(data.arms[arm]) for arm, name in arm_names(data).items()}
+            if config.treatment.reference
+            else {},
         ),
     )
     return described(

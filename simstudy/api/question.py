@@ -22,7 +22,12 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PAPER_ESTIMATORS = ("regression", "iptw", "matching", "wls", "tmle", "bcm")
-KEY_OF_OPTION = {"treated": "treatment.treated", "filter": "data.filter", "file": "data.file"}
+KEY_OF_OPTION = {
+    "treated": "treatment.treated",
+    "reference": "treatment.reference",
+    "filter": "data.filter",
+    "file": "data.file",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +62,11 @@ class Question:
 
     def spelt(self, option: str) -> str:
         """An option as its user writes it."""
-        return f"--{'data' if option == 'file' else option}" if self.in_shell else f"{option}="
+        return (
+            f"--{'data' if option == 'file' else option.replace('_', '-')}"
+            if self.in_shell
+            else f"{option}="
+        )
 
     def command(self) -> str:
         """The shell command that asks this, if one did."""
@@ -78,6 +87,8 @@ class Resolved:
     source: CellConfig
     entries: list[Listed]
     notes: list[str]
+    by_default: bool = False
+    """Whether the estimators are the usual ones, of which any that does not apply is left out."""
 
 
 def resolve(question: Question) -> Resolved:
@@ -98,7 +109,8 @@ def resolve(question: Question) -> Resolved:
         return checked(name, written, [*first, *changes]).cells[0]
 
     names, notes = question.estimators, list[str]()
-    if written.child("scenarios") or "scenarios" in question.settings:
+    has_scenarios = bool(written.child("scenarios")) or "scenarios" in question.settings
+    if has_scenarios:
         source = loaded()
     elif names:
         names = list(dict.fromkeys(name.casefold() for name in names))
@@ -109,13 +121,14 @@ def resolve(question: Question) -> Resolved:
         config = loaded(_one_scenario(["iptw"], place)).config  # iptw has every estimand
         usable = []
         for method in (ESTIMATORS[name](method=name) for name in PAPER_ESTIMATORS):
-            refusals = list(refusals_of(method, config).values())
+            refusals = list(refusals_of(method, config, config.missing).values())
             if all(refusals):
                 notes.append(f"Left out, as {refusals[0]}")
             else:
                 usable.append(method.method)
         source = loaded(_one_scenario(usable, place))
-    return Resolved(source, select(listed(source.config), question.scenarios, names), notes)
+    entries = select(listed(source.config), question.scenarios, names)
+    return Resolved(source, entries, notes, by_default=not (has_scenarios or names))
 
 
 def _one_scenario(estimators: Sequence[str], place: str) -> Change:

@@ -8,7 +8,14 @@ import numpy as np
 
 from simstudy.analysis.gaps import gaps
 from simstudy.analysis.sampled import with_sampling
+from simstudy.analysis.views import within
 from simstudy.api.question import Question, Resolved, columns_listed
+from simstudy.config.comparisons import (
+    arms_refusal,
+    for_each_comparison,
+    for_each_subgroup,
+    subgroups_in,
+)
 from simstudy.config.consistency import check_available, lacks_covariates
 from simstudy.config.designs import SamplingColumns
 from simstudy.config.model import Config
@@ -20,10 +27,11 @@ from simstudy.config.requests import (
     side_columns,
     treated_outcomes_only,
 )
-from simstudy.core.data import Data, Episodes, Table
+from simstudy.core.data import TWO_ARMS, Data, Episodes, Table
 from simstudy.core.errors import InputError, Location, SettingError, located
 from simstudy.formula.design import MOST_LEVELS
 from simstudy.generating.synthetic import LABEL, StandIn, stand_in
+from simstudy.reading.arms import code_arms
 from simstudy.reading.cohort import Cohort, column_names, load
 from simstudy.reading.data_file import DataFile
 from simstudy.reading.prescriptions import read_episodes
@@ -79,7 +87,7 @@ def read_records(question: Question, resolved: Resolved) -> Records:
             if problem := estimand.outcome_problem(table[config.outcome.main]):
                 raise SettingError(f"{problem}. Make one with `derive`, or use `ate`.", "estimand")
     data = Data(
-        {name: table[name] for name in used},
+        {name: table[name] for name in (*used, *config.subgroups)},
         table.ids,
         table.levels,
         treatment=config.treatment.column,
@@ -87,18 +95,41 @@ def read_records(question: Question, resolved: Resolved) -> Records:
         covariates=config.covariates,
         time=config.outcome.time,
         episodes=episodes,
+        arm_names=table.levels[config.treatment.column] if config.treatment.reference else TWO_ARMS,
     )
     with resolved.source.placing_errors():
         data = with_sampling(data, table, SamplingColumns.of(config))
     if data.n < table.n:
         note = f"{table.n - data.n:,} rows have a sampling weight of 0, and were left out."
         cohort = replace(cohort, notes=(*cohort.notes, note))
-    holes = gaps(data, treated_outcomes_only(entry.request for entry in listed(config)))
+    for name in config.subgroups:
+        if count := np.count_nonzero(np.isnan(data[name])) if name not in used else 0:
+            note = f"{count:,} rows have no value of {name}, so are in none of its subgroups."
+            cohort = replace(cohort, notes=(*cohort.notes, note))
+    holes = gaps(
+        within(data, None, used), treated_outcomes_only(entry.request for entry in listed(config))
+    )
     counts = {name: int(rows.sum()) for name, rows in holes.items()}
     records = Records(config, cohort, data, counts, int(np.any(list(holes.values()), axis=0).sum()))
-    if holes and config.missing is None:
+    if holes and any(entry.request.missing is None for entry in resolved.entries):
         raise InputError(_gaps_counted(records, question))
     return records
+
+
+def for_arms_and_subgroups(resolved: Resolved, records: Records) -> Resolved:
+    """With an entry for each subgroup and comparison that the records have."""
+    config, arms, entries, notes = records.config, records.data.arm_names, resolved.entries, []
+    refusals = [
+        arms_refusal(each.request.estimator, each.request.estimand, arms) for each in entries
+    ]
+    if resolved.by_default and not all(refusals):
+        entries = [each for each, refusal in zip(entries, refusals, strict=True) if not refusal]
+        notes = [f"Left out, as {why}" for why in dict.fromkeys(filter(None, refusals))]
+    with resolved.source.placing_errors():
+        entries = for_each_subgroup(entries, subgroups_in(records.data, config))
+        if config.treatment.reference:
+            entries = for_each_comparison(entries, arms)
+    return replace(resolved, entries=entries, notes=[*resolved.notes, *notes])
 
 
 @contextmanager
@@ -149,11 +180,16 @@ def _check_columns(
 def _with_treatment_coded(table: Table, config: Config, question: Question) -> Table:
     treatment = config.treatment
     try:
+        if treatment.reference:
+            return code_arms(table, treatment.column, treatment.reference)
         return code_treatment(table, treatment.column, treatment.treated)
     except InputError as error:
         values = table[treatment.column]
-        unsaid = treatment.treated is None and len(np.unique(values[~np.isnan(values)])) == 2
-        hint = f" Or give it with {question.spelt('treated')}." * unsaid
+        count, hint = len(np.unique(values[~np.isnan(values)])), ""
+        if count == 2 and not (treatment.treated or treatment.reference):
+            hint = f" Or give it with {question.spelt('treated')}."
+        elif count > 2 and not treatment.reference:
+            hint = f" Or compare each with one of them, named by {question.spelt('reference')}."
         raise SettingError(f"{error}{hint}", "treatment") from None
 
 

@@ -23,10 +23,13 @@ def estimate(
         ),
     ],
     treatment: Annotated[
-        str | None, Option(metavar="COLUMN", help="The treatment, with two values.")
+        str | None, Option(metavar="COLUMN", help="The treatment: two values, or arms.")
     ] = None,
     treated: Annotated[
         str | None, Option(metavar="LABEL", help="Its treated value, unless it is 1, yes or true.")
+    ] = None,
+    reference: Annotated[
+        str | None, Option(metavar="LABEL", help="The arm that each other is compared with.")
     ] = None,
     outcome: Annotated[str | None, Option(metavar="COLUMN", help="The outcome.")] = None,
     covariates: Annotated[
@@ -36,13 +39,29 @@ def estimate(
         str | None,
         Option(metavar="NAME", help="ate, att, risk_ratio, odds_ratio, ...", show_default="ate"),
     ] = None,
+    cluster: Annotated[
+        str | None, Option(metavar="COLUMN", help="Groups of rows that are not independent.")
+    ] = None,
+    sampling_weights: Annotated[
+        str | None, Option(metavar="COLUMN", help="A survey's weights.")
+    ] = None,
+    sampling_strata: Annotated[
+        str | None, Option(metavar="COLUMN", help="A survey's strata.")
+    ] = None,
+    subgroups: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Repeat the analysis for each value of these.")
+    ] = None,
     estimators: shared.Estimators = None,
     scenarios: shared.Scenarios = None,
     row_filter: Annotated[
         str | None, Option("--filter", metavar="TEST", help="Keep these rows, as in 'age >= 65'.")
     ] = None,
     missing: Annotated[
-        str | None, Option(metavar="drop|N", help="Drop the rows with gaps, or impute N times.")
+        str | None,
+        Option(
+            metavar="drop|weight|N",
+            help="Drop incomplete rows, weight for a missing outcome, or impute N times.",
+        ),
     ] = None,
     data: Annotated[
         str | None, Option(metavar="FILE", help="Instead of the config's data file.")
@@ -70,9 +89,14 @@ def estimate(
         "file": data,
         "treatment": treatment,
         "treated": treated,
+        "reference": reference,
         "outcome": outcome,
         "covariates": list(filter(None, names)) or None,
         "estimand": estimand,
+        "cluster": cluster,
+        "sampling_weights": sampling_weights,
+        "sampling_strata": sampling_strata,
+        "subgroups": split_names(*subgroups or ()) or None,
         "filter": row_filter,
         "missing": missing,
         "seed": seed,

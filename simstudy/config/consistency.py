@@ -7,7 +7,14 @@ from simstudy.config.estimands import check_estimands
 from simstudy.config.model import Config
 from simstudy.config.names import with_patterns_expanded
 from simstudy.config.oracle import check_oracle
-from simstudy.config.requests import Listed, columns_used, listed, methods_in, model_location
+from simstudy.config.requests import (
+    Listed,
+    columns_modelled,
+    columns_used,
+    listed,
+    methods_in,
+    model_location,
+)
 from simstudy.core.code import Code
 from simstudy.core.errors import Location, SettingError, located, unknown
 from simstudy.estimators.base import Estimator
@@ -38,6 +45,9 @@ def check_consistency(config: Config) -> None:
                 *entry.location,
             )
         seen.add(identity)
+        if entry.request.missing and entry.request.missing.way == "full" and not config.generate:
+            problem = "only a simulation study has the data before any value was hidden."
+            raise SettingError(f"`missing: full`: {problem}", *entry.location)
         _check_request(config, entry)
     if config.generate and config.data is None:
         _check_generated_roles(config)
@@ -119,11 +129,21 @@ def check_generated_names(config: Config, process: Process) -> None:
     for name, place in columns_used(config).items():
         if name not in variables and name not in given:
             raise SettingError(unknown("variable", name, [*variables, *given]), *place)
-        if name in variables and variables[name].missing and not config.missing:
-            raise SettingError(
-                "with gaps, a study needs `missing: drop` or `missing: {imputations: 5}`.",
-                *("generate", "variables", name, "missing"),
-            )
+    _check_hidden_values(config, process)
+
+
+def _check_hidden_values(config: Config, process: Process) -> None:
+    variables = process.generate.variables
+    ways = {entry.request.missing for entry in listed(config)}
+    for name in columns_modelled(config):
+        if name in variables and variables[name].missing:
+            place = ("generate", "variables", name, "missing")
+            remedy = "`missing: drop` or `missing: {imputations: 5}`"
+            if None in ways:
+                raise SettingError(f"with missing values, a study needs {remedy}.", *place)
+            if name not in config.outcome.columns and any(w and w.way == "weight" for w in ways):
+                problem = "`missing: weight` is only for the outcome."
+                raise SettingError(f"{problem} Use {remedy}.", *place)
 
 
 def _check_roles(config: Config) -> None:
@@ -137,7 +157,8 @@ def _check_roles(config: Config) -> None:
         if name in roles:
             raise SettingError(f"{name} is already {roles[name]}. Remove it here.", *place)
         roles[name] = role
-    for setting, name in SamplingColumns.of(config).named.items():
+    design = SamplingColumns.of(config).named.items()
+    for setting, name in (*design, *(("subgroups", name) for name in config.subgroups)):
         if name in (config.treatment.column, *config.outcome.columns):
             raise SettingError(f"{name} is already {roles[name]}. Remove it here.", setting)
 
@@ -170,6 +191,8 @@ def _check_plasmode(config: Config) -> None:
         return
     if config.data is None:
         raise SettingError("name the cohort to resample, as in `data: cohort.csv`.", *place)
+    if config.treatment.reference:
+        raise SettingError("this draws two arms. Name one with `treated`, not `reference`.", *place)
     if config.outcome.column is None:
         raise SettingError("this draws a single outcome. Draw others under `variables`.", *place)
     for name in (config.treatment.column, config.outcome.column):
@@ -218,7 +241,7 @@ def _check_request(config: Config, entry: Listed) -> None:
 
 def _check_kind_of_model(config: Config, entry: Listed, role: str) -> None:
     request, place = entry.request, model_location(config, entry, role)
-    of_time = role == "c" or (
+    of_time = (role == "c" and not request.weights_missing) or (
         role == "q" and request.estimator.predicts_curve_for(request.estimand)
     )
     model = request.models[role]

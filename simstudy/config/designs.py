@@ -3,7 +3,9 @@
 from dataclasses import asdict, dataclass
 
 from simstudy.config.model import Config
+from simstudy.estimands.base import Estimand
 from simstudy.estimators.base import Estimator
+from simstudy.estimators.missing import Missing
 
 
 @dataclass(frozen=True)
@@ -44,4 +46,18 @@ def design_refusal(estimator: Estimator, config: Config) -> str | None:
         return f"a classical SE does not allow for `{next(iter(columns.named))}`. Remove `se`."
     if columns.named and estimator.se == "robust" and not estimator.robust_se_takes_clusters:
         return f"{method}'s robust SE is for independent rows. Use `se: corrected`."
+    return None
+
+
+def missing_refusal(
+    estimator: Estimator, estimand: Estimand, missing: Missing | None
+) -> str | None:
+    """Why the estimator cannot handle missing values in this way, if so."""
+    if missing is None or missing.way != "weight":
+        return None
+    if estimator.missing_outcomes == "refused":
+        return f"{estimator.method} does not take `missing: weight`. Impute, or use `drop`."
+    if estimand.outcome.time or len(estimand.arms) < 2:
+        what = "a time to an event" if estimand.outcome.time else estimand.name
+        return f"`missing: weight` is not for {what}. Impute, or use `drop`."
     return None

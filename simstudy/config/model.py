@@ -20,6 +20,7 @@ from simstudy.core.settings import (
 )
 from simstudy.estimands.options import EstimandOptions, PopulationName, Thresholds, Times
 from simstudy.estimands.outcome import Outcome
+from simstudy.estimators.missing import Missing
 from simstudy.estimators.registry import AnyEstimator
 from simstudy.formula.expression import Expression, ExpressionSetting
 from simstudy.generating.plasmode.settings import Generation
@@ -36,30 +37,16 @@ class Treatment(Settings):
     column: Text
     treated: Text | None = None
     """The label of the treated, where the column is not 0/1."""
+    reference: Text | None = None
+    """For two or more arms: the label of the one that each of the others is compared with."""
 
     shorthand = "column"
 
-
-class Missing(Settings):
-    """What to do about missing values: `drop` their rows, or `{imputations: 5}`."""
-
-    imputations: Annotated[Integer, Field(ge=2, le=1000)] | None = None
-    iterations: Annotated[Count, Field(le=1000)] = 5
-    """Rounds of the chained equations."""
-    donors: Annotated[Count, Field(le=1000)] = 5
-    """A missing value is borrowed from one of this many rows with the nearest predictions."""
-    terms: Literal["analysis", "main"] = "analysis"
-    """`analysis` imputes with the curves and interactions of the config's models, and `main` with
-    main terms alone."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_word(cls, given: Any) -> Any:
-        if isinstance(given, str) and given.casefold() == "drop":
-            return {}
-        if isinstance(given, cls) or (isinstance(given, Mapping) and given.get("imputations")):
-            return given
-        raise SettingError("write `missing: drop` or `missing: {imputations: 5}`.")
+    @model_validator(mode="after")
+    def _one_label(self) -> Self:
+        if self.treated and self.reference:
+            raise SettingError("give `treated` or `reference`, not both.", "reference")
+        return self
 
 
 class Scenario(Settings):
@@ -73,7 +60,10 @@ class Scenario(Settings):
     """The treatment model; by default logistic on main terms."""
     c: LearnerOrNone | None = None
     """The model of censoring; by default `cox` on the treatment and covariates. `none` takes
-    censoring to depend on the arm alone."""
+    censoring to depend on the arm alone. For `missing: weight` it is the model of the outcome's
+    being observed, by default logistic."""
+    missing: Missing | None = None
+    """Instead of the config's way of handling missing values."""
     estimators: Annotated[Several[AnyEstimator], Field(min_length=1, max_length=200)]
     """In table order: each a method's name, or `{method: ...}` with its options."""
 
@@ -156,7 +146,7 @@ class Config(Settings):
     generate: Generation | None = None
     """How a study draws each data set."""
     treatment: Treatment
-    """A 0/1 column."""
+    """A 0/1 column, or one of arms with their `reference`."""
     outcome: Outcome
     """A column, or a pair of them."""
     covariates: Several[Text] = ()
@@ -167,6 +157,8 @@ class Config(Settings):
     """The column that says how much of the population each row stands for."""
     sampling_strata: Text | None = None
     """The column of strata within which clusters, or else rows, were sampled."""
+    subgroups: Annotated[Several[Text], Field(max_length=50)] = ()
+    """Columns for each of whose values the analysis is repeated, with a test of interaction."""
     negative_controls: Several[Outcome] = ()
     """For `estimate`: outcomes that treatment does not affect, to calibrate by. * is any text."""
     calibration: Literal["integrated", "plug_in"] = "integrated"

@@ -1,18 +1,20 @@
 """What a config asks to be estimated: each estimator with its models, outcome and estimand."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
-from simstudy.config.designs import SamplingColumns, design_refusal
+from simstudy.config.designs import SamplingColumns, design_refusal, missing_refusal
 from simstudy.config.estimands import asked_for, estimands_of
 from simstudy.config.model import Config, Scenario
 from simstudy.core.errors import InputError, Location, SettingError, unknown
 from simstudy.core.seeds import digest
 from simstudy.estimands.base import Estimand
+from simstudy.estimands.subgroup import Subgroup
 from simstudy.estimands.together import measured_for
 from simstudy.estimators.base import Estimator
+from simstudy.estimators.missing import Missing
 from simstudy.learners.base import Learner
 from simstudy.learners.cox import Cox
 from simstudy.learners.default_outcome import DefaultOutcomeModel
@@ -23,6 +25,13 @@ DEFAULT_HAZARD = Cox(learner="cox")
 Keys = dict[str, int | float | str]
 
 
+class View(NamedTuple):
+    """Which of a data set's rows a request sees, and what is done about their missing values."""
+
+    missing: Missing | None = None
+    subgroup: Subgroup | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class Request:
     """An estimator, an estimand, and the models that it uses by role: `q`, `q_cost`, `g`, `c`."""
@@ -30,6 +39,22 @@ class Request:
     estimator: Estimator
     models: dict[str, Learner]
     estimand: Estimand
+    missing: Missing | None = None
+
+    @cached_property
+    def view(self) -> View:
+        return View(self.missing, self.estimand.subgroup)
+
+    @property
+    def weights_missing(self) -> bool:
+        return self.missing is not None and self.missing.way == "weight"
+
+    @cached_property
+    def family_key(self) -> str:
+        """The same for requests that differ only in the level of one column's subgroups."""
+        subgroup, whole = self.estimand.subgroup, replace(self.estimand, subgroup=None)
+        column = subgroup and subgroup.column
+        return digest([self._method_content, whole.content(), repr(self.missing), column])
 
     def content(self) -> dict[str, Any]:
         content = {**self._method_content, "estimand": self.estimand.content()}
@@ -50,6 +75,7 @@ class Request:
 
     def describe(self) -> str:
         names = {"q": "Q", "q_cost": "Q for cost", "g": "g", "c": "censoring"}
+        names |= {"c": "being observed"} if self.weights_missing else {}
         models = (f"{names[role]}: {model.describe()}" for role, model in self.models.items())
         return "; ".join([self.estimator.describe(), *models, *self.estimator.remarks(self.models)])
 
@@ -73,8 +99,12 @@ def listed(config: Config) -> list[Listed]:
 def notes_on(config: Config, entries: Sequence[Listed]) -> list[str]:
     """What every table of these must say: what was done to the estimates, and what is left out."""
     by_remark: dict[str, dict[str, None]] = {}
+    ways = {entry.request.missing for entry in entries}
     for entry in entries:
         estimator = entry.request.estimator
+        if (missing := entry.request.missing) and len(ways) > 1:
+            name = entry.scenario if estimator.missing is None else f"{entry.scenario}/{entry.name}"
+            by_remark.setdefault(missing.describe(), {})[name] = None
         for remark in estimator.remarks(entry.request.models):
             by_remark.setdefault(remark, {})[estimator.printed_name] = None
     chosen = {(entry.scenario, entry.name) for entry in entries}
@@ -93,7 +123,8 @@ def _paired(config: Config) -> tuple[list[Listed], list[tuple[str, str, str]]]:
     for name, scenario in config.scenarios.items():
         for position, estimator in enumerate(scenario.estimators):
             location = ("scenarios", name, "estimators", position)
-            refusals = refusals_of(estimator, config)
+            missing = estimator.missing or scenario.missing or config.missing
+            refusals = refusals_of(estimator, config, missing)
             if all(refusals.values()):
                 raise SettingError(str(next(iter(refusals.values()))), *location)
             for estimand, refusal in refusals.items():
@@ -101,8 +132,8 @@ def _paired(config: Config) -> tuple[list[Listed], list[tuple[str, str, str]]]:
                 if refusal:
                     lacking.append((name, estimator.title, refusal))
                 else:
-                    models = _models(estimator, scenario, estimand)
-                    own.append((name, Request(estimator, models, estimand), location))
+                    models = _models(estimator, scenario, estimand, missing)
+                    own.append((name, Request(estimator, models, estimand, missing), location))
     keys = _keys(config, list(by_estimand))
     entries = [
         Listed(scenario, request.estimator.title, keys[estimand], request, location)
@@ -112,10 +143,14 @@ def _paired(config: Config) -> tuple[list[Listed], list[tuple[str, str, str]]]:
     return entries, lacking
 
 
-def refusals_of(estimator: Estimator, config: Config) -> dict[Estimand, str | None]:
+def refusals_of(
+    estimator: Estimator, config: Config, missing: Missing | None
+) -> dict[Estimand, str | None]:
     """For each estimand that it is asked for, why it has no valid estimate and SE, if so."""
     return {
-        each: estimator.refusal(each) or design_refusal(estimator, config)
+        each: estimator.refusal(each)
+        or design_refusal(estimator, config)
+        or missing_refusal(estimator, each, missing)
         for each in estimands_of(estimator, config)
     }
 
@@ -173,15 +208,16 @@ def columns_used(config: Config) -> dict[str, Location]:
     for place, method in _analysis_methods(config):
         mentions += [(name, (*place, *option)) for option, name in method.named_columns()]
     mentions += [(name, (setting,)) for setting, name in SamplingColumns.of(config).named.items()]
+    mentions += [(name, ("subgroups", index)) for index, name in enumerate(config.subgroups)]
     for name, place in mentions:
         used.setdefault(name, place)
     return used
 
 
 def columns_modelled(config: Config) -> dict[str, Location]:
-    """Those that models and imputations see: all but the mere labels of clusters and strata."""
-    labels = (("cluster",), ("sampling_strata",))
-    return {name: place for name, place in columns_used(config).items() if place not in labels}
+    """Those that models and imputations see: not those that only label groups of rows."""
+    labels = ("cluster", "sampling_strata", "subgroups")
+    return {name: place for name, place in columns_used(config).items() if place[0] not in labels}
 
 
 def side_columns(config: Config) -> dict[str, Location]:
@@ -229,7 +265,9 @@ def model_location(config: Config, entry: Listed, role: str) -> Location:
     return (*entry.location, role) if own else ("scenarios", entry.scenario, role)
 
 
-def _models(estimator: Estimator, scenario: Scenario, estimand: Estimand) -> dict[str, Learner]:
+def _models(
+    estimator: Estimator, scenario: Scenario, estimand: Estimand, missing: Missing | None
+) -> dict[str, Learner]:
     default_q = DEFAULT_HAZARD if estimator.predicts_curve_for(estimand) else DEFAULT_Q
     roles, q = estimator.roles(estimand), estimator.q or scenario.q or default_q
     of_outcomes = {"q": q, "q_cost": estimator.q_cost or estimator.q or scenario.q_cost or q}
@@ -239,4 +277,7 @@ def _models(estimator: Estimator, scenario: Scenario, estimand: Estimand) -> dic
     c = estimator.model_of_censoring(scenario.c) or DEFAULT_HAZARD
     if estimand.summary.is_censored and estimator.weights_by_censoring and isinstance(c, Learner):
         models["c"] = c
+    if missing and missing.way == "weight" and estimator.missing_outcomes == "weighted":
+        named = estimator.model_of_censoring(scenario.c)
+        models["c"] = named if isinstance(named, Learner) else DEFAULT_G
     return models

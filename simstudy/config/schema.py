@@ -12,9 +12,10 @@ from typing import Any, cast
 
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from simstudy.config.model import Config, Missing
+from simstudy.config.model import Config
 from simstudy.config.unknowns import Unknown
 from simstudy.core.settings import Settings
+from simstudy.estimators.missing import Missing
 from simstudy.estimators.registry import ESTIMATORS
 from simstudy.estimators.user import UserEstimator
 from simstudy.generating.distributions import DISTRIBUTIONS

@@ -17,6 +17,8 @@ Ints = NDArray[np.intp]
 Bools = NDArray[np.bool_]
 
 TWO_ARMS = ("control", "treated")
+OBSERVED = "(observed)"
+"""The name of the column that is 1 where the outcome was observed, if it was not in every row."""
 TRUE_SCORE = " true score"
 """The column of a replicate that `g: oracle` reads. No variable can have this name."""
 
@@ -49,6 +51,11 @@ class Table:
         return read_only(
             np.ones(self.n) if self.sampling.weights is None else self.sampling.weights
         )
+
+    @property
+    def observed(self) -> Bools | None:
+        """The rows whose outcome is real, if the others hold a placeholder that has no weight."""
+        return np.asarray(self.columns[OBSERVED] == 1) if OBSERVED in self.columns else None
 
     @property
     def selection(self) -> Selection:

@@ -6,10 +6,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from simstudy.core.data import Data, Floats
+from simstudy.core.data import TWO_ARMS, Data, Floats
 from simstudy.estimands.e_values import EValueScale
 from simstudy.estimands.outcome import ONE_COLUMN, TIME_TO_EVENT, Outcome
 from simstudy.estimands.risk import Risk
+from simstudy.estimands.subgroup import Subgroup
 from simstudy.estimands.summaries import MEAN, Summary
 from simstudy.weighting.populations import ALL, TREATED, Population
 
@@ -28,6 +29,11 @@ class Estimand:
     population: Population = ALL
     threshold: float | None = None
     at: float | None = None
+    arm_names: tuple[str, ...] = TWO_ARMS
+    """Those of all the treatment's arms, the reference first."""
+    arm: int = 1
+    """The one that is compared with the reference."""
+    subgroup: Subgroup | None = None
     beside: tuple[Summary, ...] = field(default=(), compare=False)
     """The summaries of a curve that are estimated in one pass, its own among them."""
 
@@ -60,7 +66,12 @@ class Estimand:
     @property
     def arms(self) -> tuple[int, ...]:
         """Those whose means it needs, the reference first."""
-        return (0, 1)
+        return (0, self.arm)
+
+    @property
+    def estimated_arms(self) -> tuple[int, ...]:
+        """Those whose means one call of an estimator gives, for all the comparisons to share."""
+        return self.arms if len(self.arm_names) == 2 else tuple(range(len(self.arm_names)))
 
     @property
     def summary(self) -> Summary:
@@ -110,6 +121,8 @@ class Estimand:
         return {
             "name": self.name,
             "outcome": self.outcome.model_dump(exclude_none=True),
+            **({} if self.arm_names == TWO_ARMS else {"arms": self.arm_names, "arm": self.arm}),
+            **({"subgroup": self.subgroup.label} if self.subgroup else {}),
             "population": self.population.name,
             **{key: value for key, value in options.items() if value is not None},
         }

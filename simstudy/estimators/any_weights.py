@@ -48,6 +48,9 @@ class AnyWeightsEstimator(WeightedEstimator):
                 f"`weighting: {self.weighting}` does not estimate {estimand.name} "
                 f"{estimand.population.words}, which rests on a fitted g. Remove `weighting`."
             )
+        balancing = WEIGHTINGS.get(self.weighting)
+        if balancing and len(estimand.estimated_arms) > 2 and not balancing.takes_several_arms:
+            return f"`weighting: {self.weighting}` is for two arms. Use `entropy` or `propensity`."
         return super().refusal(estimand)
 
     def remarks(self, models: Mapping[str, Learner]) -> Iterator[str]:
@@ -69,9 +72,9 @@ class AnyWeightsEstimator(WeightedEstimator):
                 lambda: find(WeightingTask(data, fits.g_design(), population, arms)),
             )
         varying = [arm for arm in arms if not population.is_arm(arm)]
-        return (
-            CappedWeights.of(weights, data, varying, self.cap) if self.cap and varying else weights
-        )
+        if self.cap and varying:
+            weights = CappedWeights.of(weights, data, varying, self.cap)
+        return fits.for_observed(weights)
 
     @model_validator(mode="after")
     def _truncates_only_g(self) -> Self:

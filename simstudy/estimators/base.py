@@ -16,6 +16,7 @@ from simstudy.estimands.base import Estimand
 from simstudy.estimands.curves import CurveSummary
 from simstudy.estimands.options import EstimandOptions
 from simstudy.estimators.fits import Fits
+from simstudy.estimators.missing import Missing
 from simstudy.learners.base import Learner, columns_named_in
 from simstudy.learners.censoring import LearnerOrNone
 from simstudy.learners.folds import validate_folds
@@ -27,7 +28,7 @@ from simstudy.weighting.trimming import Limit, validate_limit
 Role = Literal["q", "g"]
 
 PRESENTATION = {"name", "label", "table"}
-RESOLVED_APART = {"estimand", "q", "q_cost", "g", "c"}
+RESOLVED_APART = {"estimand", "q", "q_cost", "g", "c", "missing"}
 """A request holds what these stand for, wherever the config set it."""
 AUTO_FOLDS = 5
 
@@ -56,7 +57,9 @@ class Estimator(Phrased):
     g: AnyLearner | None = None
     """Instead of the scenario's treatment model."""
     c: LearnerOrNone | None = None
-    """Instead of the scenario's model of censoring."""
+    """Instead of the scenario's model of censoring, or of a missing outcome."""
+    missing: Missing | None = None
+    """Instead of the scenario's way of handling missing values."""
     se: Annotated[SeForm, AnyCase] = "corrected"
     """`stacked` allows for the fitting of Q and g, and `corrected` for small samples too. `robust`
     takes the weights as known. `classical`, for regression and matching, assumes one variance."""
@@ -88,6 +91,9 @@ class Estimator(Phrased):
     gains_by_cross_fitting: ClassVar[bool] = False
     takes_row_weights: ClassVar[bool] = False
     """Whether each row counts by its sampling weight."""
+    takes_several_arms: ClassVar[bool] = False
+    missing_outcomes: ClassVar[Literal["refused", "weighted", "predicted"]] = "refused"
+    """How it follows `missing: weight`: by the model `c`, or by Q alone."""
     robust_se_takes_clusters: ClassVar[bool] = True
     has_classical_se: ClassVar[bool] = False
     bootstrap_refusal: ClassVar[str] = ""
@@ -165,7 +171,7 @@ class Estimator(Phrased):
 
     def needs_of(self, estimand: Estimand) -> Hashable:
         """All of the estimand that its means depend on. Estimands that agree in it share them."""
-        return estimand.outcome, estimand.summary, estimand.population, estimand.arms
+        return estimand.outcome, estimand.summary, estimand.population, estimand.estimated_arms
 
     def roles(self, estimand: Estimand) -> tuple[Role, ...]:
         """The models that it uses. Only they decide its results, and when those are recomputed."""

@@ -20,10 +20,18 @@ class Crude(Estimator):
     uses = ()
     weights_only = True
     takes_row_weights = True
+    takes_several_arms = True
+    missing_outcomes = "weighted"
     proper_name = "Unadjusted"
     words = "comparing the arms without adjustment"
 
     def estimate(self, data: Data, fits: Fits) -> Means:
+        if observation := fits.observation():
+            means = fits.summarised(data.sampling_weights * observation.values)
+            assert means.influence is not None
+            return replace(
+                means, influence=means.influence + observation.influence(means.influence)
+            )
         means = fits.summarised(data.sampling_weights)
         welch = fits.se == "robust" and fits.estimand.summary.is_mean and data.sampling is SIMPLE
         if not welch or means.influence is None:

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from simstudy.core.data import Bools, Data, Floats, read_only
+from simstudy.core.data import OBSERVED, Bools, Data, Floats, read_only
 from simstudy.core.errors import FitError
 from simstudy.core.means import Means, SeForm
 from simstudy.core.seeds import Seed
@@ -17,14 +18,18 @@ from simstudy.estimators.hazards import Hazards, dropped_out
 from simstudy.estimators.outcome_model import OutcomeModel, outcome_task
 from simstudy.estimators.shared_fits import FitKey, SharedFits, Value
 from simstudy.formula.design import Design
-from simstudy.learners.base import Fitter, Learner, Task
+from simstudy.learners.base import Fit, Fitter, Learner, Task
 from simstudy.learners.cox import Cox
 from simstudy.learners.default_outcome import DefaultOutcomeModel
 from simstudy.learners.fitted import FittedModel
 from simstudy.learners.glm import GeneralisedLinear, Glm
 from simstudy.learners.hazard import HazardLearner
 from simstudy.learners.per_arm import fitter_of
+from simstudy.learners.several_arms import fitter_of_arms
+from simstudy.learners.solved_glm import SEPARATION
+from simstudy.weighting.base import Weights
 from simstudy.weighting.inverse import InverseProbabilities
+from simstudy.weighting.observed import LEAST_CHANCE, Observation, ObservedWeights
 from simstudy.weighting.score import Score, Target
 
 POOLED_DEFAULT = Glm(learner="glm")
@@ -62,7 +67,7 @@ class Fits:
     @property
     def arms(self) -> Sequence[int]:
         """Those whose means are wanted."""
-        return self.estimand.arms
+        return self.estimand.estimated_arms
 
     @property
     def stacks(self) -> bool:
@@ -120,7 +125,8 @@ class Fits:
 
     def summarised(self, weights: Floats) -> Means:
         """The estimand's summary in each arm, with these weights and any for censoring."""
-        dropouts = self._censoring().as_dropouts() if "c" in self.models else ()
+        censored = "c" in self.models and self.data.time is not None
+        dropouts = self._censoring().as_dropouts() if censored else ()
         return self.estimand.summary.weighted(self.data, weights, self.arms, dropouts)
 
     def _censoring(self) -> Hazards:
@@ -153,7 +159,12 @@ class Fits:
             raise FitError(f"{name}: {error}") from error
 
     def g(self) -> Floats:
-        """Every row's probability of treatment."""
+        """Every row's probability of treatment: of being in any arm but the reference."""
+        g = self._predicted_g()
+        return g if g.ndim == 1 else self.shared("treated", g, lambda: read_only(1 - g[0]))
+
+    def _predicted_g(self) -> Floats:
+        """With more than two arms, it has a row for each."""
         learner, data = self._learner("g"), self.shared_fits.data
         key = FitKey(learner.fingerprint, data.treatment, self.cross_fit(learner))
 
@@ -161,8 +172,9 @@ class Fits:
             seed = self.shared_fits.seed.child("g", learner.learner)
             return Task(data, data.a, data.covariates, seed, weights=data.sampling.weights)
 
+        fitter = fitter_of_arms(learner, data.arm_names) if len(data.arms) > 2 else learner.fit
         return self._predictions(
-            "g", key, learner.fit, task, lambda g: _checked_g(g.predict(data), data)
+            "g", key, fitter, task, lambda g: _checked_g(g.predict(data), data)
         )
 
     def g_design(self) -> Design:
@@ -183,16 +195,36 @@ class Fits:
 
     def score(self) -> Score:
         """g as each arm's probability. It knows its influence if the SE is to allow for that."""
-        g = self.g()
+        g = self._predicted_g()
         model, data = self.used["g"].model, self.shared_fits.data
 
         def influence(derivatives: Floats) -> Floats:
             return model.influence(data, derivatives, "stacked")
 
         stacks = self.stacks and model.parametric
-        return self.shared(
-            ("score", stacks), g, lambda: Score.of_two_arms(g, influence if stacks else None)
-        )
+        return self.shared(("score", stacks), g, lambda: Score.of(g, influence if stacks else None))
+
+    def observation(self) -> Observation | None:
+        """The weights for a missing outcome, by the model c. None if every outcome is observed."""
+        if (observed := self.data.observed) is None:
+            return None
+        learner, data = self._learner("c"), self.shared_fits.data
+        target = f"{self.data.outcome} {OBSERVED}"
+        key = FitKey(learner.fingerprint, target, self.cross_fit(learner), learner.per_arm)
+
+        def task() -> Task:
+            seed = self.shared_fits.seed.child("c", learner.learner)
+            return replace(outcome_task(data, seed), target=observed.astype(float))
+
+        fitter = partial(_fit_of_observation, fitter_of(learner))
+        chances = self._predictions("c", key, fitter, task, lambda c: c.predict(data))
+        through_model = partial(self.used["c"].model.influence, data, se="stacked")
+        return Observation(observed, chances, through_model if self.stacks else None)
+
+    def for_observed(self, weights: Weights) -> Weights:
+        """The weights, multiplied by any for a missing outcome."""
+        observation = self.observation()
+        return ObservedWeights(weights, observation) if observation else weights
 
     def target(self) -> Target:
         """Each row's weight in the estimand's population."""
@@ -242,10 +274,19 @@ class Fits:
         return predictions  # type: ignore[no-any-return]
 
 
+def _fit_of_observation(fitter: Fitter, task: Task) -> Fit:
+    """Separation does no harm here if it only means that some kind of row is always observed."""
+    fit = fitter(task)
+    if SEPARATION in fit.flags and fit.predict(task.table).min() > LEAST_CHANCE:
+        return replace(fit, flags=tuple(flag for flag in fit.flags if flag != SEPARATION))
+    return fit
+
+
 def _checked_g(g: Floats, data: Data) -> Floats:
     if g.min() < 0 or g.max() > 1 + 1e-12:
         raise FitError("some predictions lie outside 0 to 1; use a learner of probabilities")
-    control, treated = data.arms
-    if len(control) and g[control].max() < g[treated].min():
-        raise FitError("the groups do not overlap: the covariates separate treated from controls")
+    for chance, members in zip(np.atleast_2d(g)[::-1], data.in_arm[::-1], strict=False):
+        if not members.all() and chance[~members].max() < chance[members].min():
+            apart = "treated from controls" if g.ndim == 1 else "one arm from the others"
+            raise FitError(f"the groups do not overlap: the covariates separate {apart}")
     return read_only(np.minimum(g, 1))

@@ -23,6 +23,8 @@ class Regression(Estimator):
     predicts_curves = True
     has_classical_se = True
     takes_row_weights = True
+    takes_several_arms = True
+    missing_outcomes = "predicted"
     proper_name = "Regression"
     words = (
         "standardisation (the g-formula), which averages the predicted outcomes under each "

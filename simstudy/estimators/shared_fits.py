@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from threading import Lock
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+
 from simstudy.core.data import Data, Ints
 from simstudy.core.seeds import Seed
 from simstudy.learners.base import Fit, Fitter, Task
@@ -59,15 +61,22 @@ class SharedFits:
     def fit(self, key: FitKey, fitter: Fitter, task: Task) -> FittedModel:
         """The model of a task on all the rows, fitted to those that `key` says."""
         if key.cross_fit is None:
-            rows = None if key.arm is None else self.data.arms[key.arm]
+            rows = self.usable(key, task)
             fit = self._fit(key, fitter, task if rows is None else task.take(rows))
             return FittedModel([Part(fit, rows)], self.data.n)
-        parts = []
+        parts, usable = [], self.usable(key, task)
         for fold, (training, held_out) in enumerate(self.folds(key.cross_fit)):
-            rows = training if key.arm is None else training[self.data.a[training] == key.arm]
+            rows = training if usable is None else training[np.isin(training, usable)]
             its_task = replace(task.take(rows), seed=task.seed.child(fold))
             parts.append(Part(self._fit(key._replace(fold=fold), fitter, its_task), rows, held_out))
         return FittedModel(parts, self.data.n)
+
+    def usable(self, key: FitKey, task: Task) -> Ints | None:
+        """The rows that a model learns from: of its arm, with an observed outcome. None is all."""
+        rows, observed = None if key.arm is None else self.data.arms[key.arm], task.table.observed
+        if observed is None:
+            return rows
+        return np.flatnonzero(observed) if rows is None else rows[observed[rows]]
 
     def folds(self, folds: int | str) -> list[tuple[Ints, Ints]]:
         """The same folds for Q and g, with the arms shared out evenly."""

@@ -10,6 +10,7 @@ from simstudy.core.data import Data, Floats
 from simstudy.estimators.fluctuation import LinearPath
 from simstudy.estimators.outcome_model import OutcomeModel, residuals_by_arm
 from simstudy.weighting.inverse import InverseProbabilities
+from simstudy.weighting.observed import Observation
 
 Variant = Literal["weighted", "unweighted", "one_epsilon"]
 
@@ -23,6 +24,7 @@ class Targeting:
     weighting: InverseProbabilities
     path: LinearPath
     variant: Variant
+    observation: Observation | None = None
 
     @cached_property
     def predictions(self) -> Floats:
@@ -55,7 +57,9 @@ class Targeting:
             in_log_weights[:, arms] += in_eta * self._steps
         through_q = sum(self.q.influence(arm, in_q[:, index]) for index, arm in enumerate(arms))
         through_g = self.weighting.influence_by_arm(in_log_weights)
-        return np.asarray(of_residuals.sum(axis=1) + through_q + through_g)
+        own = of_residuals.sum(axis=1)
+        through_c = self.observation.influence(own) if self.observation else 0.0
+        return np.asarray(own + through_q + through_g + through_c)
 
     @cached_property
     def _start(self) -> Floats:
@@ -63,7 +67,10 @@ class Targeting:
 
     @cached_property
     def _weights(self) -> Floats:
-        return self.data.in_arm.take(self.q.arms, axis=0) * self.weighting.values
+        return self.data.in_arm.take(self.q.arms, axis=0) * self._if_observed(self.weighting.values)
+
+    def _if_observed(self, weights: Floats) -> Floats:
+        return weights * self.observation.values if self.observation else weights
 
     @cached_property
     def _signs(self) -> Floats:
@@ -81,6 +88,7 @@ class Targeting:
     def _steps(self) -> Floats:
         data = self.data
         weights = self.weighting.values if self.variant == "weighted" else data.sampling_weights
+        weights = self._if_observed(weights)
         fits = [
             [each[data.arms[arm]] for each in (data.y, self._start[i], self._direction[i], weights)]
             for i, arm in enumerate(self.q.arms)

@@ -52,6 +52,8 @@ class Tmle(WeightedEstimator):
     def refusal(self, estimand: Estimand) -> str | None:
         if self.variant == "one_epsilon" and (estimand.is_ratio or estimand.population != ALL):
             return f"one epsilon does not target the {estimand.label}. Use `variant: weighted`."
+        if self.variant == "one_epsilon" and len(estimand.estimated_arms) > 2:
+            return "one epsilon does not target several arms. Use `variant: weighted`."
         return super().refusal(estimand)
 
     def estimate(self, data: Data, fits: Fits) -> Means:
@@ -60,14 +62,15 @@ class Tmle(WeightedEstimator):
         path = LinearPath()
         if self.fluctuation == "logistic":
             path = logistic_path(data, fits, self.bounds, self.clip)
-        targeting = Targeting(data, q, weighting, path, self.variant)
+        targeting = Targeting(data, q, weighting, path, self.variant, fits.observation())
         values = targeting.predictions.dot(target.shares)
         influence = target.deviations(targeting.predictions, values)
         if fits.stacks:
             influence += targeting.stacked_influence(target.shares)
         else:
             influence += targeting.weighted_residuals / target.total
-        return with_weights(Means(values, unbiased_if_robust(influence, fits)), weighting)
+        means = Means(values, unbiased_if_robust(influence, fits))
+        return with_weights(means, fits.for_observed(weighting))
 
     def _floors(self, data: Data) -> tuple[float, ...] | None:
         if self.floor is not None or self.truncate is not None or self.variant == "one_epsilon":

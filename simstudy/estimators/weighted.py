@@ -17,6 +17,8 @@ class WeightedEstimator(Estimator):
 
     gains_by_cross_fitting = True
     takes_row_weights = True
+    takes_several_arms = True
+    missing_outcomes = "weighted"
 
 
 def with_weights(means: Means, weighting: Weights) -> Means:

@@ -40,9 +40,11 @@ class FittedModel:
         return all(part.fit.influence for part in self.parts)
 
     def predict(self, table: Table) -> Floats:
-        predictions = np.empty(self.n)
-        for fit, _, rows in self.parts:
-            predictions[_index(rows)] = fit.predict(_take(table, rows))
+        """The last axis is the rows. A model of several arms has a row of values for each."""
+        found = [fit.predict(_take(table, rows)) for fit, _, rows in self.parts]
+        predictions = np.empty((*np.shape(found[0])[:-1], self.n))
+        for part, its in zip(self.parts, found, strict=True):
+            predictions[..., _index(part.predicted)] = its
         return read_only(finite(predictions))
 
     def influence(self, table: Table, derivatives: Floats, se: SeForm) -> Floats:
@@ -50,7 +52,7 @@ class FittedModel:
 
         It is 0 for a flexible model, whose predictions are taken as known.
         """
-        total = np.zeros(derivatives.shape)
+        total = np.zeros((*derivatives.shape[:-1][:1], self.n))  # a row for each estimate
         for fit, training, rows in self.parts:
             if fit.influence:
                 its = fit.influence.on(_take(table, rows), derivatives[..., _index(rows)], se)

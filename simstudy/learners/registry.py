@@ -24,6 +24,7 @@ from simstudy.learners.glm import (
 from simstudy.learners.lasso import Lasso
 from simstudy.learners.mean import Mean
 from simstudy.learners.mlp import Mlp
+from simstudy.learners.multinomial import Multinomial
 from simstudy.learners.oracle import Oracle
 from simstudy.learners.polymars import Polymars
 from simstudy.learners.super_learner import SuperLearner
@@ -37,6 +38,7 @@ LEARNERS: dict[str, type[Learner]] = {
     "logistic": Logistic,
     "probit": Probit,
     "poisson": Poisson,
+    "multinomial": Multinomial,
     "glm": Glm,
     "gam": Gam,
     "gam_interactions": GamInteractions,

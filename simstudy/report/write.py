@@ -9,6 +9,7 @@ from simstudy.core.files import write_text
 from simstudy.report.comparisons import compare
 from simstudy.report.diagnostics import balance_frame, diagnosed_lines, diagnostic_tables
 from simstudy.report.figures.folder import Drawing, keep_figures
+from simstudy.report.interactions import interaction_frame, rejection_table
 from simstudy.report.latex import latex
 from simstudy.report.markdown import markdown
 from simstudy.report.measures import Performance, assess, summary_of
@@ -24,6 +25,7 @@ REPORT_NAMES = (
     "comparisons.csv",
     "published_comparison.csv",
     "asmd.csv",
+    "interactions.csv",
     "tables.md",
     "tables.tex",
     "report.html",
@@ -37,6 +39,7 @@ def write_report(
 ) -> None:
     """Write the files in `REPORT_NAMES` that apply, and remove those of them that no longer do."""
     assessed = [assess(results) for results in studies]
+    tested = [study for study in assessed if study.results.interactions is not None]
     for name, frame_of, having in (
         ("summary.csv", summary_of, assessed),
         ("comparisons.csv", compare, assessed),
@@ -46,13 +49,19 @@ def write_report(
             [s for s in assessed if s.manifest.published],
         ),
         ("asmd.csv", balance_frame, [s for s in assessed if diagnosed_lines(s)]),
+        ("interactions.csv", _interactions, tested),
     ):
         if having:
             write_csv(_stacked(frame_of, having, assessed), out / name)
         else:
             (out / name).unlink(missing_ok=True)
     solved = solution_tables([study.manifest for study in assessed])
-    tables = [*paper_tables(assessed, title), *solved, *diagnostic_tables(assessed)]
+    tables = [
+        *paper_tables(assessed, title),
+        *solved,
+        *map(rejection_table, tested),
+        *diagnostic_tables(assessed),
+    ]
     published = published_tables(assessed)
     write_text(out / "tables.md", markdown([*tables, *published]))
     write_text(out / "tables.tex", latex(tables))
@@ -64,6 +73,11 @@ def write_report(
         synthetic=any(study.manifest.synthetic for study in assessed),
     )
     write_text(out / "report.html", study_page(assessed, tables, published, pictures, title))
+
+
+def _interactions(study: Performance) -> pd.DataFrame:
+    assert study.results.interactions is not None
+    return interaction_frame(study.manifest, study.results.interactions)
 
 
 def _stacked(

@@ -18,7 +18,7 @@ from simstudy.config.names import (
     with_patterns_expanded,
 )
 from simstudy.config.requests import columns_used
-from simstudy.core.data import Data, Table
+from simstudy.core.data import TWO_ARMS, Data, Table
 from simstudy.core.errors import FitError, Location, SettingError, located, unknown
 from simstudy.core.seeds import Seed, digest
 from simstudy.core.threads import one_thread
@@ -29,6 +29,7 @@ from simstudy.generating.plasmode.settings import Plasmode
 from simstudy.generating.population import Population
 from simstudy.generating.process import Process
 from simstudy.generating.synthetic import LABEL, stand_in
+from simstudy.reading.arms import code_arms
 from simstudy.reading.cohort import column_names, load
 from simstudy.reading.origins import Origin
 from simstudy.reading.sheet import key
@@ -86,7 +87,10 @@ class Cohorts:
         table = cohort.table
         if treatment.column in names:
             with located("treatment"):
-                table = code_treatment(table, treatment.column, treatment.treated)
+                if treatment.reference:
+                    table = code_arms(table, treatment.column, treatment.reference)
+                else:
+                    table = code_treatment(table, treatment.column, treatment.treated)
         table, notes = _completed(table, config, cohort.origins)
         source = "the synthetic cohort" if spec.synthetic else spec.file and spec.file.name
         missing = config.missing.model_dump(exclude={"terms"}) if config.missing and notes else None
@@ -169,6 +173,7 @@ def _completed(
         treatment=treatment,
         outcome=outcome,
         covariates=tuple(name for name in table.columns if name not in roles),
+        arm_names=table.levels.get(treatment, TWO_ARMS),
     )
     if not (holes := gaps(data)):
         return table, []
@@ -176,6 +181,8 @@ def _completed(
     incomplete = f"{count:,} of the cohort's {table.n:,} rows"
     counts = "".join(f"\n  {name}: {rows.sum():,}" for name, rows in holes.items())
     missing = config.missing
+    if missing and missing.way in ("weight", "full"):  # neither completes a cohort
+        missing = None
     if missing is None or (count == table.n and not missing.imputations):
         raise SettingError(
             f"{incomplete} have a gap. By column:{counts}\nAdd `missing: {{imputations: 5}}`"

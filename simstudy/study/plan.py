@@ -10,10 +10,11 @@ import numpy as np
 from simstudy.analysis.analyse import Conditions
 from simstudy.analysis.imputation_model import ImputationModel
 from simstudy.analysis.sampled import with_sampling
+from simstudy.config.comparisons import for_each_comparison, for_each_subgroup, subgroups_in
 from simstudy.config.consistency import check_available, check_generated_names, check_model_sizes
 from simstudy.config.designs import SamplingColumns
 from simstudy.config.load import CellConfig, Loaded
-from simstudy.config.model import Config, Missing
+from simstudy.config.model import Config
 from simstudy.config.names import with_patterns_expanded
 from simstudy.config.oracle import oracle_place
 from simstudy.config.requests import (
@@ -25,12 +26,14 @@ from simstudy.config.requests import (
     select,
     treated_outcomes_only,
 )
-from simstudy.core.data import TRUE_SCORE, Data, Table
+from simstudy.core.data import TRUE_SCORE, TWO_ARMS, Data, Table
 from simstudy.core.errors import InputError, SettingError, located
 from simstudy.core.memory import usable_memory
 from simstudy.core.seeds import Seed, digest
+from simstudy.estimators.missing import Missing
 from simstudy.generating.draw import Draw
 from simstudy.generating.process import Process
+from simstudy.reading.arms import in_order, levels_of, reference_first
 from simstudy.study.cohorts import Cohorts
 from simstudy.study.results import Line, Solution
 from simstudy.study.solving import Problem, solution_of, with_solution
@@ -53,8 +56,11 @@ class Cell:
     covariates: tuple[str, ...]
     columns: tuple[str, ...]
     sampling: SamplingColumns
-    missing: Missing | None
-    imputation: ImputationModel
+    subgroups: tuple[str, ...]
+    arm_order: tuple[int, ...] | None
+    """For a treatment with a `reference`, the positions of its levels with that one first."""
+    imputation: dict[Missing | None, ImputationModel]
+    """For each way of handling missing values that the config has."""
     treated_outcomes_only: bool
     needs_true_score: bool
     conditions: Conditions
@@ -67,26 +73,30 @@ class Cell:
         """Every variable of one replicate."""
         return self.draw(replication).observed()
 
-    def data(self, replication: int) -> Data:
-        """What its analysis sees."""
+    def data(self, replication: int, full: bool = False) -> Data:
+        """What its analysis sees; if `full`, before any value is hidden."""
         draw = self.draw(replication)
-        table = draw.observed()
+        table = draw.table if full else draw.observed()
         self.check_gaps(table)
+        if self.arm_order:
+            table = in_order(table, self.treatment, self.arm_order)
         data = Data(
-            {name: table[name] for name in self.columns},
+            {name: table[name] for name in (*self.columns, *self.subgroups)},
             table.ids,
             table.levels,
             treatment=self.treatment,
             outcome=self.outcome,
             covariates=self.covariates,
+            arm_names=table.levels[self.treatment] if self.arm_order else TWO_ARMS,
         )
         if self.needs_true_score:
-            data = data.assign(TRUE_SCORE, draw.probabilities(self.treatment)[1])
+            treated = self.arm_order[1] if self.arm_order else 1
+            data = data.assign(TRUE_SCORE, draw.probabilities(self.treatment)[treated])
         return with_sampling(data, table, self.sampling)
 
     def check_gaps(self, table: Table) -> None:
         """Only the user's function can make gaps that the config does not declare."""
-        if self.process.generate.function and not self.missing:
+        if self.process.generate.function and None in self.imputation:
             treated_only = self.treated_outcomes_only
             for name in self.columns:
                 seen = table[self.treatment] == 1 if treated_only and name == self.outcome else ...
@@ -99,7 +109,7 @@ class Cell:
         """The same for grid cells that can share each data set, and so every fit to it."""
         process, apart = (
             self.process,
-            {"process", "requests", *(() if self.missing else ["columns"])},
+            {"process", "requests", *(() if any(self.imputation) else ["columns"])},
         )
         settings = [getattr(self, each.name) for each in fields(self) if each.name not in apart]
         return digest([process.content(), process.generate.n, repr(settings)])
@@ -111,7 +121,7 @@ class Cell:
     @property
     def bytes_needed(self) -> int:
         """Roughly, for one replicate: the data, their copies and the models' matrices."""
-        copies = 1 + (self.missing.imputations or 0 if self.missing else 0)
+        copies = 1 + max((each.imputations or 0) if each else 0 for each in self.imputation)
         return 8 * self.process.generate.n * ((2 + copies) * self.process.width + 60)
 
 
@@ -149,13 +159,15 @@ def plan(
     for written in loaded.cells:
         with written.placing_errors():
             source, process = _resolved(written, cohorts)
-            own = _cell(source, process)
+            pilot = _pilot(process)
+            own = _cell(source, process, pilot.table)
             identity = own.identity
             cell = cells[identity] = cells.get(identity, own).joined(own)
-            pilot = process.draw(Seed("pilot"), process.fixed_size or PILOT_ROWS)
             check_true_score(source.config, process, pilot)
             entries = select(listed(source.config), scenarios, estimators)
             notes += notes_on(source.config, entries)
+            entries = for_each_subgroup(entries, subgroups_in(pilot.table, source.config))
+            entries = _compared(entries, cell, pilot.table)
             for entry, target, definition in _entries(source, own, entries):
                 key, truth_key = digest(definition), target.key
                 if truth_key not in targets:
@@ -175,6 +187,17 @@ def plan(
     )
 
 
+def _pilot(process: Process) -> Draw:
+    return process.draw(Seed("pilot"), process.fixed_size or PILOT_ROWS)
+
+
+def _compared(entries: list[Listed], cell: Cell, pilot: Table) -> list[Listed]:
+    if cell.arm_order is None:
+        return entries
+    levels = levels_of(pilot, cell.treatment)
+    return for_each_comparison(entries, tuple(levels[at] for at in cell.arm_order))
+
+
 def _solved(
     loaded: Loaded, cohorts: Cohorts, before: Iterable[Solution]
 ) -> tuple[Loaded, tuple[Solution, ...]]:
@@ -192,10 +215,12 @@ def _solved(
 
 
 def _process_and_target(cohorts: Cohorts, written: CellConfig) -> tuple[Process, Target]:
-    """The target is the config's first estimand, at its last time."""
+    """The target is the config's first estimand and comparison, at its last time."""
     source, process = _resolved(written, cohorts)
-    config = source.config
-    found = [target for _, target, _ in _entries(source, _cell(source, process), listed(config))]
+    config, pilot = source.config, _pilot(process).table
+    cell = _cell(source, process, pilot)
+    entries = _compared(listed(config), cell, pilot)
+    found = [target for _, target, _ in _entries(source, cell, entries)]
     found = [each for each in found if each.estimand.name == config.estimand[0].name] or found
     first = replace(found[0].estimand, at=None)
     times = (each for each in found if replace(each.estimand, at=None) == first)
@@ -222,8 +247,13 @@ def _resolved(source: CellConfig, cohorts: Cohorts) -> tuple[CellConfig, Process
     return replace(source, config=config), process
 
 
-def _cell(source: CellConfig, process: Process) -> Cell:
-    config = source.config
+def _cell(source: CellConfig, process: Process, pilot: Table) -> Cell:
+    config, arm_order = source.config, None
+    if (reference := config.treatment.reference) is not None:
+        with located("treatment"):
+            column = config.treatment.column
+            arm_order = reference_first(column, levels_of(pilot, column), reference)
+    ways = dict.fromkeys(entry.request.missing for entry in listed(config))
     cell = Cell(
         process=process,
         seed=Seed(digest([config.seed, source.data_values])),
@@ -232,8 +262,9 @@ def _cell(source: CellConfig, process: Process) -> Cell:
         covariates=config.covariates,
         columns=tuple(columns_modelled(config)),
         sampling=SamplingColumns.of(config),
-        missing=config.missing,
-        imputation=ImputationModel.of(config),
+        subgroups=config.subgroups,
+        arm_order=arm_order,
+        imputation={missing: ImputationModel.of(config, missing) for missing in ways},
         treated_outcomes_only=treated_outcomes_only(entry.request for entry in listed(config)),
         needs_true_score=oracle_place(config) is not None,
         conditions=Conditions(
@@ -269,16 +300,7 @@ def _entries(
         "generate": digest(cell.process.content()),
         "treatment": cell.treatment,
         "covariates": digest(cell.covariates),
-        # Which rows are dropped, and what is imputed, depends on every column in use.
-        "missing": config.missing
-        and [
-            config.missing.model_dump(exclude={"terms"}),
-            sorted(cell.columns),
-            cell.treated_outcomes_only,
-        ],
     }
-    if config.missing and config.missing.imputations:
-        shared["imputation"] = cell.imputation.content()
     shared |= cell.sampling.named
     if config.diagnostics:
         shared["diagnostics"] = config.diagnostics.model_dump()
@@ -286,9 +308,22 @@ def _entries(
         shared["level"] = config.level
     named = (*(config.truth.potential_outcomes or ()), *(config.truth.censoring or ()))
     weights = config.sampling_weights
-    named += (weights,) if weights else ()
+    named += (*config.subgroups, *filter(None, [weights]))
     process = cell.process.with_only([cell.treatment, *config.outcome.columns, *named])
     for entry in entries:
         request = entry.request
         target = Target(process, cell.treatment, request.estimand, config.truth, weights)
-        yield entry, target, {**shared, **request.content()}
+        yield entry, target, {**shared, **_of_missing(request.missing, cell), **request.content()}
+
+
+def _of_missing(missing: Missing | None, cell: Cell) -> dict[str, Any]:
+    """Which rows are dropped, and what is imputed, depends on every column in use."""
+    if missing is None:
+        return {"missing": None}
+    options = missing.model_dump(exclude={"terms"})
+    found: dict[str, Any] = {"missing": [options, sorted(cell.columns), cell.treated_outcomes_only]}
+    if missing.imputations:
+        found["imputation"] = cell.imputation[missing].content()
+    elif missing.way != "drop":
+        found["way"] = missing.way
+    return found

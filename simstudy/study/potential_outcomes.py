@@ -8,10 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from simstudy.config.model import TruthOptions
-from simstudy.core.data import Data, Floats, Ints
+from simstudy.core.data import TWO_ARMS, Data, Floats, Ints
 from simstudy.core.errors import SettingError
 from simstudy.estimands.outcome import Outcome
 from simstudy.generating.draw import Draw
+from simstudy.reading.arms import levels_of
 from simstudy.weighting.populations import Population
 from simstudy.weighting.score import LEAST_PROBABILITY
 from simstudy.weighting.trimming import Trimmed
@@ -31,6 +32,7 @@ class PotentialOutcomes:
     """
 
     treatment: str
+    arm_names: tuple[str, ...]
     outcome: Outcome
     g: Floats
     units: Ints | None
@@ -46,6 +48,7 @@ class PotentialOutcomes:
         outcome: Outcome,
         options: TruthOptions,
         whole: bool,
+        arm_names: tuple[str, ...] = TWO_ARMS,
     ) -> "PotentialOutcomes":
         """With `whole`, the rows of one draw may depend on each other in any way."""
 
@@ -57,8 +60,11 @@ class PotentialOutcomes:
                 for name in outcome.columns
             }
 
-        a = np.concatenate([draw.table[treatment] for draw in draws])
-        g = np.hstack([draw.probabilities(treatment) for draw in draws])
+        levels = TWO_ARMS if arm_names == TWO_ARMS else levels_of(draws[0].table, treatment)
+        order = [levels.index(name) for name in arm_names]
+        drawn = np.concatenate([draw.table[treatment] for draw in draws]).astype(np.intp)
+        a = np.argsort(order).astype(float)[drawn]
+        g = np.hstack([draw.probabilities(treatment) for draw in draws])[order]
         if options.potential_outcomes:  # the treatment may depend on them, so is left as it is
             by_arm = [
                 {outcome.main: np.concatenate([draw.table[name] for draw in draws])}
@@ -69,14 +75,15 @@ class PotentialOutcomes:
             uncensored = dict.fromkeys(options.censoring or (), math.inf)
             by_arm = [
                 outcomes([draw.under({treatment: arm, **uncensored}) for draw in draws])
-                for arm in range(len(g))
+                for arm in order
             ]
             observed = outcomes(draws)
         if not all(np.isfinite(values).all() for arm in by_arm for values in arm.values()):
             raise SettingError(
                 "the outcome is missing or infinite in some rows, so has no true mean.", "outcome"
             )
-        return cls(treatment, outcome, g, _units(draws, whole), observed | {treatment: a}, by_arm)
+        observed |= {treatment: a}
+        return cls(treatment, arm_names, outcome, g, _units(draws, whole), observed, by_arm)
 
     @property
     def a(self) -> Floats:
@@ -146,6 +153,7 @@ class PotentialOutcomes:
             outcome=outcome.main,
             covariates=(),
             time=outcome.time,
+            arm_names=self.arm_names,
         )
 
 

@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from simstudy.analysis.analyse import Result, analyse
+from simstudy.analysis.analyse import Result
 from simstudy.analysis.failure import Failure
 from simstudy.analysis.gaps import complete
-from simstudy.core.data import Data
+from simstudy.analysis.views import analyse_views, seed_of, within
+from simstudy.config.requests import View
+from simstudy.core.data import TRUE_SCORE, Data
 from simstudy.core.threads import one_thread
 from simstudy.study.plan import Cell
 
@@ -32,6 +34,8 @@ class Row(NamedTuple):
     @classmethod
     def of(cls, key: str, replication: int, result: Result) -> "Row":
         details = result.parts[0].details if result.parts else None
+        if result.interaction:
+            details = {**(details or {}), "interaction": result.interaction}
         return cls(
             key,
             replication,
@@ -51,23 +55,37 @@ class Block:
     replications: Sequence[int]
 
 
-def complete_data(cell: Cell, replication: int) -> list[Data]:
+def complete_data(cell: Cell, replication: int, view: View, data: Data) -> list[Data]:
+    """The view's complete data sets, from that replicate's `data`."""
     return complete(
-        cell.data(replication),
-        cell.missing,
-        cell.seed.child(replication, "gaps"),
+        within(data, view.subgroup, {*cell.columns, TRUE_SCORE}),
+        view.missing,
+        seed_of(view, cell.seed.child(replication, "gaps")),
         cell.treated_outcomes_only,
-        model=cell.imputation,
+        model=cell.imputation[view.missing],
     )
 
 
 def replicate(cell: Cell, replication: int, keys: Sequence[str]) -> list[Result]:
-    requests = [cell.requests[key] for key in keys]
-    try:
-        datasets = complete_data(cell, replication)
-    except Exception as error:
-        return [Result.failed(Failure.of(error))] * len(requests)
-    return analyse(datasets, requests, cell.seed.child(replication, "analysis"), cell.conditions)
+    requests, drawn = [cell.requests[key] for key in keys], dict[bool, Data]()
+    if cell.subgroups:  # a test of interaction needs all the levels
+        wanted = {request.family_key for request in requests}
+        siblings = (each for each in cell.requests.values() if each.family_key in wanted)
+        requests = [each for each in siblings if each.estimand.subgroup or each in requests]
+
+    def datasets_of(view: View) -> list[Data] | Failure:
+        full = view.missing is not None and view.missing.way == "full"
+        try:
+            if full not in drawn:
+                drawn[full] = cell.data(replication, full)
+            return complete_data(cell, replication, view, drawn[full])
+        except Exception as error:
+            return Failure.of(error)
+
+    seed = cell.seed.child(replication, "analysis")
+    found = analyse_views(datasets_of, requests, seed, cell.conditions)
+    results = dict(zip(requests, found, strict=True))
+    return [results[cell.requests[key]] for key in keys]
 
 
 def run_block(cells: Sequence[Cell], block: Block) -> list[tuple[object, ...]]:

@@ -100,6 +100,10 @@ class Line(BaseModel, frozen=True):
             truth_key=truth_key,
         )
 
+    def without(self, key: str) -> "Line":
+        cell = {name: value for name, value in self.cell.items() if name != key}
+        return self.model_copy(update={"cell": cell})
+
 
 class RowCounts(BaseModel, frozen=True):
     """How many rows were read, passed the filter, had a missing value, and were analysed."""
@@ -113,6 +117,8 @@ class RowCounts(BaseModel, frozen=True):
     gaps: dict[str, int]
     """The missing values in each column."""
     imputations: int
+    arms: dict[str, int] = {}
+    """The rows in each arm, where the arms have names of their own."""
 
 
 class Sample(BaseModel, frozen=True):
@@ -192,6 +198,8 @@ class Results:
     replicates: "pd.DataFrame"
     diagnostics: Mapping[str, "Diagnosed"] = field(default_factory=dict, kw_only=True)
     """By a line's key, in a study that asks for them."""
+    interactions: "pd.DataFrame | None" = field(default=None, kw_only=True)
+    """With subgroups, each replicate's tests, beside the position of their `line`."""
     mean_risks: Mapping[str, list[float]] = field(default_factory=dict, kw_only=True)
     """By the key of a line that has true `risks`, the mean of their estimates."""
 

@@ -10,6 +10,7 @@ import pandas as pd
 
 from simstudy.core.errors import InputError
 from simstudy.diagnostics.replicates import Diagnosed, averaged
+from simstudy.inference.interaction import Interaction
 from simstudy.study.results import (
     NUMBERS,
     REPLICATE_COLUMNS,
@@ -37,7 +38,13 @@ def read_results(store: Store, manifest: Manifest) -> Results:
         replicates["cohort"] = "synthetic"
     replicates = replicates.astype({"status": "str", "message": "str"})
     diagnostics, mean_risks = _diagnostics(store, manifest), _mean_risks(store, manifest)
-    return Results(manifest, replicates, diagnostics=diagnostics, mean_risks=mean_risks)
+    return Results(
+        manifest,
+        replicates,
+        diagnostics=diagnostics,
+        mean_risks=mean_risks,
+        interactions=_interactions(store, manifest),
+    )
 
 
 def key_columns(lines: Sequence[Line]) -> pd.DataFrame:
@@ -80,6 +87,21 @@ def _details(store: Store, manifest: Manifest, key: str) -> list[str]:
     numbers = replication_numbers(manifest.replications, manifest.shard)
     rows = store.rows(key, manifest.replications, ("replication", "details"))
     return [details for number, details in rows if details and number in numbers]
+
+
+def _interactions(store: Store, manifest: Manifest) -> pd.DataFrame | None:
+    numbers, tests = replication_numbers(manifest.replications, manifest.shard), []
+    for position, line in enumerate(manifest.lines):
+        if line.cell.get("subgroup", "all") != "all":
+            rows = store.rows(line.key, manifest.replications, ("replication", "details"))
+            found = ((number, json.loads(details or "{}")) for number, details in rows)
+            tests += [
+                (position, number, *details["interaction"])
+                for number, details in found
+                if number in numbers and "interaction" in details
+            ]
+    columns = ["line", "replication", *Interaction._fields]
+    return pd.DataFrame(tests, columns=columns) if tests else None
 
 
 def _order(line: Line, keys: list[str]) -> tuple[object, ...]:

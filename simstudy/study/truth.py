@@ -4,19 +4,20 @@ Each is what its own summary and contrast give when every row is seen under ever
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from simstudy.config.model import TruthOptions
-from simstudy.core.data import Data, Floats, is_binary
+from simstudy.core.data import TWO_ARMS, Data, Floats, is_binary
 from simstudy.core.errors import FitError, SettingError
 from simstudy.core.seeds import Seed, digest
 from simstudy.core.threads import Mapper
 from simstudy.estimands.base import Estimand
 from simstudy.estimands.risk import Risk
+from simstudy.estimands.subgroup import Subgroup
 from simstudy.generating.draw import Draw
 from simstudy.generating.process import Process
 from simstudy.generating.rarity import may_hide_rare_rows
@@ -93,10 +94,14 @@ def compute(targets: Sequence[Target], mapper: Mapper = map) -> list[Truth]:
         for target in targets:
             check_roles(target, draws[0])
         whole = process.fixed_size is not None
-        drawn = PotentialOutcomes.of(draws, first.treatment, first.estimand.outcome, options, whole)
+        outcome, arm_names = first.estimand.outcome, first.estimand.arm_names
+        drawn = PotentialOutcomes.of(draws, first.treatment, outcome, options, whole, arm_names)
         if name := first.sampling_weights:
             drawn = replace(drawn, weights=np.concatenate([draw.table[name] for draw in draws]))
-        found = _summarise(targets, drawn)
+        subgroups = dict.fromkeys(target.estimand.subgroup for target in targets)
+        found = _summarise(
+            targets, drawn, {each: _within(each, drawn, draws) for each in subgroups}
+        )
         if numbers[0] == 0 and _may_stop_early(first, draws[0]):
             return found._replace(enough=[_enough(each.estimand, drawn, draws) for each in targets])
         return found
@@ -172,18 +177,35 @@ def _truth(estimand: Estimand, batches: Sequence[_Batch], index: int) -> Truth:
         "treated_share": float(arm_sizes[1] / arm_sizes.sum()),
         "g_density": density.round(5).tolist() if density[:, 1:-1].any() else None,
     }
+    if len(arm_sizes) > 2:  # those describe a treated arm beside its controls
+        of_treatment = {}
     return Truth(**_combine(estimand, [each.parts[index] for each in batches]), **of_treatment)
 
 
 def check_roles(target: Target, draw: Draw) -> None:
     table, outcome = draw.table, target.estimand.outcome
-    if not table.is_numeric(target.treatment) or not is_binary(table[target.treatment]):
-        raise SettingError(f"{target.treatment} takes values other than 0 and 1.", "treatment")
+    treatment, names = target.treatment, target.estimand.arm_names
+    has_arms = names != TWO_ARMS and treatment in table.levels
+    if not (has_arms or (table.is_numeric(treatment) and is_binary(table[treatment]))):
+        raise SettingError(
+            f"{treatment} takes values other than 0 and 1. For several arms, draw it with "
+            f"`levels`, and write `treatment: {{column: {treatment}, reference: LEVEL}}`.",
+            "treatment",
+        )
+    if target.options.potential_outcomes and len(names) > 2:
+        raise SettingError("this is for two arms. Remove it.", "truth", "potential_outcomes")
     for name in outcome.columns:
         if not table.is_numeric(name):
             raise SettingError(f"{name} holds labels, and an outcome must be a number.", "outcome")
     if problem := target.estimand.outcome_problem(table[outcome.main]):
         raise SettingError(f"{problem}.", "estimand")
+    subgroup = target.estimand.subgroup
+    if subgroup and target.options.value is None:
+        for name in {treatment, *outcome.columns} & target.process.generate.behind(
+            [subgroup.column]
+        ):
+            problem = f"{subgroup.column} depends on {name}, so its subgroups have no true effect."
+            raise SettingError(f"{problem} Choose a column from before treatment.", "subgroups")
     if (weights := target.sampling_weights) and target.options.value is None:
         # The truth takes the outcome's mean and the true score as they were drawn, unweighted.
         scored = [target.treatment] if target.estimand.population.needs_score else []
@@ -201,18 +223,41 @@ def _stated(value: float, estimand: Estimand) -> Truth:
     return Truth(value=math.log(value) if estimand.is_ratio else value)
 
 
+def _within(
+    subgroup: Subgroup | None, drawn: PotentialOutcomes, draws: Sequence[Draw]
+) -> PotentialOutcomes:
+    """The same rows, of which only the subgroup's have any weight."""
+    if subgroup is None:
+        return drawn
+    members = np.concatenate([subgroup.members(draw.table) for draw in draws])
+    if not members.any():
+        raise SettingError(f"no one has {subgroup.label}, so it has no true effect.", "subgroups")
+    return replace(drawn, weights=drawn.weights * members)
+
+
 @np.errstate(all="ignore")
-def _summarise(targets: Sequence[Target], drawn: PotentialOutcomes) -> _Batch:
+def _summarise(
+    targets: Sequence[Target],
+    drawn: PotentialOutcomes,
+    by_subgroup: Mapping[Subgroup | None, PotentialOutcomes],
+) -> _Batch:
     arm_sizes = np.array([len(rows) for rows in drawn.as_observed.arms], dtype=float)
     for target in targets:
         if not arm_sizes[list(target.estimand.arms)].all():
+            if len(arm_sizes) > 2:
+                name = drawn.arm_names[arm_sizes.argmin()]
+                raise SettingError(f"no one is in the {name} arm. Change its p.", "treatment")
             who = "everyone" if arm_sizes[1] else "no one"
             raise SettingError(f"{who} is treated. Change its p.", "treatment")
         if target.estimand.outcome.time:
             drawn.check_follow_up(target.estimand.at, target.options)
     bins = np.minimum(drawn.g[1] * DENSITY_BINS, DENSITY_BINS - 1).astype(np.intp)
     g_counts = np.array([np.bincount(bins, chance, DENSITY_BINS) for chance in drawn.g], float)
-    return _Batch([_part(target.estimand, drawn) for target in targets], arm_sizes, g_counts)
+    return _Batch(
+        [_part(target.estimand, by_subgroup[target.estimand.subgroup]) for target in targets],
+        arm_sizes,
+        g_counts,
+    )
 
 
 def _part(estimand: Estimand, drawn: PotentialOutcomes) -> _Part:
@@ -233,6 +278,7 @@ def _part(estimand: Estimand, drawn: PotentialOutcomes) -> _Part:
     y = np.array([[drawn.by_arm[arm][name] for arm in estimand.arms] for name in estimand.outcomes])
     weights = np.array(estimand.outcome_weights)
     within = weights.dot(estimand.contrast(y.transpose(0, 2, 1))[0])
+    within = within[np.broadcast_to(drawn.weights, within.shape) > 0]
     if not estimand.summary.is_mean:  # then only identical arms are known to have no effect
         same = all(
             np.array_equal(drawn.by_arm[0][name], y1) for name, y1 in drawn.by_arm[-1].items()

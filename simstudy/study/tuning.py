@@ -6,6 +6,7 @@ from dataclasses import replace
 from simstudy.analysis.apply import apply
 from simstudy.analysis.clock import Clock
 from simstudy.analysis.failure import Failure, attempt
+from simstudy.config.requests import View
 from simstudy.core.errors import RunError
 from simstudy.core.threads import Mapper
 from simstudy.estimators.shared_fits import SharedFits
@@ -25,10 +26,14 @@ def tuned(cell: Cell, keys: Collection[str], mapper: Mapper = map) -> Cell:
     requests = [cell.requests[key] for key in keys if needs_tuning(cell, [key])]
     if not requests:
         return cell
-    data = complete_data(cell, TUNING_REPLICATION)[0].as_whole()
-    shared = SharedFits(data, cell.seed.child("tuning"))
+    data, fits = cell.data(TUNING_REPLICATION), {}
+    for missing in cell.imputation:  # subgroups take the settings of the whole sample
+        if any(request.missing == missing for request in requests):
+            first = complete_data(cell, TUNING_REPLICATION, View(missing), data)[0]
+            fits[missing] = SharedFits(first.as_whole(), cell.seed.child("tuning"))
     for result in mapper(
-        lambda request: attempt(lambda: apply(request, shared), Clock(None)), requests
+        lambda request: attempt(lambda: apply(request, fits[request.missing]), Clock(None)),
+        requests,
     ):
         # Any other failure leaves the learner untuned, to fail or succeed in each replicate.
         if isinstance(result, Failure) and result.transient:
@@ -39,5 +44,10 @@ def tuned(cell: Cell, keys: Collection[str], mapper: Mapper = map) -> Cell:
         for model in request.models.values()
         if model.tuned_once
     }
-    chosen = {key: refit for key, refit in shared.refitters.items() if key.learner in once}
+    chosen = {
+        key: refit
+        for shared in fits.values()
+        for key, refit in shared.refitters.items()
+        if key.learner in once
+    }
     return replace(cell, conditions=replace(cell.conditions, tuned=chosen))

@@ -16,7 +16,8 @@ from simstudy.weighting.score import LEAST_PROBABILITY, Score
 class InverseProbabilities:
     """The weights tilt(g) / P(A = a | W), which make each arm resemble the population.
 
-    `limits` cut g, but only at an end where that bounds the population's weights. `floors` has the
+    `limits` cut g, but only at an end where that bounds the population's weights; with more
+    than two arms they cut each arm's probability. `floors` has the
     least probability to divide by in each arm.
     """
 
@@ -81,6 +82,9 @@ class InverseProbabilities:
         g = self.score.probabilities
         if self.limits is None:
             return g
+        if len(g) > 2:
+            bounded = [[self.population.bounds_weights_of(arm)] for arm in range(len(g))]
+            return np.where(bounded, g, g.clip(*self.limits))
         low = 0 if self.population.bounds_weights_of(1) else self.limits[0]
         high = 1 if self.population.bounds_weights_of(0) else self.limits[1]
         inside = g[1].clip(low, high)

@@ -26,6 +26,13 @@ class Score:
     influence: Callable[[Floats], Floats] | None = None
 
     @classmethod
+    def of(cls, g: Floats, influence: Callable[[Floats], Floats] | None = None) -> "Score":
+        """From a model's predictions: P(A = 1), or a row for each of more than two arms."""
+        if g.ndim == 1:
+            return cls.of_two_arms(g, influence)
+        return cls(np.maximum(g, LEAST_PROBABILITY), influence)
+
+    @classmethod
     def of_two_arms(cls, g: Floats, influence: Callable[[Floats], Floats] | None = None) -> "Score":
         """From P(A = 1), and the influence on estimates with given derivatives in that."""
         probabilities = np.maximum([1 - g, g], LEAST_PROBABILITY)

@@ -41,7 +41,9 @@ def study(q, outcome="Y", **missing):
 def completed(columns, q, levels=None, **missing):
     config = load(study(q, **missing)).cells[0].config
     data = data_from(columns, levels=levels)
-    return complete(data, config.missing, SEED, False, model=ImputationModel.of(config))[0]
+    return complete(
+        data, config.missing, SEED, False, model=ImputationModel.of(config, config.missing)
+    )[0]
 
 
 def drawn(term, seed=0, binary_x=False):

@@ -125,7 +125,7 @@ def test_a_cohorts_derived_columns_agree_with_its_imputed_sources(tmp_path):
 def imputations(frame, derive, covariates, **data):
     config = settings(derive, covariates, missing={"imputations": 2})
     config["data"] |= data
-    return simstudy.estimate(frame, config=config, jobs=1)._analysed.datasets
+    return simstudy.estimate(frame, config=config, jobs=1)._analysed.samples[0]
 
 
 def test_a_value_that_derive_makes_missing_is_not_brought_back():

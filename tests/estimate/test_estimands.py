@@ -45,7 +45,9 @@ def test_each_estimand_has_its_own_rows_table_and_scale(mixed):
     assert [table.columns[2].header for table in tables] == ["SE", "SE", "SE of log"]
     values = estimates["estimate"].to_numpy()
     for lines, expected in (([0, 1], values[:2]), ([4, 5], np.log(values[4:]))):
-        assert forest_plot(mixed, lines).axes[0].lines[-1].get_xdata() == pytest.approx(expected)
+        assert forest_plot(mixed, lines, tuple(("",) for _ in lines)).axes[0].lines[
+            -1
+        ].get_xdata() == pytest.approx(expected)
 
 
 def test_an_estimators_weights_for_two_estimands_have_two_names(mixed):

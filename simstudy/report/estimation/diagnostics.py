@@ -7,7 +7,7 @@ import pandas as pd
 
 from simstudy.diagnostics.learners import fit_title
 from simstudy.report.digits import decimals_for, fixed, significant
-from simstudy.report.estimation.findings import UNADJUSTED, Findings
+from simstudy.report.estimation.findings import UNADJUSTED, WHOLE_SAMPLE, Findings
 from simstudy.report.table import Cells, Column, Table, columns_of, filled, sections
 from simstudy.study.results import Manifest
 
@@ -21,17 +21,20 @@ def diagnostic_tables(findings: Findings) -> list[Table]:
 
 def differences(findings: Findings) -> pd.DataFrame:
     """Standardised differences in percent, by covariate (rows) and weighting (columns)."""
-    before = findings.balance[findings.balance["weighting"] == UNADJUSTED]
-    labels = before["covariate"]
-    if "comparison" in before:
-        labels = labels + " (" + before["comparison"] + ")"
-    groups = findings.balance.groupby("weighting", sort=False)
-    return pd.DataFrame({name: rows[DIFFERENCE].to_numpy() for name, rows in groups}, index=labels)
+    balance = findings.balance
+    labels = balance["covariate"]
+    for key in ("comparison", "subgroup"):
+        if key in balance and balance[key].nunique() > 1:
+            labels = labels.where(balance[key] == WHOLE_SAMPLE, labels + " (" + balance[key] + ")")
+    groups = (
+        balance[DIFFERENCE].set_axis(labels).groupby(balance["weighting"].to_numpy(), sort=False)
+    )
+    return pd.DataFrame(dict(iter(groups)), index=labels[balance["weighting"] == UNADJUSTED])
 
 
 def balance_table(findings: Findings) -> Table:
     gaps = differences(findings)
-    before = findings.balance[: len(gaps)]
+    before = findings.balance[findings.balance["weighting"] == UNADJUSTED]
     rows = []
     for row, (label, *its_gaps) in zip(before.to_dict("records"), gaps.itertuples(), strict=True):
         means = np.array([row["mean_treated"], row["mean_control"]])
@@ -52,7 +55,12 @@ def balance_table(findings: Findings) -> Table:
 
 
 def weights_table(findings: Findings) -> Table:
-    worst = differences(findings).abs().max()
+    balance, weights = (
+        pd.DataFrame({"subgroup": WHOLE_SAMPLE, **each}, index=each.index)
+        for each in (findings.balance, findings.weights)
+    )
+    worst = balance[DIFFERENCE].abs().groupby([balance["subgroup"], balance["weighting"]]).max()
+    before = worst.get((WHOLE_SAMPLE, UNADJUSTED), np.nan)
 
     def cells(arms: pd.DataFrame) -> Iterator[Cells]:
         for index, arm in enumerate(arms.to_dict("records")):
@@ -60,10 +68,17 @@ def weights_table(findings: Findings) -> Table:
                 *(arm["arm"], f"{arm['rows']:,.0f}", f"{arm['effective_size']:,.0f}"),
                 *(significant(arm["largest"]), fixed(arm["largest_share_pct"], 1)),
                 str(arm["largest_line"]),
-                "" if index else fixed(worst.get(arm["weighting"], np.nan), 1),
+                "" if index else fixed(worst.get((arm["subgroup"], arm["weighting"]), np.nan), 1),
             )
 
-    weightings = findings.weights.groupby("used_by", sort=False)
+    in_whole = weights["subgroup"] == WHOLE_SAMPLE
+    titles = [
+        users if whole else f"{subgroup}: {users}"
+        for users, subgroup, whole in zip(
+            weights["used_by"], weights["subgroup"], in_whole, strict=True
+        )
+    ]
+    weightings = weights.groupby(np.array(titles, dtype=object), sort=False)
     return Table(
         "Weights and matches",
         columns_of(
@@ -73,7 +88,7 @@ def weights_table(findings: Findings) -> Table:
         sections((str(users), cells(arms)) for users, arms in weightings),
         (
             "Worst balance is the largest standardised difference between the arms in any "
-            f"covariate; unadjusted it is {fixed(worst.get(UNADJUSTED, np.nan), 1)}%.",
+            f"covariate; unadjusted it is {fixed(before, 1)}%.",
         ),
     )
 

@@ -10,6 +10,7 @@ from simstudy.diagnostics.balance import ACCEPTED_DIFFERENCE
 from simstudy.report.estimation import control_figure, economics
 from simstudy.report.estimation.diagnostics import differences
 from simstudy.report.estimation.findings import Findings
+from simstudy.report.estimation.subgroups import in_whole_sample, subgroup_rows
 from simstudy.report.estimation.tables import FLAGGED, estimate_cells, question
 from simstudy.report.figures.folder import Drawing
 from simstudy.report.figures.overlap import MOST_PANELS, Overlap, overlap_plots
@@ -29,6 +30,7 @@ from simstudy.report.figures.style import (
 )
 from simstudy.report.figures.ticks import number_ticks, ratio_ticks
 from simstudy.report.layout import blocks, by_estimand, headed_rows, joined, lines_in, lines_of
+from simstudy.report.table import Rows
 
 ROW, BELOW = 0.17, 0.45
 MOST_LINES, MOST_COVARIATES, MOST_WEIGHTINGS = 100, 50, 6
@@ -39,12 +41,18 @@ def drawings(findings: Findings) -> Iterator[Drawing]:
     manifest = findings.manifest
     estimands = by_estimand(manifest, lines_in(manifest))
     for lines, suffix in zip(estimands.values(), suffixes(estimands), strict=True):
-        if findings.estimates["estimate"].iloc[lines[:MOST_LINES]].notna().any():
-            caption = (
-                f"Forest plot: each estimate with its {manifest.level_pct} confidence interval."
-            )
-            caption += cut_short(len(lines), MOST_LINES, "estimates")
-            yield Drawing(f"forest{suffix}", caption, forest_plot(findings, lines[:MOST_LINES]))
+        whole = [at for at in lines if in_whole_sample(manifest.lines[at])]
+        each = f"each estimate with its {manifest.level_pct} confidence interval."
+        if findings.estimates["estimate"].iloc[whole[:MOST_LINES]].notna().any():
+            parts = blocks(manifest, whole[:MOST_LINES])
+            rows = headed_rows(manifest, parts, lambda _: (), estimand_in_title=True)
+            caption = f"Forest plot: {each}" + cut_short(len(whole), MOST_LINES, "estimates")
+            yield Drawing(f"forest{suffix}", caption, forest_plot(findings, lines_of(parts), rows))
+            if len(whole) < len(lines):
+                shown, rows = subgroup_rows(findings, lines, MOST_LINES)
+                caption = f"Subgroups: {each} p is from the test of interaction."
+                caption += cut_short(len(lines), len(shown), "estimates")
+                yield Drawing(f"subgroups{suffix}", caption, forest_plot(findings, shown, rows))
     covariates, columns = differences(findings).shape
     if covariates:
         caption = (
@@ -64,24 +72,22 @@ def drawings(findings: Findings) -> Iterator[Drawing]:
 
 
 @house_style()
-def forest_plot(findings: Findings, lines: list[int]) -> Figure:
-    """The lines must be of one estimand, since they share an axis."""
+def forest_plot(findings: Findings, lines: list[int], rows: Rows) -> Figure:
+    """`rows` label the lines, which must be of one estimand, since they share an axis."""
     manifest, first = findings.manifest, findings.manifest.lines[lines[0]]
-    parts, top = blocks(manifest, lines), 0.25
-    cells = estimate_cells(findings, lines)
-    rows = headed_rows(manifest, parts, cells, estimand_in_title=True)
+    cells, top = estimate_cells(findings, lines), 0.25
     sheet = Sheet.of_height(top + ROW * len(rows) + BELOW)
     right: Looks = {"ha": "right", "room": 2.3}
     sheet.text(WIDTH - 0.05, top / 2, f"Estimate ({manifest.level_pct} CI)", weight="bold", **right)
     levels = sheet.label_rows(rows, top, ROW, room=1.6)
-    for level, (value, _, interval, note) in zip(levels, map(cells, lines_of(parts)), strict=True):
+    for level, (value, _, interval, note) in zip(levels, map(cells, lines), strict=True):
         numbers = f"{value} ({interval})" if interval else value
         text = joined(FLAGGED if note.startswith(FLAGGED) else "", numbers, by=": ")
         sheet.text(
             WIDTH - 0.05, top + ROW * (level + 0.5), text.replace("-", "\N{MINUS SIGN}"), **right
         )
     axes = sheet.axes(1.85, top, WIDTH - 4.2, ROW * len(rows))
-    values = findings.estimates[["estimate", "ci_low", "ci_high"]].to_numpy()[lines_of(parts)]
+    values = findings.estimates[["estimate", "ci_low", "ci_high"]].to_numpy()[lines]
     if first.is_ratio:
         with np.errstate(divide="ignore"):
             values = np.log(values)

@@ -1,6 +1,6 @@
 """What an analysis of real data found, as DataFrames."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from operator import attrgetter
@@ -18,21 +18,23 @@ from simstudy.diagnostics.balance import BalanceRow, balance_rows
 from simstudy.diagnostics.learners import MODELS, LearnerRow, learner_rows
 from simstudy.diagnostics.overlap import OverlapRow, overlap_rows
 from simstudy.diagnostics.weights import WeightsRow, weights_rows
+from simstudy.inference.interaction import Interaction
 from simstudy.reading.cohort import Cohort
 from simstudy.report.estimation.controls import control_frames
 from simstudy.report.estimation.increments import Increments
-from simstudy.report.layout import short_names
+from simstudy.report.interactions import interaction_frame
+from simstudy.report.layout import grouped, short_names
 from simstudy.study.results import Manifest
 from simstudy.study.stored import key_columns
 
-UNADJUSTED = "unadjusted"
+UNADJUSTED, WHOLE_SAMPLE = "unadjusted", "all"
 
 
 @dataclass(frozen=True, eq=False)
 class Analysed:
-    """`results` and any `controls` go with `entries`."""
+    """`results`, any `controls`, and the data sets in `samples` go with `entries`."""
 
-    datasets: Sequence[Data]
+    samples: Sequence[Sequence[Data]]
     cohort: Cohort
     entries: Sequence[Listed]
     results: Sequence[Result]
@@ -48,6 +50,12 @@ class Shared(NamedTuple):
     lines: list[int]
     name: str
     used_by: str
+    datasets: Sequence[Data]
+    subgroup: str
+
+    @property
+    def title(self) -> str:
+        return self.name if self.subgroup == WHOLE_SAMPLE else f"{self.name}, {self.subgroup}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,53 +77,66 @@ class Findings:
     def estimates(self) -> pd.DataFrame:
         """A row for each line. A ratio is given as such, with the SE of its logarithm."""
         analysed, keys = self._analysed, key_columns(self.manifest.lines)
-        pairs = zip(analysed.entries, analysed.results, strict=True)
-        values = pd.DataFrame(_estimate(*pair, analysed.datasets[0]) for pair in pairs)
+        lines = zip(analysed.entries, analysed.results, analysed.samples, strict=True)
+        values = pd.DataFrame(
+            _estimate(entry, result, sample[0]) for entry, result, sample in lines
+        )
         return pd.DataFrame({**keys, **values})
 
     @cached_property
     def balance(self) -> pd.DataFrame:
         """Each covariate's means and measures of balance, under each weighting."""
-        datasets, weightings = self._analysed.datasets, self._shared(attrgetter("weights"))
-        with one_thread():
-            found = balance_rows(datasets, [each.values for each in weightings])
-        names = [(UNADJUSTED, ""), *((each.name, each.used_by) for each in weightings)]
-        frame = pd.DataFrame(found, columns=list(BalanceRow._fields))
-        frame["weighting"] = [names[row.weighting][0] for row in found]
-        frame.insert(6, "used_by", [names[row.weighting][1] for row in found])
-        return frame if len(datasets[0].arms) > 2 else frame.drop(columns="comparison")
+        weightings, rows = self._shared(attrgetter("weights")), []
+        for subgroup, lines in self._lines_by_subgroup.items():
+            own = [each for each in weightings if each.subgroup == subgroup]
+            rows += [(subgroup, *row) for row in _balance(self._analysed.samples[lines[0]], own)]
+        columns = ["subgroup", *BalanceRow._fields]
+        columns.insert(columns.index("variance_ratio"), "used_by")
+        return self._with_keys_used(pd.DataFrame(rows, columns=columns))
 
     @cached_property
     def weights(self) -> pd.DataFrame:
         """Each arm's effective size and largest weight, under each weighting."""
-        datasets, lines = self._analysed.datasets, self._analysed.cohort.lines
+        lines = self._analysed.cohort.lines
         with one_thread():
             rows = [
-                (each.name, *row[:-1], lines[row.largest_id], each.used_by)
+                (each.subgroup, each.name, *row[:-1], lines[row.largest_id], each.used_by)
                 for each in self._shared(attrgetter("weights"))
-                for row in weights_rows(datasets, each.values)
+                for row in weights_rows(each.datasets, each.values)
             ]
-        columns = ["weighting", *WeightsRow._fields[:-1], "largest_line", "used_by"]
-        return pd.DataFrame(rows, columns=columns)
+        columns = ["subgroup", "weighting", *WeightsRow._fields[:-1], "largest_line", "used_by"]
+        return self._with_keys_used(pd.DataFrame(rows, columns=columns))
+
+    @cached_property
+    def interactions(self) -> pd.DataFrame:
+        """For each estimator and column of `subgroups`, the test that the effect is the same."""
+        return interaction_frame(self.manifest, self.tests)
+
+    @cached_property
+    def tests(self) -> pd.DataFrame:
+        """The same, beside the position of the `line` of each one's first subgroup."""
+        results = enumerate(self._analysed.results)
+        rows = [(line, *result.interaction) for line, result in results if result.interaction]
+        return pd.DataFrame(rows, columns=["line", *Interaction._fields])
 
     @cached_property
     def overlap(self) -> pd.DataFrame:
         """Each arm's range of each propensity score, and its density in equal bins of [0, 1]."""
         rows = [
-            (f"{g.learner} ({each.name})", *row, each.used_by)
+            (f"{g.learner} ({each.title})", *row, each.used_by)
             for each in self._shared(attrgetter("score"))
             # Without g it is a disease risk score, which need not be a probability.
             if (g := self._analysed.entries[each.lines[0]].request.models.get("g"))
-            for row in overlap_rows(self._analysed.datasets, each.values)
+            for row in overlap_rows(each.datasets, each.values)
         ]
         return pd.DataFrame(rows, columns=["score", *OverlapRow._fields, "used_by"])
 
     @cached_property
     def learners(self) -> pd.DataFrame:
         """What each model chose, such as the super learner's weights."""
-        arms = arm_names(self._analysed.datasets[0]).values()
+        arms = arm_names(self._analysed.samples[0][0]).values()
         rows = [
-            (f"{model} ({each.name})", *row, each.used_by)
+            (f"{model} ({each.title})", *row, each.used_by)
             for model in MODELS
             for each in self._shared(partial(_details, model))
             for row in learner_rows(each.values, arms)
@@ -125,11 +146,7 @@ class Findings:
     @cached_property
     def priced(self) -> Manifest:
         """The manifest of `increments`: the lines of net benefit, without their thresholds."""
-        lines = []
-        for at in self._priced_lines:
-            line = self.manifest.lines[at]
-            cell = {key: value for key, value in line.cell.items() if key != "threshold"}
-            lines.append(line.model_copy(update={"cell": cell}))
+        lines = [self.manifest.lines[at].without("threshold") for at in self._priced_lines]
         return self.manifest.model_copy(update={"lines": tuple(lines)})
 
     @cached_property
@@ -145,7 +162,8 @@ class Findings:
         first: dict[Hashable, int] = {}
         for at, entry in enumerate(self._analysed.entries):
             if entry.request.estimand.threshold is not None:
-                first.setdefault((entry.scenario, entry.name, entry.request.means_key), at)
+                cell = self.manifest.lines[at].without("threshold").cell
+                first.setdefault((entry.scenario, entry.name, *cell.items()), at)
         return list(first.values())
 
     @property
@@ -173,20 +191,54 @@ class Findings:
     def _shared(self, pick: Callable[[Any], Any]) -> list[Shared]:
         """The distinct things that `pick` finds in the results' parts, in order of first use."""
         found: list[tuple[list[Any], list[int]]] = []
+        samples = self._analysed.samples
         for position, result in enumerate(self._analysed.results):
             values = [pick(part) for part in result.parts]
             if not values or any(value is None for value in values):
                 continue
-            same = (lines for known, lines in found if all(map(np.array_equal, known, values)))
+            same = (
+                lines
+                for known, lines in found
+                if samples[lines[0]] is samples[position]
+                and all(map(np.array_equal, known, values))
+            )
             if (users := next(same, None)) is None:
                 found.append((values, users := []))
             users.append(position)
         shared = []
         for values, users in found:
-            first, *others = short_names(self.manifest, users)
+            subgroup = self._subgroup_of(users[0])
+            first, *others = short_names(self.manifest, users, self._lines_by_subgroup[subgroup])
             name = f"{first} (weighted)" if first == UNADJUSTED else first
-            shared.append(Shared(values, users, name, ", ".join([first, *others])))
+            used_by = ", ".join([first, *others])
+            shared.append(Shared(values, users, name, used_by, samples[users[0]], subgroup))
         return shared
+
+    def _subgroup_of(self, line: int) -> str:
+        return str(self.manifest.lines[line].cell.get("subgroup", WHOLE_SAMPLE))
+
+    @cached_property
+    def _lines_by_subgroup(self) -> dict[str, list[int]]:
+        return grouped(range(len(self.manifest.lines)), self._subgroup_of)
+
+    def _with_keys_used(self, frame: pd.DataFrame) -> pd.DataFrame:
+        unused = [key for key in ("subgroup", "comparison") if key not in self.manifest.grid_keys]
+        return frame.drop(columns=unused, errors="ignore")
+
+
+def _balance(first: Sequence[Data], weightings: Sequence[Shared]) -> Iterator[tuple[Any, ...]]:
+    """One subgroup's balance: unadjusted in the `first` sample, then under each weighting."""
+    if not all(len(rows) for rows in first[0].arms):
+        return
+    by_sample = {id(first): []} | grouped(weightings, lambda each: id(each.datasets))
+    for position, own in enumerate(by_sample.values()):
+        names = [(UNADJUSTED, ""), *((each.name, each.used_by) for each in own)]
+        with one_thread():
+            found = balance_rows(own[0].datasets if own else first, [each.values for each in own])
+        for row in found:
+            if row.weighting or not position:
+                name, used_by = names[row.weighting]
+                yield name, *row[1:-2], used_by, *row[-2:]
 
 
 def _details(model: str, part: Any) -> Any:

@@ -8,6 +8,7 @@ from simstudy.generating.synthetic import LABEL
 from simstudy.report.digits import decimals_for, fixed
 from simstudy.report.estimation.diagnostics import weights_table
 from simstudy.report.estimation.findings import Findings
+from simstudy.report.interactions import interaction_table
 from simstudy.report.layout import (
     blocks,
     by_estimand,
@@ -27,11 +28,12 @@ FLAGGED = "Flagged"
 
 def headline_tables(findings: Findings) -> list[Table]:
     """What fits on a screen."""
-    return filled(*estimate_tables(findings), increments_table(findings), weights_table(findings))
+    return filled(*result_tables(findings), weights_table(findings))
 
 
 def result_tables(findings: Findings) -> list[Table]:
-    return filled(*estimate_tables(findings), increments_table(findings))
+    tests = interaction_table(findings.manifest, findings.tests)
+    return filled(*estimate_tables(findings), tests, increments_table(findings))
 
 
 def question(manifest: Manifest, estimand: str) -> str:
@@ -48,13 +50,17 @@ def questions(manifest: Manifest) -> list[str]:
 
 def rows_used(manifest: Manifest) -> str:
     rows = manifest.rows
-    text = (
-        f"{rows.used:,} rows: {rows.treated:,} treated and {rows.used - rows.treated:,} controls."
-    )
+    arms = rows.arms or {"treated": rows.treated, "controls": rows.used - rows.treated}
+    *others, last = (f"{count:,} {name}" for name, count in arms.items())
+    text = f"{rows.used:,} rows: {', '.join(others)} and {last}."
     if rows.imputations:
         return (
             f"{text} {rows.incomplete:,} had a gap; results are pooled over {rows.imputations} "
             "imputations by Rubin's rules."
+        )
+    if rows.incomplete and rows.used == rows.filtered:
+        return (
+            f"{text} {rows.incomplete:,} have a missing outcome; those observed stand in for them."
         )
     dropped = f"{rows.incomplete:,} of {rows.filtered:,} rows had a gap and were dropped."
     return f"{text} {dropped}" if rows.incomplete else text

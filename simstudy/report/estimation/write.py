@@ -19,7 +19,14 @@ from simstudy.report.spreadsheet import write_csv
 from simstudy.report.table import Table
 
 ALWAYS = ("estimates", "balance")
-WHERE_ANY = ("weights", "learners", "increments", "negative_controls", "calibration")
+WHERE_ANY = (
+    "weights",
+    "learners",
+    "interactions",
+    "increments",
+    "negative_controls",
+    "calibration",
+)
 DRAWN_FROM_MANIFEST = {"lines", "scenario_titles", "level", "sample", "synthetic"}
 OUTPUT_NAMES = (
     *(f"{name}.csv" for name in (*ALWAYS, *WHERE_ANY)),
@@ -95,5 +102,5 @@ def _drawings(findings: Findings) -> Iterator[Drawing]:
 def _content(findings: Findings) -> Iterator[bytes]:
     """All that the figures depend on."""
     yield findings.manifest.model_dump_json(include=DRAWN_FROM_MANIFEST).encode()
-    for name in (*ALWAYS, "overlap", "increments", "negative_controls"):
+    for name in (*ALWAYS, "overlap", "interactions", "increments", "negative_controls"):
         yield repr(getattr(findings, name).to_numpy().tolist()).encode()
