@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from simstudy.config.designs import SamplingColumns, design_refusal, missing_refusal
@@ -93,7 +93,7 @@ class Listed:
 
 def listed(config: Config) -> list[Listed]:
     """Each estimator for each estimand that it has, in the order of the estimands."""
-    return _paired(config)[0]
+    return list(_paired(_Same(config))[0])
 
 
 def notes_on(config: Config, entries: Sequence[Listed]) -> list[str]:
@@ -108,7 +108,9 @@ def notes_on(config: Config, entries: Sequence[Listed]) -> list[str]:
         for remark in estimator.remarks(entry.request.models):
             by_remark.setdefault(remark, {})[estimator.printed_name] = None
     chosen = {(entry.scenario, entry.name) for entry in entries}
-    left_out = (why for scenario, name, why in _paired(config)[1] if (scenario, name) in chosen)
+    left_out = (
+        why for scenario, name, why in _paired(_Same(config))[1] if (scenario, name) in chosen
+    )
     return [
         *filter(None, [SamplingColumns.of(config).note()]),
         *(f"In {', '.join(labels)}, {remark}." for remark, labels in by_remark.items()),
@@ -116,8 +118,23 @@ def notes_on(config: Config, entries: Sequence[Listed]) -> list[str]:
     ]
 
 
-def _paired(config: Config) -> tuple[list[Listed], list[tuple[str, str, str]]]:
+@dataclass(frozen=True)
+class _Same:
+    """A key for a cache. A config is frozen, but holds dicts, so is known by its identity."""
+
+    config: Config
+
+    def __hash__(self) -> int:
+        return id(self.config)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.config is self.config
+
+
+@lru_cache(maxsize=4)  # a dozen checks ask for the entries of each grid cell in turn
+def _paired(same: _Same) -> tuple[list[Listed], list[tuple[str, str, str]]]:
     """The entries; and each scenario and estimator that lacks an estimand, with the reason."""
+    config = same.config
     by_estimand: dict[Estimand, list[tuple[str, Request, Location]]] = {}
     lacking = []
     for name, scenario in config.scenarios.items():

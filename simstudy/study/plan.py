@@ -181,9 +181,14 @@ def plan(
     with loaded.cells[0].placing_errors(), located("tables", "across"):
         loaded.config.tables.check_across(key for line in lines for key in line.cell)
     return Plan(
-        *(loaded, tuple(processes), solutions),
-        tuple(cell for cell in cells.values() if cell.requests),
-        *(tuple(lines), targets, definitions, tuple(dict.fromkeys(notes))),
+        loaded=loaded,
+        processes=tuple(processes),
+        solutions=solutions,
+        cells=tuple(cell for cell in cells.values() if cell.requests),
+        lines=tuple(lines),
+        targets=targets,
+        definitions=definitions,
+        notes=tuple(dict.fromkeys(notes)),
     )
 
 

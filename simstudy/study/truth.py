@@ -24,6 +24,7 @@ from simstudy.generating.rarity import may_hide_rare_rows
 from simstudy.inference.influence import JointMeans
 from simstudy.study.potential_outcomes import PotentialOutcomes
 from simstudy.study.results import Truth
+from simstudy.study.score_density import binned, density
 
 REVISION = 3
 MOST_ROWS, PRECISION = 1_000_000, 0.001
@@ -31,7 +32,6 @@ MOST_ROWS, PRECISION = 1_000_000, 0.001
 DRAW_CELLS, MOST_ROWS_A_DRAW = 1_000_000, 100_000
 FEWEST_ROWS_A_BATCH = 50_000
 """A ratio is computed in each batch, and has no bias to speak of in one this large."""
-DENSITY_BINS = 100
 ROUNDING = 1e-12
 """Effects that vary by less than this share of the outcome's size are constant."""
 RATIO_ROUNDING = 1e-8
@@ -129,7 +129,7 @@ def _precise_truth(
     used = first_batches(most if target.options.draws else 1)
     enough = used[0].enough[index] if used[0].enough else None
     while True:
-        found = _truth(target.estimand, used, index)
+        found = _truth(target, used, index)
         if len(used) == most or (enough and found.mcse <= enough):
             return found
         needed = len(used) * (found.mcse / enough) ** 2 if enough else math.inf
@@ -169,17 +169,19 @@ def _enough(estimand: Estimand, drawn: PotentialOutcomes, draws: Sequence[Draw])
     return PRECISION * sd if math.isfinite(sd) else 0.0
 
 
-def _truth(estimand: Estimand, batches: Sequence[_Batch], index: int) -> Truth:
+def _truth(target: Target, batches: Sequence[_Batch], index: int) -> Truth:
     arm_sizes = np.sum([each.arm_sizes for each in batches], axis=0)
-    g_counts = np.sum([each.g_counts for each in batches], axis=0)
-    density = DENSITY_BINS * g_counts / np.maximum(g_counts.sum(axis=1, keepdims=True), 1)
+    # Cells with the same g then have the same density, wherever their drawing stopped.
+    of_g = batches if target.options.draws else batches[:1]
     of_treatment = {
         "treated_share": float(arm_sizes[1] / arm_sizes.sum()),
-        "g_density": density.round(5).tolist() if density[:, 1:-1].any() else None,
+        "g_density": density(np.sum([each.g_counts for each in of_g], axis=0)),
     }
     if len(arm_sizes) > 2:  # those describe a treated arm beside its controls
         of_treatment = {}
-    return Truth(**_combine(estimand, [each.parts[index] for each in batches]), **of_treatment)
+    return Truth(
+        **_combine(target.estimand, [each.parts[index] for each in batches]), **of_treatment
+    )
 
 
 def check_roles(target: Target, draw: Draw) -> None:
@@ -251,12 +253,10 @@ def _summarise(
             raise SettingError(f"{who} is treated. Change its p.", "treatment")
         if target.estimand.outcome.time:
             drawn.check_follow_up(target.estimand.at, target.options)
-    bins = np.minimum(drawn.g[1] * DENSITY_BINS, DENSITY_BINS - 1).astype(np.intp)
-    g_counts = np.array([np.bincount(bins, chance, DENSITY_BINS) for chance in drawn.g], float)
     return _Batch(
         [_part(target.estimand, by_subgroup[target.estimand.subgroup]) for target in targets],
         arm_sizes,
-        g_counts,
+        binned(drawn.g),
     )
 
 
