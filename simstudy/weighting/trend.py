@@ -25,15 +25,20 @@ def spline_terms(score: Floats, weights: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class _ArmTrend:
-    """Least squares over the arm's matched `rows`, on a level for each cell and on a `basis`.
+    """Least squares over the arm's matched `rows`, on a level for each cell and on `terms`.
 
-    `cells` and `basis` cover every row. Over `rows` the basis is orthonormal, with cell means of 0.
+    `cells` and `terms` cover every row. In the arm's own rows, the terms less their cell's
+    `centres` and multiplied by `root` are the orthonormal `basis`.
     """
 
     rows: Ints
     shares: Floats
     cells: Ints
+    own_cells: Ints
     cell_sizes: Ints
+    terms: Floats
+    centres: Floats
+    root: Floats
     basis: Floats
 
     @classmethod
@@ -43,24 +48,22 @@ class _ArmTrend:
             cells = (groups + 1) * (np.bincount(groups[rows], minlength=len(groups)) > 1)[groups]
         sizes = np.maximum(np.bincount(cells[rows], minlength=cells.max() + 1), 1)
         terms = terms[: max(len(rows) // ROWS_PER_COEFFICIENT - 1, int(len(rows) >= 6))]
-        basis = terms - _cell_means(terms.take(rows, axis=1), cells[rows], sizes).take(
-            cells, axis=1
-        )
-        if len(basis):
-            own = basis.take(rows, axis=1)
-            gram = own.dot(own.T)
-            basis = inverse_root(factorise(gram, gram.diagonal() > UNUSED)).dot(basis)
-        return cls(rows, weights[rows] / weights[rows].sum(), cells, sizes, basis)
+        own_cells, own = cells[rows], terms.take(rows, axis=1)
+        centres = _cell_means(own, own_cells, sizes)
+        own -= centres.take(own_cells, axis=1)
+        gram = own.dot(own.T)
+        root = inverse_root(factorise(gram, gram.diagonal() > UNUSED)) if len(own) else gram
+        shares = weights[rows] / weights[rows].sum()
+        return cls(rows, shares, cells, own_cells, sizes, terms, centres, root, root.dot(own))
 
     def leverage(self) -> Floats:
-        own = self.basis.take(self.rows, axis=1)
-        return np.asarray(1 / self.cell_sizes[self.cells[self.rows]] + (own * own).sum(axis=0))
+        return np.asarray(1 / self.cell_sizes[self.own_cells] + (self.basis**2).sum(axis=0))
 
     def fitted(self, values: Floats) -> Floats:
         """From values in the arm's rows to their trend in every row."""
-        levels = _cell_means(values, self.cells[self.rows], self.cell_sizes)
-        slopes = values.dot(self.basis.take(self.rows, axis=1).T)
-        return np.asarray(levels.take(self.cells, axis=1) + slopes.dot(self.basis))
+        slopes = values.dot(self.basis.T).dot(self.root)
+        levels = _cell_means(values, self.own_cells, self.cell_sizes) - slopes.dot(self.centres)
+        return np.asarray(levels.take(self.cells, axis=1) + slopes.dot(self.terms))
 
 
 def _cell_means(values: Floats, cells: Ints, sizes: Ints) -> Floats:
