@@ -65,6 +65,6 @@ def _log_density(residuals: Floats, at: Floats) -> Floats:
     grid = np.linspace(edges[0] - 6 * BANDWIDTH, edges[-1] + 6 * BANDWIDTH, BINS)
     distances = np.subtract.outer(grid, (edges[1:] + edges[:-1]) / 2) / BANDWIDTH
     smooth = np.exp(-(distances**2) / 2) @ counts / (BANDWIDTH * len(residuals))
-    kernel = np.interp(at, grid, smooth, left=0, right=0)
+    kernel = smooth.take(np.rint((at - grid[0]) / (grid[1] - grid[0])).astype(int), mode="clip")
     mixture = (1 - NORMAL_SHARE) * kernel + NORMAL_SHARE * np.exp(-(at**2) / 2)
     return np.asarray(np.log(mixture + 1e-300))

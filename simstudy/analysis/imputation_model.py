@@ -15,7 +15,7 @@ from simstudy.learners.gam import Gam
 from simstudy.learners.glm import GeneralisedLinear
 from simstudy.reading.origins import Origin
 
-REVISION = 1
+REVISION = 2
 """Raise this when imputed values change."""
 Product = tuple[Factor, ...]
 
