@@ -15,7 +15,7 @@ from simstudy.analysis.outcome_likelihood import Likelihood
 from simstudy.analysis.sources import Computed
 from simstudy.core.data import Bools, Data, Floats, Ints, Table
 from simstudy.core.errors import FitError
-from simstudy.learners.model_matrix import BLOCK_CELLS
+from simstudy.learners.dense_matrix import BLOCK_CELLS
 
 Rows = TypeVar("Rows", bound=Table)
 

@@ -10,6 +10,7 @@ from simstudy.analysis.donors import drawn_error, drawn_regression
 from simstudy.analysis.imputation_terms import cumulative_hazard
 from simstudy.core.data import Bools, Floats, Ints
 from simstudy.kernels.cholesky import factorise
+from simstudy.learners.dense_matrix import DenseMatrix
 from simstudy.learners.likelihood import BINOMIAL, POISSON, Family, newton
 from simstudy.learners.model_matrix import ModelMatrix
 
@@ -63,7 +64,7 @@ def of_times(
 
 
 def _matrix(x: Floats) -> ModelMatrix:
-    return ModelMatrix(x.shape[1], np.zeros(len(x) - 1), [(slice(None), x)].__iter__)
+    return DenseMatrix(x.shape[1], np.zeros(len(x) - 1), [(slice(None), x)].__iter__)
 
 
 def _drawn(

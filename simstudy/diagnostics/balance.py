@@ -5,7 +5,7 @@ indicator for each level. Arrays are indexed by weighting, then by arm, then by 
 Sampling weights apply even to the data that are called unweighted.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -37,27 +37,16 @@ class BalanceRow(NamedTuple):
     ks: float
 
 
-def standardised_differences(
-    columns: Iterable[Floats],
-    arms: Sequence[Ints],
-    weightings: Sequence[Floats],
-    sampling_weights: Floats | None = None,
-) -> Floats:
-    """Each column's standardised difference: unweighted in row 0, then under each weighting.
+def balance(data: Data, weightings: Sequence[Floats]) -> Balance:
+    """Each covariate's standardised difference: unweighted in row 0, then under each weighting.
 
     With more than two arms it is that of the arm which lies furthest from the reference.
     """
-    before = np.ones(sum(map(len, arms))) if sampling_weights is None else sampling_weights
-    shares = _shares(arms, [before, *weightings])
-    found = [_difference(*_moments(values, shares)) for values in columns]
-    by_arm = np.reshape(found, (len(found), len(weightings) + 1, len(arms) - 1))
-    return np.take_along_axis(by_arm, np.abs(by_arm).argmax(axis=2, keepdims=True), 2)[..., 0].T
-
-
-def balance(data: Data, weightings: Sequence[Floats]) -> Balance:
-    """The standardised differences of the data's covariates."""
-    found = standardised_differences(_columns(data), data.arms, weightings, data.sampling_weights)
-    return Balance(_names(data), found)
+    shares = _shares(data.arms, [data.sampling_weights, *weightings])
+    found = [_difference(column) for column in _columns(data, shares)]
+    by_arm = np.reshape(found, (len(found), len(weightings) + 1, len(data.arms) - 1))
+    furthest = np.abs(by_arm).argmax(axis=2, keepdims=True)
+    return Balance(_names(data), np.take_along_axis(by_arm, furthest, 2)[..., 0].T)
 
 
 def balance_rows(
@@ -67,7 +56,7 @@ def balance_rows(
     found = []
     for index, data in enumerate(datasets):
         shares = _shares(data.arms, [data.sampling_weights, *(each[index] for each in weightings)])
-        found.append([_measures(values, shares) for values in _columns(data)])
+        found.append([_measures(column, shares) for column in _columns(data, shares)])
     means = np.mean(found, axis=0)
     *others, reference = arm_names(datasets[0]).values()
     return [
@@ -92,34 +81,49 @@ def _shares(arms: Sequence[Ints], weightings: Sequence[Floats]) -> _Shares:
     for arm, rows in enumerate(arms):
         shares[:, arm, rows] = [weights[rows] for weights in weightings]
     shares /= shares.sum(axis=2, keepdims=True)
-    return _Shares(shares, 1 - np.einsum("kan,kan->ka", shares, shares))
+    correction = 1 - np.einsum("kan,kan->ka", shares, shares)
+    return _Shares(shares, np.where(correction > 0, correction, np.inf))  # one row has variance 0
 
 
-def _moments(values: Floats, shares: _Shares) -> tuple[Floats, Floats]:
-    """The means, and the variances Σw(x - mean)²/(1 - Σw²). An arm of one row has variance 0."""
+class _Column(NamedTuple):
+    """The means, and the variances Σw(x - mean)²/(1 - Σw²). A level's indicator has no `values`."""
+
+    means: Floats
+    variances: Floats
+    values: Floats | None = None
+
+
+def _numbers(values: Floats, shares: _Shares) -> _Column:
     centred = values - values[0]  # makes a constant's spread exactly 0
     means = shares.weights @ centred
     squares = np.maximum(shares.weights @ centred**2 - means**2, 0)
-    return values[0] + means, squares / np.where(shares.correction > 0, shares.correction, np.inf)
+    return _Column(values[0] + means, squares / shares.correction, values)
 
 
-def _difference(means: Floats, variances: Floats) -> Floats:
+def _indicators(codes: Ints, levels: int, shares: _Shares) -> Iterator[_Column]:
+    totals = np.array([[np.bincount(codes, w, levels) for w in arms] for arms in shares.weights])
+    for share in np.moveaxis(totals / totals.sum(axis=2, keepdims=True), 2, 0):
+        yield _Column(share, share * (1 - share) / shares.correction)
+
+
+def _difference(column: _Column) -> Floats:
     """(Arm - reference)/SD, where SD² is the mean of the arms' unweighted variances."""
-    differences, pooled = means[:, 1:] - means[:, :1], np.sqrt(variances[0].mean())
+    differences = column.means[:, 1:] - column.means[:, :1]
+    pooled = np.sqrt(column.variances[0].mean())
     with np.errstate(all="ignore"):  # a constant is balanced, whatever rounding says
         return np.where((pooled == 0) & (np.abs(differences) < 1e-9), 0.0, differences / pooled)
 
 
-def _measures(values: Floats, shares: _Shares) -> Floats:
+def _measures(column: _Column, shares: _Shares) -> Floats:
     """The numbers of a `BalanceRow`. As in R's cobalt, a 0/1 column has no variance ratio."""
-    means, variances = _moments(values, shares)
+    means, variances, values = column
     arm, reference = np.broadcast_arrays(means[:, 1:], means[:, :1])
-    if is_binary(values):
+    if values is None or is_binary(values):
         ratio, distance = np.full_like(arm, np.nan), np.abs(arm - reference)
     else:
         with np.errstate(all="ignore"):
             ratio, distance = variances[:, 1:] / variances[:, :1], _ks(values, shares.weights)
-    return np.array([arm, reference, 100 * _difference(means, variances), ratio, distance])
+    return np.array([arm, reference, 100 * _difference(column), ratio, distance])
 
 
 def _ks(values: Floats, weights: Floats) -> Floats:
@@ -137,9 +141,9 @@ def _names(data: Data) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _columns(data: Data) -> Iterator[Floats]:
+def _columns(data: Data, shares: _Shares) -> Iterator[_Column]:
     for name in data.covariates:
         if levels := data.levels.get(name):
-            yield from ((data[name] == code).astype(float) for code in range(len(levels)))
+            yield from _indicators(data[name].astype(np.intp), len(levels), shares)
         else:
-            yield data[name]
+            yield _numbers(data[name], shares)

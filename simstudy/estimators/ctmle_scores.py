@@ -11,8 +11,8 @@ from simstudy.core.data import Data, Floats, read_only
 from simstudy.formula.design import Column, Design
 from simstudy.formula.terms import Formula, expand
 from simstudy.kernels.cholesky import factorise, solve
+from simstudy.learners.level_matrix import matrix_of
 from simstudy.learners.likelihood import BINOMIAL, newton
-from simstudy.learners.model_matrix import ModelMatrix
 
 REMEMBERED_CELLS = 2**25
 """Scores are remembered up to this many numbers, which is 256 MB."""
@@ -32,7 +32,7 @@ class Score:
 
         It is (A - g) x' [sum g (1 - g) x x']^-1 sum(slope x).
         """
-        matrix = ModelMatrix.of(self.columns, len(a))
+        matrix = matrix_of(self.columns, len(a))
         lower = factorise(matrix.gram(self.g * (1 - self.g)), np.ones(matrix.width, dtype=bool))
         return (a - self.g) * matrix.times(solve(lower, matrix.transposed_times(slopes)))
 
@@ -53,7 +53,7 @@ class Scores:
         @lru_cache(maxsize=REMEMBERED_CELLS // (3 * data.n) + 1)
         def given(chosen: frozenset[int]) -> Score:
             columns = [column for term in sorted(chosen) for column in by_term[term]]
-            matrix = ModelMatrix.of(columns, data.n)
+            matrix = matrix_of(columns, data.n)
             solution = newton(matrix, data.a, BINOMIAL)
             g = read_only(expit(matrix.times(solution.coefficients)).clip(*limits))
             return Score(columns, g, np.array([-1 / (1 - g), 1 / g]), solution.separated)

@@ -18,8 +18,46 @@ MOST_LEVELS = 1000
 MOST_COLUMNS = 10_000
 SHARED_CELLS = 2**22
 """A larger matrix is not kept for other fits: building it costs little beside fitting it."""
+MANY_LEVELS, MANY_CELLS = 16, 2**17
+"""With as many levels, and as many rows times levels, a term's indicators are not written out."""
 
-Column = tuple[Floats, ...]
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """Each row's level, numbered from 0."""
+
+    codes: Ints
+
+    @cached_property
+    def members(self) -> list[Ints]:
+        """The rows of each level, up to the last that has any."""
+        order = np.argsort(self.codes.astype(np.int16), kind="stable")  # a radix sort
+        return np.split(order, np.bincount(self.codes).cumsum()[:-1])
+
+
+@dataclass(frozen=True, eq=False)
+class Indicator:
+    """1 in the rows of one level, and 0 in the others. numpy writes it out when it is used."""
+
+    levels: Levels
+    code: int
+
+    @property
+    def rows(self) -> Ints:
+        members = self.levels.members
+        return members[self.code] if self.code < len(members) else members[0][:0]
+
+    def __len__(self) -> int:
+        return len(self.levels.codes)
+
+    def __getitem__(self, rows: Ints | slice) -> Floats:
+        return np.equal(self.levels.codes[rows], self.code).astype(float)
+
+    def __array__(self, dtype: object = None, copy: object = None) -> Floats:
+        return self[:]
+
+
+Column = tuple[Floats | Indicator, ...]
 """A column of a model, as the arrays whose product it is."""
 
 
@@ -44,6 +82,7 @@ class Design:
     knots: dict[int, Floats]
     pairwise: bool
     whole: Mapping[str, Floats]
+    whole_size: int
     _built: dict[Hashable, Any] = field(default_factory=dict)
 
     @classmethod
@@ -58,7 +97,7 @@ class Design:
                 knots[index] = quantile_knots(_values(factor, table), factor.df)
             elif factor.kind == "categorical" or factor.column in table.levels:
                 levels[index] = _levels_by_frequency(factor, _whole(table, ()))
-        design = cls(terms, levels, knots, pairwise, selection.whole)
+        design = cls(terms, levels, knots, pairwise, selection.whole, selection.whole_size)
         if selection.rows is None or not knots:
             selection.designs[terms, pairwise] = design
         return design
@@ -111,15 +150,25 @@ class Design:
         return [*chain.from_iterable(listed), *(left + right for left, right in pairs)]
 
     def _by_term(self, table: Table) -> list[Iterator[Column]]:
-        full = [[_values(factor, table)] for factor in self.terms.factors]
+        values = [_values(factor, table) for factor in self.terms.factors]
+        full: list[Sequence[Floats | Indicator]] = [[each] for each in values]
         contrasts = list(full)
         for index, knots in self.knots.items():
-            full[index] = contrasts[index] = natural_spline(full[index][0], knots)
+            full[index] = contrasts[index] = natural_spline(values[index], knots)
         for index, levels in self.levels.items():
-            contrasts[index] = [(full[index][0] == level).astype(float) for level in levels[1:]]
-            full[index] = [np.ones(table.n) - sum(contrasts[index]), *contrasts[index]]
+            full[index] = self._indicators(values[index], levels)
+            contrasts[index] = full[index][1:]
         bases = full + contrasts
         return [product(*map(bases.__getitem__, term)) for term in self.terms.codings]
+
+    def _indicators(self, values: Floats, levels: Floats) -> Sequence[Floats | Indicator]:
+        order = np.argsort(levels)
+        codes = order[np.searchsorted(levels[order], values).clip(max=len(levels) - 1)]
+        each_row = Levels(np.where(levels[codes] == values, codes, 0))
+        indicators = [Indicator(each_row, code) for code in range(len(levels))]
+        if len(levels) >= MANY_LEVELS and len(levels) * self.whole_size >= MANY_CELLS:
+            return indicators
+        return [each[:] for each in indicators]
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,14 +191,16 @@ def _whole(table: Table, fixed: tuple[tuple[str, float], ...]) -> Table:
     return Table(selection.of_whole(None, fixed), np.arange(selection.whole_size), table.levels)
 
 
-def write_columns(columns: list[Column], transposed: Floats) -> None:
+def check_width(columns: list[Column]) -> None:
     if len(columns) > MOST_COLUMNS:
         raise FitError(f"the model has {len(columns):,} columns; the limit is {MOST_COLUMNS:,}")
-    if columns:
-        np.concatenate([parts[0] for parts in columns], out=transposed.reshape(-1))
-    for index, parts in enumerate(columns):
+
+
+def write_columns(columns: list[Column], transposed: Floats) -> None:
+    check_width(columns)
+    for parts, column in zip(columns, transposed, strict=True):
+        column[:] = parts[0]
         for part in parts[1:]:
-            column = transposed[index]
             column *= part
 
 

@@ -72,7 +72,7 @@ class Encoding:
 
 
 def _values(column: Column) -> Floats:
-    return reduce(np.multiply, column)
+    return reduce(np.multiply, map(np.asarray, column))
 
 
 def _scale(index: int, values: Floats) -> Scale | None:

@@ -1,6 +1,7 @@
 """Generalised linear models: least squares, logistic, probit, Poisson and gamma."""
 
 from abc import abstractmethod
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -19,7 +20,7 @@ from simstudy.learners.likelihood import (
     Family,
 )
 from simstudy.learners.mean import fit_mean
-from simstudy.learners.solved_glm import SEPARATION, ZERO_MEANS, SolvedGlm
+from simstudy.learners.solved_glm import SEPARATION, ZERO_MEANS, SolvedGlm, Start
 
 ZERO_AND_ONE = np.array([0.0, 1.0])
 
@@ -42,12 +43,16 @@ class GeneralisedLinear(Learner):
         return task.design(self.formula, self.pairwise)
 
     def fit(self, task: Task) -> Fit:
+        return self._fit_from(None, task)
+
+    def _fit_from(self, start: Start | None, task: Task) -> Fit:
         family = self.family(ZERO_AND_ONE if task.holds_risks else task.target)
         if family in OF_PROBABILITIES and (task.target.max() == 0 or task.target.min() == 1):
             return fit_mean(task, flags=(SEPARATION,))
         if family is POISSON and task.target.max() == 0:
             return fit_mean(task, flags=(ZERO_MEANS,))
-        return SolvedGlm.of(family, task, self.design(task)).as_fit()
+        solved = SolvedGlm.of(family, task, self.design(task), start)
+        return solved.as_fit(solved.start and partial(self._fit_from, solved.start))
 
 
 class Ols(GeneralisedLinear):

@@ -1,6 +1,7 @@
 """Maximum likelihood for generalised linear models."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -137,18 +138,34 @@ def least_squares(matrix: ModelMatrix, y: Floats, weights: Floats | None = None)
 
 
 def newton(
-    matrix: ModelMatrix, y: Floats, family: Family, weights: Floats | None = None
+    matrix: ModelMatrix,
+    y: Floats,
+    family: Family,
+    weights: Floats | None = None,
+    start: Floats | None = None,
 ) -> Solution:
-    """Damped Newton steps from the intercept alone.
+    """Damped Newton steps from the coefficients `start`, or else from the intercept alone.
 
     Under separation the likelihood levels off while some rows' eta keeps moving. The steps stop
     there, with those rows' means within about 1e-7 of their limits, and the solution says so.
     """
-    if weights is not None:
-        family = family.weighted(weights / weights.mean())  # the tolerances are for a mean of 1
+    if start is not None:
+        with suppress(FitError), np.errstate(all="ignore"):
+            solution = _descend(matrix, y, family, weights, start)
+            # What a column that these rows lack, or separate, comes to must not depend on `start`.
+            if not solution.separated and not solution.coefficients[~solution.kept].any():
+                return solution
     coefficients = np.zeros(matrix.width)
     coefficients[0] = family.link(np.asarray(np.average(y, weights=weights)))
-    eta = np.full(matrix.n, coefficients[0])
+    return _descend(matrix, y, family, weights, coefficients)
+
+
+def _descend(
+    matrix: ModelMatrix, y: Floats, family: Family, weights: Floats | None, coefficients: Floats
+) -> Solution:
+    if weights is not None:
+        family = family.weighted(weights * (len(weights) / weights.sum()))  # for the tolerances
+    eta = matrix.times(coefficients)
     mu = family.mean(eta)
     lower = factorise(matrix.gram(family.information(mu)), np.ones(matrix.width, dtype=bool))
     kept = lower.diagonal() > 0

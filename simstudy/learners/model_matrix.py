@@ -1,106 +1,101 @@
 """The products that fitting a linear model, and finding its sampling error, need."""
 
-from collections.abc import Callable, Iterator
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 
 import numpy as np
 
 from simstudy.core.data import Floats, Ints
-from simstudy.formula.design import SHARED_CELLS, Column, write_columns
 
-BLOCK_CELLS = 2**19
-"""Blocks of rows this large stay in the processor's cache."""
-KEPT_CELLS = 2**26
-"""A larger matrix is rebuilt block by block at each use, and so needs no memory of its own."""
-ROWS_FOR_CENTRE = 256
+LEAST_SHARE_TO_VIEW = 0.25
+"""Copying fewer of a matrix's rows than this costs less than a product with all of them."""
 
 
 @dataclass(frozen=True, eq=False)
-class ModelMatrix:
+class ModelMatrix(ABC):
     """An intercept, then the columns less `centre`, which keeps sums of squares well conditioned.
 
-    `blocks()` gives consecutive rows, each block transposed. In the products, the last axis of
-    `coefficients` is the columns, and that of `values` the rows.
+    In the products, the last axis of `coefficients` is the columns, and that of `values` the rows.
     """
 
     n: int
     centre: Floats
-    blocks: Callable[[], Iterator[tuple[slice, Floats]]]
-
-    @classmethod
-    def of(cls, columns: list[Column], n: int, centre: Floats | None = None) -> "ModelMatrix":
-        """Without a `centre`, it is the mean of the first rows.
-
-        With one, the matrix is for predictions, is used seldom, and is kept only if it is small.
-        """
-        cells, limit = n * (len(columns) + 1), SHARED_CELLS
-        if centre is None:
-            centre, limit = _first_means(columns), KEPT_CELLS
-        blocks = partial(_build, columns, n, centre)
-        return cls(n, centre, list(blocks()).__iter__ if cells <= limit else blocks)
 
     @property
     def width(self) -> int:
         return len(self.centre) + 1
 
-    def take(self, rows: Ints) -> "ModelMatrix":
-        parts = [block for _, block in self.blocks()]
-        whole = parts[0] if len(parts) == 1 else np.hstack(parts)
-        taken = [(slice(None), whole.take(rows, axis=1))]
-        return ModelMatrix(len(rows), self.centre, taken.__iter__)
+    @abstractmethod
+    def times(self, coefficients: Floats) -> Floats: ...
 
-    def times(self, coefficients: Floats) -> Floats:
-        parts = [coefficients.dot(block) for _, block in self.blocks()]
-        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
+    @abstractmethod
+    def transposed_times(self, values: Floats) -> Floats: ...
 
-    def transposed_times(self, values: Floats) -> Floats:
-        total = np.zeros((*values.shape[:-1], self.width))
-        for rows, block in self.blocks():
-            total += values[..., rows].dot(block.T)
-        return total
-
+    @abstractmethod
     def gram(self, weights: Floats | None = None) -> Floats:
         """X'WX."""
-        total = np.zeros((self.width, self.width))
-        for rows, block in self.blocks():
-            scaled = block if weights is None else block * np.sqrt(weights[rows])
-            total += scaled.dot(scaled.T)
-        return total
 
+    @abstractmethod
     def squared_lengths(self, transform: Floats) -> Floats:
         """|T x|^2 for each row x."""
-        moved = (transform.dot(block) for _, block in self.blocks())
-        return np.concatenate([np.einsum("ji,ji->i", each, each) for each in moved])
 
+    @abstractmethod
     def products_within(self, groups: Ints, weights: Floats, inverse: Floats) -> Floats:
         """x' M s for each row x, where s is the weighted sum of its group's rows."""
-        sums = np.zeros((self.width, groups.max() + 1))
-        for rows, block in self.blocks():
-            present, places = np.unique(groups[rows], return_inverse=True)
-            sums[:, present] += [np.bincount(places, row) for row in block * weights[rows]]
-        moved = inverse.dot(sums)
-        pairs = ((block, moved.take(groups[rows], axis=1)) for rows, block in self.blocks())
-        return np.concatenate([np.einsum("ji,ji->i", *pair) for pair in pairs])
+
+    @abstractmethod
+    def copy_of(self, rows: Ints) -> "ModelMatrix": ...
+
+    def take(self, rows: Ints) -> "ModelMatrix":
+        if len(rows) < LEAST_SHARE_TO_VIEW * self.n:
+            return self.copy_of(rows)
+        return _RowsOf(len(rows), self.centre, self, rows)
+
+    def merged(
+        self, y: Floats, weights: Floats | None
+    ) -> tuple["ModelMatrix", Floats, Floats | None]:
+        """A regression with the same solution, in which a resample's copies of a row are one."""
+        return self, y, weights
 
 
-def _first_means(columns: list[Column]) -> Floats:
-    first = np.empty((len(columns), min(len(columns[0][0]), ROWS_FOR_CENTRE) if columns else 1))
-    write_columns(_cut(columns, slice(ROWS_FOR_CENTRE)), first)
-    return np.asarray(first.sum(axis=1) / first.shape[1])
+@dataclass(frozen=True, eq=False)
+class _RowsOf(ModelMatrix):
+    """Some rows of a matrix. Predictions, which are all that a resample needs, copy nothing."""
 
+    whole: ModelMatrix
+    rows: Ints
 
-def _build(columns: list[Column], n: int, centre: Floats) -> Iterator[tuple[slice, Floats]]:
-    width = len(columns) + 1
-    length = max(BLOCK_CELLS // width, 2048)
-    for start in range(0, n, length):
-        rows = slice(start, min(start + length, n))
-        block = np.empty((width, rows.stop - start))
-        block[0] = 1
-        write_columns(columns if length >= n else _cut(columns, rows), block[1:])
-        block[1:] -= centre[:, None]
-        yield rows, block
+    @cached_property
+    def _copy(self) -> ModelMatrix:
+        return self.whole.copy_of(self.rows)
 
+    def times(self, coefficients: Floats) -> Floats:
+        return self.whole.times(coefficients).take(self.rows, axis=-1)
 
-def _cut(columns: list[Column], rows: slice) -> list[Column]:
-    return [tuple(part[rows] for part in column) for column in columns]
+    def transposed_times(self, values: Floats) -> Floats:
+        return self._copy.transposed_times(values)
+
+    def gram(self, weights: Floats | None = None) -> Floats:
+        return self._copy.gram(weights)
+
+    def squared_lengths(self, transform: Floats) -> Floats:
+        return self._copy.squared_lengths(transform)
+
+    def products_within(self, groups: Ints, weights: Floats, inverse: Floats) -> Floats:
+        return self._copy.products_within(groups, weights, inverse)
+
+    def copy_of(self, rows: Ints) -> ModelMatrix:
+        return self.whole.copy_of(self.rows[rows])
+
+    def merged(
+        self, y: Floats, weights: Floats | None
+    ) -> tuple[ModelMatrix, Floats, Floats | None]:
+        """A GLM's score is linear in y, so copies count as their mean y at their total weight."""
+        totals = np.bincount(self.rows, weights)
+        distinct = totals.nonzero()[0]
+        if len(distinct) == self.n:
+            return self._copy, y, weights
+        sums = np.bincount(self.rows, y if weights is None else weights * y)
+        totals = totals[distinct].astype(float)
+        return self.whole.copy_of(distinct), sums[distinct] / totals, totals

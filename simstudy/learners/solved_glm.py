@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg.lapack import dtrtri
@@ -11,7 +12,8 @@ from simstudy.core.errors import FitError
 from simstudy.core.means import SeForm
 from simstudy.formula.design import Design
 from simstudy.kernels.cholesky import factorise
-from simstudy.learners.base import Fit, Task
+from simstudy.learners.base import Fit, Fitter, Task
+from simstudy.learners.level_matrix import matrix_of
 from simstudy.learners.likelihood import (
     GAUSSIAN,
     OF_PROBABILITIES,
@@ -29,6 +31,20 @@ TABLES_REMEMBERED = 4
 """The tables under each treatment come back for their influence."""
 
 
+class Start(NamedTuple):
+    """The coefficients of an earlier fit, whose columns were taken less `centre`."""
+
+    coefficients: Floats
+    centre: Floats
+
+    def for_(self, matrix: ModelMatrix) -> Floats | None:
+        if matrix.width != len(self.coefficients):
+            return None
+        moved = self.coefficients.copy()
+        moved[0] += (matrix.centre - self.centre).dot(moved[1:])
+        return moved
+
+
 @dataclass(frozen=True, eq=False)
 class SolvedGlm:
     family: Family
@@ -39,19 +55,29 @@ class SolvedGlm:
     _remembered: dict[Table, tuple[ModelMatrix, Floats]] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, family: Family, task: Task, design: Design) -> "SolvedGlm":
+    def of(
+        cls, family: Family, task: Task, design: Design, start: Start | None = None
+    ) -> "SolvedGlm":
         matrix = model_matrix(design, task.table)
+        rows, y, weights = matrix.merged(task.target, task.weights)
         if family is GAUSSIAN:
-            solution = least_squares(matrix, task.target, task.weights)
+            solution = least_squares(rows, y, weights)
         else:
-            solution = newton(matrix, task.target, family, task.weights)
+            solution = newton(rows, y, family, weights, start.for_(matrix) if start else None)
         return cls(family, task, design, matrix, solution)
 
-    def as_fit(self) -> Fit:
+    @property
+    def start(self) -> Start | None:
+        """Where Newton's steps should begin on a resample of the rows."""
+        if self.family is GAUSSIAN or self.solution.separated:
+            return None
+        return Start(self.solution.coefficients, self.matrix.centre)
+
+    def as_fit(self, refit: Fitter | None = None) -> Fit:
         separation = SEPARATION if self.family in OF_PROBABILITIES else ZERO_MEANS
         problems = {separation: self.solution.separated, CONFOUNDED: self._effect_is_aliased()}
         flags = tuple(problem for problem, found in problems.items() if found)
-        return Fit(self.predict, flags, influence=self)
+        return Fit(self.predict, flags, refit=refit, influence=self)
 
     def predict(self, table: Table) -> Floats:
         return self._evaluated(table)[1]
@@ -168,7 +194,7 @@ class SolvedGlm:
 def model_matrix(design: Design, table: Table, centre: Floats | None = None) -> ModelMatrix:
     """The design's matrix for these rows. Predictions pass the fitted matrix's `centre`."""
     return design.built(
-        table, "centred", lambda rows: ModelMatrix.of(design.columns(rows), rows.n, centre)
+        table, "centred", lambda rows: matrix_of(design.columns(rows), rows.n, centre)
     )
 
 

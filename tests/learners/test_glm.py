@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from simstudy.core.errors import FitError
-from simstudy.learners import model_matrix
+from simstudy.learners import dense_matrix
 from simstudy.learners.per_arm import fitter_of
 from tests.support import confounded, data_from, learner, outcome_task, result_of
 
@@ -103,8 +103,8 @@ def test_a_rare_level_without_events_is_flagged_and_predicted_at_its_limit():
 def test_a_matrix_too_large_to_keep_gives_the_same_fit(name, monkeypatch):
     data = confounded(6, n=5000, binary=True)
     whole = result_of(data, "regression", q=name)
-    monkeypatch.setattr(model_matrix, "BLOCK_CELLS", 1)
-    monkeypatch.setattr(model_matrix, "KEPT_CELLS", 1)
+    monkeypatch.setattr(dense_matrix, "BLOCK_CELLS", 1)
+    monkeypatch.setattr(dense_matrix, "KEPT_CELLS", 1)
     in_blocks = result_of(data, "regression", q=name)
     assert (in_blocks.estimate, in_blocks.se) == pytest.approx((whole.estimate, whole.se))
 
