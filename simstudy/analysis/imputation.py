@@ -16,6 +16,8 @@ from simstudy.estimators.missing import Missing
 
 ROWS_PER_PREDICTOR = 10
 """Arms with this many observed rows for each predictor are imputed apart."""
+COMPATIBLE_STEPS = 2
+"""A curved covariate's new values depend on its old ones, so it takes more steps in a round."""
 
 
 def impute(
@@ -104,7 +106,8 @@ def _run(chain: Chain, options: Missing, outcomes: list[str]) -> None:
     for iteration in range(1 if independent_rounds else options.iterations):
         for name in chain.missing:
             if name in curved:
-                chain.redraw_compatibly(name, outcomes, first=iteration == 0)
+                for step in range(COMPATIBLE_STEPS):
+                    chain.redraw_compatibly(name, outcomes, first=iteration == step == 0)
             else:
                 chain.redraw(name, options.donors)
 

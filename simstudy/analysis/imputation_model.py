@@ -15,7 +15,7 @@ from simstudy.learners.gam import Gam
 from simstudy.learners.glm import GeneralisedLinear
 from simstudy.reading.origins import Origin
 
-REVISION = 2
+REVISION = 3
 """Raise this when imputed values change."""
 Product = tuple[Factor, ...]
 
