@@ -3,9 +3,10 @@
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 
 from simstudy.config.load import read
-from simstudy.config.shipped import shipped
+from simstudy.config.shipped import LITERATURE, shipped
 
 NEEDS_A_DOWNLOAD = {"hip_case_study"}
 SMALL_COHORT = ["data.synthetic.rows=20000", "data.synthetic.covariates=100"]
@@ -20,21 +21,30 @@ SMALLER = {
 }
 
 
-def main() -> int:
-    failed = []
+def commands() -> Iterator[tuple[str, list[str]]]:
+    """What each command covers, and its words. The studies from the literature share one."""
+    literature = [name for name, path in shipped().items() if path.parent == LITERATURE]
     for name, path in shipped().items():
         if name in NEEDS_A_DOWNLOAD:
             print(f"{name}: skipped, as its data must be downloaded")
-            continue
-        is_study = read(path, (), []).child("generate")
-        words = ["run", name, "--replications", "2"] if is_study else ["estimate", name]
-        words += [word for change in SMALLER.get(name, ()) for word in ("--set", change)]
+        elif name not in literature:
+            is_study = read(path, (), []).child("generate")
+            words = ["run", name, "--replications", "2"] if is_study else ["estimate", name]
+            changes = SMALLER.get(name, ())
+            yield name, [*words, *(word for change in changes for word in ("--set", change))]
+    brief = ["--replications", "2", "--set", "truth.draws=20000", "--no-figures", "--jobs", "1"]
+    yield ", ".join(literature), ["run", *literature, *brief]
+
+
+def main() -> int:
+    failures = 0
+    for name, words in commands():
         with tempfile.TemporaryDirectory() as out:
             command = [sys.executable, "-m", "simstudy", *words, "--out", out, "--quiet"]
             ran = subprocess.run(command, capture_output=True, text=True)
         print(f"{name}: exit {ran.returncode} {ran.stderr}".strip(), flush=True)
-        failed += [name] * bool(ran.returncode or not ran.stdout)
-    return len(failed)
+        failures += bool(ran.returncode or not ran.stdout)
+    return failures
 
 
 if __name__ == "__main__":

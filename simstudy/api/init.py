@@ -40,7 +40,9 @@ def init(name: str, folder: Path = Path()) -> Written:
     named = (path for each in opened for path in _files_named(read(each, (), [])))
     files, notes = [_create(target, source.read_bytes())], []
     for path in dict.fromkeys(each.resolve() for each in (*opened[1:], *named)):
-        copy, content = folder / path.relative_to(FOLDER.resolve()), path.read_bytes()
+        home = source.resolve().parent
+        home = home if path.is_relative_to(home) else FOLDER.resolve()
+        copy, content = folder / path.relative_to(home), path.read_bytes()
         if not copy.exists():
             files.append(_create(copy, content))
         elif not copy.is_file() or copy.read_bytes() != content:

@@ -18,7 +18,7 @@ from simstudy.config.layers import assign, merge, path_of
 from simstudy.config.messages import first_problem
 from simstudy.config.model import Config
 from simstudy.config.paths import anchored
-from simstudy.config.shipped import FOLDER, find
+from simstudy.config.shipped import FOLDER, ONLY_TO_EXTEND, find, shipped
 from simstudy.config.unknowns import Equation, Unknown, equations_of, with_values, written_unknowns
 from simstudy.core.errors import InputError, Location, SettingError, unknown
 from simstudy.core.files import decode
@@ -168,8 +168,8 @@ def _base(name: object, folder: Path, chain: tuple[Path, ...]) -> Path:
     if not isinstance(name, str):
         raise InputError("name a file, or a list of files.")
     base = find(name, folder)
-    if base.resolve() in chain[-1:] and (FOLDER / base.name).is_file():
-        base = FOLDER / base.name  # one's own dgp3.yaml may build on the shipped dgp3
+    if base.resolve() in chain[-1:] and base.stem in (*shipped(), *ONLY_TO_EXTEND):
+        base = find(base.stem, FOLDER)  # one's own dgp3.yaml may build on the shipped dgp3
     if base.resolve() in chain:
         raise InputError("these files extend each other in a circle. Remove one `extends`.")
     return base

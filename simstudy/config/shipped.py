@@ -10,22 +10,23 @@ FOLDER = next(
     _PACKAGE / "configs",
 )
 """A wheel carries them inside the package; in a checkout they stand beside it."""
+LITERATURE = FOLDER / "literature"
 ONLY_TO_EXTEND = ("textbook",)
 
 
 def shipped() -> dict[str, Path]:
     """Those that can be run."""
-    paths = sorted(FOLDER.glob("*.yaml"))
+    paths = [*sorted(FOLDER.glob("*.yaml")), *sorted(LITERATURE.glob("*.yaml"))]
     return {path.stem: path for path in paths if path.stem not in ONLY_TO_EXTEND}
 
 
 def find(name: str | Path, folder: Path = Path()) -> Path:
     """The file of that name in `folder`, or else the shipped config."""
     path = folder / Path(name).expanduser()
-    spelt_out = Path(f"{path}.yaml")
-    for candidate in (path, spelt_out, FOLDER / name, FOLDER / f"{name}.yaml"):
-        if candidate.is_file():
-            return candidate
+    for stem in (path, FOLDER / name, LITERATURE / name):
+        for candidate in (stem, Path(f"{stem}.yaml")):
+            if candidate.is_file():
+                return candidate
     beside = [
         str(Path(name).with_name(each.name)) for each in path.parent.glob("*.y*ml") if path.name
     ]
