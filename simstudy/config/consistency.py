@@ -193,9 +193,15 @@ def _check_plasmode(config: Config) -> None:
         raise SettingError("name the cohort to resample, as in `data: cohort.csv`.", *place)
     if config.treatment.reference:
         raise SettingError("this draws two arms. Name one with `treated`, not `reference`.", *place)
-    if config.outcome.column is None:
+    if config.outcome.cost:
         raise SettingError("this draws a single outcome. Draw others under `variables`.", *place)
-    for name in (config.treatment.column, config.outcome.column):
+    if bool(config.outcome.time) != bool(generate.plasmode.outcome.hazard_ratio):
+        raise SettingError(
+            "the effect is `hazard_ratio` for a time to an event, and otherwise `difference` or "
+            "`odds_ratio`.",
+            *(*place, "outcome"),
+        )
+    for name in (config.treatment.column, *config.outcome.columns):
         if name in generate.variables:
             raise SettingError("`plasmode` draws this. Remove one.", "generate", "variables", name)
     for role, location, learner in generate.plasmode.models():
@@ -208,6 +214,8 @@ def _check_controls(config: Config, entries: list[Listed]) -> None:
             raise SettingError("this is for `estimate`, not for a simulation study.", key)
     if config.prescriptions and not all(entry.request.estimand.takes_episodes for entry in entries):
         raise SettingError("exposure in time needs `estimand: hazard_ratio`.", "prescriptions")
+    if config.prescriptions and config.treatment.reference:
+        raise SettingError("this is for two arms. Name one with `treated`.", "prescriptions")
     if config.negative_controls and not all(entry.request.estimand.is_ratio for entry in entries):
         raise SettingError(
             "different outcomes share a scale only as ratios. Use the estimand risk_ratio, "

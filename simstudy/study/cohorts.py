@@ -25,7 +25,7 @@ from simstudy.core.threads import one_thread
 from simstudy.formula.functions import CONSTANTS
 from simstudy.generating.plasmode.drawing import plasmode_process, real_columns
 from simstudy.generating.plasmode.groups import Groups, groups_of
-from simstudy.generating.plasmode.settings import Plasmode
+from simstudy.generating.plasmode.settings import DROPOUT_TIME, Plasmode
 from simstudy.generating.population import Population
 from simstudy.generating.process import Process
 from simstudy.generating.synthetic import LABEL, stand_in
@@ -71,7 +71,12 @@ class Cohorts:
         if generate.plasmode is None:
             return config, Process(generate, population=population)
         with one_thread():
-            return config, plasmode_process(config.generate, _roles(config), groups, population)
+            cause = config.outcome.cause
+            process = plasmode_process(config.generate, _roles(config), groups, population, cause)
+        if config.outcome.time:
+            truth = config.truth.model_copy(update={"censoring": (DROPOUT_TIME,)})
+            config = config.model_copy(update={"truth": truth})
+        return config, process
 
     def _frame(self, spec: DataSource) -> "pd.DataFrame | None":
         if spec.synthetic is None:
@@ -104,8 +109,9 @@ class Cohorts:
         )
 
 
-def _roles(config: Config) -> tuple[str, str]:
-    return config.treatment.column, config.outcome.main
+def _roles(config: Config) -> tuple[str, ...]:
+    """The treatment, the outcome, and any time that goes with it."""
+    return config.treatment.column, config.outcome.main, *filter(None, [config.outcome.time])
 
 
 def _groups(spec: Plasmode, config: Config, available: Sequence[str]) -> Groups:
@@ -164,7 +170,7 @@ def _completed(
 
     The analysis models' terms play no part, or adding a scenario would change the truth.
     """
-    treatment, outcome = _roles(config)
+    treatment, outcome = _roles(config)[:2]
     roles = {name: np.zeros(table.n) for name in (treatment, outcome)}  # they may not be real
     data = Data(
         roles | dict(table.columns),

@@ -12,12 +12,18 @@ from simstudy.core.data import Floats, Table, is_binary
 from simstudy.core.errors import SettingError, located, unknown
 from simstudy.core.seeds import digest
 from simstudy.formula.expression import Expression
-from simstudy.formula.syntax import Name, parse, substituted
 from simstudy.generating.continuous import Normal
 from simstudy.generating.discrete import Bernoulli
 from simstudy.generating.plasmode.groups import Groups
-from simstudy.generating.plasmode.predictors import Predictor, RealData, linear_predictor, shifted
+from simstudy.generating.plasmode.predictors import (
+    Predictor,
+    RealData,
+    linear_predictor,
+    shifted,
+    with_treatment,
+)
 from simstudy.generating.plasmode.settings import DrawnOutcome, Generation, Plasmode
+from simstudy.generating.plasmode.times import drawn_times
 from simstudy.generating.population import Population
 from simstudy.generating.process import Process
 from simstudy.generating.variable import Computed, Variable
@@ -30,33 +36,40 @@ KEPT_TREATMENT = (
 )
 
 
-def real_columns(spec: Plasmode, roles: tuple[str, str], available: Sequence[str]) -> list[str]:
+def real_columns(spec: Plasmode, roles: Sequence[str], available: Sequence[str]) -> list[str]:
     """Whichever of the real treatment and outcome a model, or a default, rests on."""
     treatment, outcome = spec.treatment, spec.outcome
-    of_treatment = treatment.fitted or not treatment.prevalence or outcome.fitted
-    of_outcome = outcome.fitted or (outcome.rate is None and outcome.mean is None)
+    fitted = outcome.fitted or outcome.hazard_ratio  # a baseline hazard is always the real one
+    of_treatment = treatment.fitted or not treatment.prevalence or fitted
+    of_outcome = fitted or (outcome.rate is None and outcome.mean is None)
     wanted = {}
     if of_treatment:
         wanted[roles[0]] = "treatment", "`prevalence`"
     if of_outcome:
-        wanted[roles[1]] = "outcome", "`rate` or `mean`"
+        wanted |= dict.fromkeys(roles[1:], ("outcome", "`rate` or `mean`"))
     for name, (role, target) in wanted.items():
         if key(name) not in map(key, available):
-            raise SettingError(
-                f"{unknown('column', name, available)} To do without a real {role}, give "
-                f"`generate.plasmode` coefficients in place of models, and {target}.",
-                role,
+            remedy = (
+                f"To do without a real {role}, give `generate.plasmode` coefficients in place of "
+                f"models, and {target}."
             )
+            if outcome.hazard_ratio:
+                remedy = "A time to an event is drawn from models of the real one."
+            raise SettingError(f"{unknown('column', name, available)} {remedy}", role)
     return list(wanted)
 
 
 def plasmode_process(
-    generation: Generation, roles: tuple[str, str], groups: Groups, population: Population
+    generation: Generation,
+    roles: Sequence[str],
+    groups: Groups,
+    population: Population,
+    cause: int | None = None,
 ) -> Process:
-    """The process that draws `roles`, the treatment and the outcome, ahead of any `variables`."""
+    """The process that draws `roles`, ahead of any `variables`: treatment, outcome, any time."""
     spec, table = generation.plasmode, population.table
     assert spec is not None
-    real = RealData(table, *roles, spec.stream)
+    real = RealData(table, roles[0], roles[1], spec.stream, roles[2] if roles[2:] else None, cause)
     variables: dict[str, Variable] = {}
     predictors: dict[str, Predictor] = {}
     if spec.treatment.observed:
@@ -65,11 +78,16 @@ def plasmode_process(
         with located("generate", "plasmode", "treatment"):
             predictors[TREATMENT_LOGIT] = _treatment(spec, groups, real)
         g = expit(predictors[TREATMENT_LOGIT].values)
-        chance = _expression(f"expit({TREATMENT_LOGIT})", real)
+        chance = with_treatment(f"expit({TREATMENT_LOGIT})", real)
         variables[real.treatment] = Bernoulli.model_construct(distribution="bernoulli", p=chance)
     with located("generate", "plasmode", "outcome"):
-        predictors[BASELINE], variables[real.outcome] = _outcome(spec.outcome, groups, real, g)
-    residuals = predictors[BASELINE].residuals
+        causes = (*groups["confounders"], *groups["risk_factors"])
+        if real.time:
+            of_endings, times = drawn_times(spec.outcome, causes, real, g)
+            predictors, variables = predictors | of_endings, variables | times
+        else:
+            predictors[BASELINE], variables[real.outcome] = _outcome(spec.outcome, causes, real, g)
+    residuals = predictors[BASELINE].residuals if BASELINE in predictors else None
     members = {name: list(columns) for name, columns in groups.items()}
     notes = [KEPT_TREATMENT] if spec.treatment.observed else []
     population = Population(
@@ -99,10 +117,9 @@ def _treatment(spec: Plasmode, groups: Groups, real: RealData) -> Predictor:
 
 
 def _outcome(
-    spec: DrawnOutcome, groups: Groups, real: RealData, g: Floats
+    spec: DrawnOutcome, causes: tuple[str, ...], real: RealData, g: Floats
 ) -> tuple[Predictor, Variable]:
     binary = _is_event(spec, real)
-    causes = (*groups["confounders"], *groups["risk_factors"])
     predictor = linear_predictor(spec, causes, real, real.outcome, binary)
     if spec.odds_ratio:
         text = f"expit({BASELINE} + log({spec.odds_ratio!r})*{{A}})"
@@ -110,7 +127,7 @@ def _outcome(
         text = f"min(max(expit({BASELINE}) + {spec.difference!r}*{{A}}, 0), 1)"
     else:
         text = f"{BASELINE} + {spec.difference!r}*{{A}}"
-    mean = _expression(text, real)
+    mean = with_treatment(text, real)
 
     def overall(values: Floats) -> float:
         arms = ({BASELINE: values, real.treatment: np.array(arm)} for arm in (0.0, 1.0))
@@ -128,7 +145,7 @@ def _outcome(
         return predictor, Normal.model_construct(distribution="normal", mean=mean, sd=sd)
     if predictor.residuals is None:
         raise SettingError("without a fitted model there are no residuals. Give the noise's `sd`.")
-    value = _expression(f"{text} + {RESIDUAL}", real)
+    value = with_treatment(f"{text} + {RESIDUAL}", real)
     return predictor, Computed.model_construct(distribution="computed", value=value)
 
 
@@ -143,9 +160,3 @@ def _is_event(spec: DrawnOutcome, real: RealData) -> bool:
             "Use `difference` and `mean`."
         )
     return binary and not spec.sd and spec.mean is None
-
-
-def _expression(template: str, real: RealData) -> Expression:
-    """`{A}` stands for the treatment, whose name is the user's text and so is never parsed."""
-    tree = substituted(parse(template.format(A="A")), {"A": Name(real.treatment)})
-    return Expression.checked(tree, template.format(A=real.treatment))

@@ -10,6 +10,8 @@ from scipy.special import logit
 from simstudy.core.data import Floats, Table, is_binary
 from simstudy.core.errors import FitError, SettingError, unknown
 from simstudy.core.seeds import Seed
+from simstudy.formula.expression import Expression
+from simstudy.formula.syntax import Name, parse, substituted
 from simstudy.generating.plasmode.settings import Dependence
 from simstudy.generating.roots import root
 from simstudy.learners.base import Task, finite
@@ -30,6 +32,8 @@ class RealData:
     treatment: str
     outcome: str
     seed: Seed
+    time: str | None = None
+    cause: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,3 +107,9 @@ def shifted(predictor: Predictor, mean: Callable[[Floats], float], target: float
         raise SettingError(f"no intercept gives a mean of {target:g}. Choose a smaller effect.")
     text = f"{shift:.4g} + {predictor.text}".replace("+ -", "- ")
     return replace(predictor, values=predictor.values + shift, text=text)
+
+
+def with_treatment(template: str, real: RealData) -> Expression:
+    """`{A}` stands for the treatment, whose name is the user's text and so is never parsed."""
+    tree = substituted(parse(template.format(A="A")), {"A": Name(real.treatment)})
+    return Expression.checked(tree, template.format(A=real.treatment))

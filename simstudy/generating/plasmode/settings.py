@@ -24,6 +24,9 @@ from simstudy.generating.variable import Variable
 from simstudy.learners.base import Learner
 from simstudy.learners.registry import AnyLearner
 
+DROPOUT_TIME = "plasmode_dropout_time"
+"""The variable that censors a drawn time to an event, which the truth removes."""
+
 
 class Group(Settings):
     """Some covariates: a count, as in `50`, or names and patterns, as in `[age, "x*"]`."""
@@ -84,8 +87,11 @@ class DrawnOutcome(Dependence):
     """The effect, added to each row's mean. A risk is then cut to between 0 and 1."""
     odds_ratio: Positive | None = None
     """The effect on a 0/1 outcome, conditional on the covariates."""
+    hazard_ratio: Positive | None = None
+    """The effect on a time to an event, conditional on the covariates."""
     rate: Share | None = None
-    """For a 0/1 outcome, the share with the event; by default that in the real data."""
+    """For a 0/1 outcome, the share with the event; for a time, the risk by the end of follow-up
+    had nothing else ended it. By default that in the real data."""
     mean: Number | None = None
     """For a continuous outcome, its mean; by default that in the real data."""
     sd: Positive | None = None
@@ -93,8 +99,13 @@ class DrawnOutcome(Dependence):
 
     @model_validator(mode="after")
     def _one_effect_and_one_kind(self) -> Self:
-        if (self.difference is None) == (self.odds_ratio is None):
-            raise SettingError("choose the effect, with either `difference` or `odds_ratio`.")
+        if (self.difference, self.odds_ratio, self.hazard_ratio).count(None) != 2:
+            raise SettingError(
+                "choose the effect, with either `difference` or `odds_ratio`; or for a time to an "
+                "event, `hazard_ratio`."
+            )
+        if self.hazard_ratio and (self.sd or self.mean is not None):
+            raise SettingError("`mean` and `sd` are not for a time to an event. Remove them.")
         if (self.odds_ratio or self.rate) and (self.sd or self.mean is not None):
             raise SettingError(
                 "`odds_ratio` and `rate` are for a 0/1 outcome, and `mean` and `sd` for a "
