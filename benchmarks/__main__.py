@@ -7,7 +7,7 @@ from importlib import import_module
 from simstudy.core.threads import worker_count
 
 USUAL = (
-    *("paper", "workers", "overheads", "growth"),
+    *("paper", "workers", "overheads", "growth", "survival"),
     *("doubly_robust", "matching_and_cox", "weighting", "other_peers", "library_learners"),
 )
 

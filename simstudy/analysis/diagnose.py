@@ -23,6 +23,8 @@ DECIMALS = 4
 
 def with_support_checked(estimate: Estimate, request: Request, shared: SharedFits) -> Estimate:
     """Flagged, with the reason and a remedy, if the data cannot support it."""
+    if request.estimand.is_auxiliary:
+        return estimate
     fits = applied_means(request, shared).fits[0]
     data, estimand, estimator = fits.data, request.estimand, request.estimator
     flags, notes = list(support.events(data, estimand.arms)), list(support.counts(estimate.details))

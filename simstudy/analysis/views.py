@@ -61,7 +61,7 @@ def families(requests: Sequence[Request]) -> list[list[Request]]:
     """The sets of requests that differ only in the level of one column's subgroups."""
     found: dict[str, list[Request]] = {}
     for request in requests:
-        if request.estimand.subgroup:
+        if request.estimand.subgroup and not request.estimand.is_auxiliary:
             found.setdefault(request.family_key, []).append(request)
     return list(found.values())
 

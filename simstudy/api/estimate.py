@@ -11,6 +11,7 @@ import pandas as pd
 from simstudy.analysis.analyse import Conditions
 from simstudy.analysis.controls import by_control, control_requests, with_controls
 from simstudy.analysis.failure import Failure
+from simstudy.analysis.follow_up import FollowUpRequests
 from simstudy.analysis.gaps import complete
 from simstudy.analysis.imputation_model import ImputationModel
 from simstudy.analysis.views import analyse_views, seed_of, within
@@ -19,7 +20,14 @@ from simstudy.api.options import Overrides, as_names
 from simstudy.api.question import Question, Resolved, resolve
 from simstudy.api.records import Records, for_arms_and_subgroups, read_records
 from simstudy.config.load import ConfigSource
-from simstudy.config.requests import View, columns_modelled, listed, notes_on, treated_outcomes_only
+from simstudy.config.requests import (
+    Listed,
+    View,
+    columns_modelled,
+    listed,
+    notes_on,
+    treated_outcomes_only,
+)
 from simstudy.core.containment import contained
 from simstudy.core.data import Data
 from simstudy.core.errors import FitError, InputError
@@ -55,8 +63,8 @@ def estimate(
     """Do what `simstudy estimate` does, and return the results. Only `out` makes it write files.
 
     `frame_or_path` is a DataFrame, a data file or a config. Any key of a config may be a keyword,
-    as in `missing=5` or `data={"categorical": ["region"]}`, and so may `treated`, `reference`
-    and `filter`.
+    as in `missing=5` or `data={"categorical": ["region"]}`, and so may `treated`, `reference`,
+    `time`, `event`, `cause` and `filter`.
     `scenarios` defines them if it is a dict, and otherwise chooses among the config's.
 
     Bad input raises `InputError`. An estimator that fails is a row with the status `failed`.
@@ -109,6 +117,8 @@ def _analysed(resolved: Resolved, records: Records, mapper: Mapper, progress: Pr
     requests = [entry.request for entry in entries]
     controls, main = config.negative_controls, len(requests)
     requests += [each for entry in entries for each in control_requests(entry.request, controls)]
+    follow_up, asked = FollowUpRequests.of(entries, records.data), len(requests)
+    requests += follow_up.requests
     samples: dict[View, list[Data]] = {}
 
     def datasets_of(view: View) -> list[Data] | Failure:
@@ -122,6 +132,8 @@ def _analysed(resolved: Resolved, records: Records, mapper: Mapper, progress: Pr
                 raise
             samples[view] = [data]
             return Failure(str(error).partition(". ")[0], error)
+        if view.subgroup is None:
+            _check_times(samples[view][0], entries)
         progress.stage(f"estimating on {samples[view][0].n:,} rows")
         return [with_controls(each, records.cohort.table, controls) for each in samples[view]]
 
@@ -129,9 +141,16 @@ def _analysed(resolved: Resolved, records: Records, mapper: Mapper, progress: Pr
     results = analyse_views(datasets_of, requests, seed, conditions, mapper)
     return Analysed(
         [samples[entry.request.view] for entry in entries],
-        *(records.cohort, entries, results[:main], by_control(results[main:], controls)),
+        *(records.cohort, entries, results[:main], by_control(results[main:asked], controls)),
+        follow_up=follow_up.with_results(results[asked:]),
         plug_in=config.calibration == "plug_in",
     )
+
+
+def _check_times(data: Data, entries: Sequence[Listed]) -> None:
+    for estimand in dict.fromkeys(entry.request.estimand for entry in entries):
+        if problem := estimand.summary.sample_problem(data, estimand.arms):
+            raise InputError(f"{problem}.")
 
 
 def _completed(data: Data, view: View, records: Records, seed: Seed, mapper: Mapper) -> list[Data]:

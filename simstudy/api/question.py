@@ -22,7 +22,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PAPER_ESTIMATORS = ("regression", "iptw", "matching", "wls", "tmle", "bcm")
+SURVIVAL_ESTIMATORS = ("crude", "regression", "iptw", "aipw", "matching")
 KEY_OF_OPTION = {
+    "time": "outcome.time",
+    "event": "outcome.event",
+    "cause": "outcome.cause",
     "treated": "treatment.treated",
     "reference": "treatment.reference",
     "filter": "data.filter",
@@ -119,8 +123,8 @@ def resolve(question: Question) -> Resolved:
     else:
         place = question.spelt("estimand")
         config = loaded(_one_scenario(["iptw"], place)).config  # iptw has every estimand
-        usable = []
-        for method in (ESTIMATORS[name](method=name) for name in PAPER_ESTIMATORS):
+        usable, usual = [], SURVIVAL_ESTIMATORS if config.outcome.time else PAPER_ESTIMATORS
+        for method in (ESTIMATORS[name](method=name) for name in usual):
             refusals = list(refusals_of(method, config, config.missing).values())
             if all(refusals):
                 notes.append(f"Left out, as {refusals[0]}")

@@ -85,6 +85,8 @@ def read_records(question: Question, resolved: Resolved) -> Records:
         _check_levels(table, used)
         for estimand in dict.fromkeys(entry.request.estimand for entry in resolved.entries):
             if problem := estimand.outcome_problem(table[config.outcome.main]):
+                if config.outcome.time:
+                    raise SettingError(f"{problem}.", "outcome")
                 raise SettingError(f"{problem}. Make one with `derive`, or use `ate`.", "estimand")
     data = Data(
         {name: table[name] for name in (*used, *config.subgroups)},

@@ -32,12 +32,25 @@ def estimate(
         str | None, Option(metavar="LABEL", help="The arm that each other is compared with.")
     ] = None,
     outcome: Annotated[str | None, Option(metavar="COLUMN", help="The outcome.")] = None,
+    time: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="For a time to an event, how long each is followed."),
+    ] = None,
+    event: Annotated[
+        str | None, Option(metavar="COLUMN", help="With --time: 1 for the event, 0 if censored.")
+    ] = None,
+    cause: Annotated[
+        str | None, Option(metavar="CODE", help="With competing events, the one that is studied.")
+    ] = None,
+    at: Annotated[
+        str | None, Option(metavar="T1,T2", help="With --time: when risks are compared.")
+    ] = None,
     covariates: Annotated[
         list[str] | None, Option(metavar="A,B,C", help="The columns to adjust for.")
     ] = None,
     estimand: Annotated[
         str | None,
-        Option(metavar="NAME", help="ate, att, risk_ratio, odds_ratio, ...", show_default="ate"),
+        Option(metavar="NAME,...", help="ate, att, risk_ratio, rmst, ...", show_default="ate"),
     ] = None,
     cluster: Annotated[
         str | None, Option(metavar="COLUMN", help="Groups of rows that are not independent.")
@@ -91,8 +104,12 @@ def estimate(
         "treated": treated,
         "reference": reference,
         "outcome": outcome,
+        "time": time,
+        "event": event,
+        "cause": cause,
+        "at": split_names(at) if at else None,
         "covariates": list(filter(None, names)) or None,
-        "estimand": estimand,
+        "estimand": split_names(estimand) if estimand else None,
         "cluster": cluster,
         "sampling_weights": sampling_weights,
         "sampling_strata": sampling_strata,

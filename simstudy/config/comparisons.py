@@ -56,7 +56,7 @@ def arms_refusal(estimator: Estimator, estimand: Estimand, arm_names: Sequence[s
     remedy = f"there are {len(arm_names)}. Keep two with `filter`."
     if not estimator.takes_several_arms:
         return f"{estimator.method} compares two arms, and {remedy}"
-    if len(estimand.arms) < 2 or not estimand.summary.is_mean:
+    if len(estimand.arms) < 2:
         return f"{estimand.name} is for two arms, and {remedy}"
     if estimator.trim == "crump":
         return "`trim: crump` is for two arms. Give a limit, such as 0.05."

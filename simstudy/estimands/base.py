@@ -1,8 +1,8 @@
 """What every estimand says of itself."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from dataclasses import dataclass, field, fields
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from simstudy.estimands.risk import Risk
 from simstudy.estimands.subgroup import Subgroup
 from simstudy.estimands.summaries import MEAN, Summary
 from simstudy.weighting.populations import ALL, TREATED, Population
+
+Kind = TypeVar("Kind", bound="Estimand")
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,13 @@ class Estimand:
 
     e_value_scale: ClassVar[EValueScale | None] = None
     """How it is put on the scale of a risk ratio, if it has an E-value."""
+    is_auxiliary: ClassVar[bool] = False
+    """Whether it only goes with another estimand's result, as a point of its curve does."""
+
+    def as_kind(self, kind: type[Kind], **changes: Any) -> Kind:
+        """Another kind of estimand, for the same outcome, arms and population."""
+        shared = {each.name for each in fields(self)} & {each.name for each in fields(kind)}
+        return kind(**{name: getattr(self, name) for name in shared} | changes)
 
     @property
     def label(self) -> str:

@@ -38,21 +38,24 @@ class LogHazard(Summary):
     def weighted(
         self, data: Data, weights: Floats, arms: Sequence[int], dropouts: Sequence[Dropout] = ()
     ) -> Means:
-        follow_up = self._follow_up(data, weights, arms, dropouts)
+        values, influence = np.zeros(len(arms)), np.zeros((len(arms), data.n))
+        through_censoring = np.zeros(influence.shape) if dropouts else None
+        for index, arm in enumerate(arms[1:], 1):
+            fit = self._fit(self._follow_up(data, weights, (arms[0], arm), dropouts), dropouts)
+            values[index], *slopes = self.measure(fit)
+            influence[index], its_censoring = fit.follow_up.influence(*slopes)
+            if through_censoring is not None and its_censoring is not None:
+                through_censoring[index] = its_censoring
+        events = {f"events_{group}": count for group, count in zip(GROUPS, fit.events, strict=True)}
+        details = events if len(arms) == 2 else {}
+        return Means(values, influence, censoring_influence=through_censoring, details=details)
+
+    def _fit(self, follow_up: FollowUp, dropouts: Sequence[Dropout]) -> ExposureCox:
         emphasis: Floats | float = 1.0
         if dropouts and self.end is None:
             # With no end to follow-up, the last few rows would stand in for everyone.
             emphasis = np.minimum(follow_up.uncensored_share() / FEWEST_UNCENSORED_SHARE, 1)
-        fit = ExposureCox.of(follow_up, self.ties, emphasis)
-        value, *slopes = self.measure(fit)
-        influence, through_censoring = (
-            None if each is None else np.vstack([np.zeros(data.n), each])
-            for each in follow_up.influence(*slopes)
-        )
-        events = {f"events_{group}": count for group, count in zip(GROUPS, fit.events, strict=True)}
-        return Means(
-            np.array([0.0, value]), influence, censoring_influence=through_censoring, details=events
-        )
+        return ExposureCox.of(follow_up, self.ties, emphasis)
 
     def measure(self, fit: ExposureCox) -> tuple[float, Floats, Floats]:
         """The value, and its derivatives in the weights at risk and in those of the cases."""

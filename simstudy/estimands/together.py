@@ -14,48 +14,41 @@ class Together(Estimand):
     """All that is asked of some arms' curves. It has means, and no contrast of its own."""
 
     curves: Curves
-    own_arms: tuple[int, ...]
 
     @property
     def summary(self) -> Summary:
         return self.curves
 
     @property
-    def arms(self) -> tuple[int, ...]:
-        return self.own_arms * len(self.curves.summaries)
+    def estimated_arms(self) -> tuple[int, ...]:
+        return super().estimated_arms * len(self.curves.summaries)
 
 
 def measured_for(estimand: Estimand) -> Estimand:
     """What an estimator is asked for, in order to estimate this."""
     if not isinstance(estimand.summary, CurveSummary):
         return estimand
-    return Together(
-        estimand.name,
-        estimand.outcome,
-        estimand.population,
-        curves=Curves(_summaries(estimand)),
-        own_arms=estimand.arms,
-    )
+    return estimand.as_kind(Together, curves=Curves(_summaries(estimand)))
 
 
 def own_part(means: Means, estimand: Estimand) -> Means:
     """From the means of `measured_for(estimand)` to the estimand's."""
     if not isinstance(estimand.summary, CurveSummary):
         return means
-    summaries, width = _summaries(estimand), len(estimand.arms)
+    summaries, width = _summaries(estimand), len(estimand.estimated_arms)
     start = width * summaries.index(estimand.summary)
     feasible = replace(means, values=Curves(summaries).feasible(means.values))
     return feasible.take(slice(start, start + width))
 
 
 def sharing_passes(estimands: Sequence[Estimand]) -> list[Estimand]:
-    """The same estimands. Each summary of a curve knows the others of its arms and population."""
+    """The same estimands. Each summary of a curve knows the others of its population."""
     groups: dict[object, dict[Summary, None]] = {}
     for each in estimands:
         if isinstance(each.summary, CurveSummary):
-            groups.setdefault((each.population, each.arms), {})[each.summary] = None
+            groups.setdefault(each.population, {})[each.summary] = None
     return [
-        replace(each, beside=tuple(sorted(groups[each.population, each.arms], key=repr)))
+        replace(each, beside=tuple(sorted(groups[each.population], key=repr)))
         if isinstance(each.summary, CurveSummary)
         else each
         for each in estimands

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from simstudy.diagnostics.balance import ACCEPTED_DIFFERENCE
-from simstudy.report.estimation import control_figure, economics
+from simstudy.report.estimation import control_figure, curve_figure, economics
 from simstudy.report.estimation.diagnostics import differences
 from simstudy.report.estimation.findings import Findings
 from simstudy.report.estimation.subgroups import in_whole_sample, subgroup_rows
@@ -53,6 +53,7 @@ def drawings(findings: Findings) -> Iterator[Drawing]:
                 caption = f"Subgroups: {each} p is from the test of interaction."
                 caption += cut_short(len(lines), len(shown), "estimates")
                 yield Drawing(f"subgroups{suffix}", caption, forest_plot(findings, shown, rows))
+    yield from curve_figure.drawings(findings)
     covariates, columns = differences(findings).shape
     if covariates:
         caption = (

@@ -1,7 +1,7 @@
 """What an analysis of real data found, as DataFrames."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -10,17 +10,20 @@ import numpy as np
 import pandas as pd
 
 from simstudy.analysis.analyse import Result
+from simstudy.analysis.follow_up import FollowUpResults
 from simstudy.config.requests import Listed
 from simstudy.core.data import Data
 from simstudy.core.threads import one_thread
 from simstudy.diagnostics.arms import arm_names
 from simstudy.diagnostics.balance import BalanceRow, balance_rows
+from simstudy.diagnostics.follow_up import FollowUpRow, follow_up_rows
 from simstudy.diagnostics.learners import MODELS, LearnerRow, learner_rows
 from simstudy.diagnostics.overlap import OverlapRow, overlap_rows
 from simstudy.diagnostics.weights import WeightsRow, weights_rows
 from simstudy.inference.interaction import Interaction
 from simstudy.reading.cohort import Cohort
 from simstudy.report.estimation.controls import control_frames
+from simstudy.report.estimation.follow_up import Curve, curves_frame, curves_of
 from simstudy.report.estimation.increments import Increments
 from simstudy.report.interactions import interaction_frame
 from simstudy.report.layout import grouped, short_names
@@ -41,6 +44,7 @@ class Analysed:
     controls: Sequence[dict[str, Result]] = ()
     plug_in: bool = False
     """Whether calibration takes the fitted null as known."""
+    follow_up: FollowUpResults = field(default_factory=FollowUpResults)
 
 
 class Shared(NamedTuple):
@@ -81,7 +85,29 @@ class Findings:
         values = pd.DataFrame(
             _estimate(entry, result, sample[0]) for entry, result, sample in lines
         )
+        if p_values := analysed.follow_up.p_values:
+            values["proportional_hazards_p"] = pd.Series(p_values)
         return pd.DataFrame({**keys, **values})
+
+    @cached_property
+    def risk_curves(self) -> list[Curve]:
+        analysed = self._analysed
+        return curves_of(analysed.follow_up, analysed.entries, analysed.samples, self.manifest)
+
+    @cached_property
+    def curves(self) -> pd.DataFrame:
+        """For a time to an event, each arm's risk over time, and the number at risk."""
+        return curves_frame(self.risk_curves, self.manifest.lines)
+
+    @cached_property
+    def follow_up(self) -> pd.DataFrame:
+        """For a time to an event, each arm's events and person-time."""
+        analysed, rows = self._analysed, []
+        if (outcome := analysed.entries[0].request.estimand.outcome).time:
+            for subgroup, lines in self._lines_by_subgroup.items():
+                found = follow_up_rows(analysed.samples[lines[0]], outcome.cause or 1)
+                rows += [(subgroup, *row) for row in found]
+        return self._with_keys_used(pd.DataFrame(rows, columns=["subgroup", *FollowUpRow._fields]))
 
     @cached_property
     def balance(self) -> pd.DataFrame:

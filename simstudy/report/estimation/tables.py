@@ -1,13 +1,17 @@
 """The tables of estimates from an analysis of real data."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from simstudy.generating.synthetic import LABEL
 from simstudy.report.digits import decimals_for, fixed
+from simstudy.report.estimation.control_tables import LEAST_P
 from simstudy.report.estimation.diagnostics import weights_table
 from simstudy.report.estimation.findings import Findings
+from simstudy.report.estimation.follow_up_tables import follow_up_table, risks_table
 from simstudy.report.interactions import interaction_table
 from simstudy.report.layout import (
     blocks,
@@ -24,6 +28,10 @@ from simstudy.report.table import Cells, Column, Heading, Table, columns_of, fil
 from simstudy.study.results import NUMBERS, Manifest
 
 FLAGGED = "Flagged"
+PH_NOTE = (
+    "PH p tests for proportional hazards. If it is small, the ratio changes with time, and this "
+    "average depends on the length of follow-up."
+)
 
 
 def headline_tables(findings: Findings) -> list[Table]:
@@ -33,7 +41,8 @@ def headline_tables(findings: Findings) -> list[Table]:
 
 def result_tables(findings: Findings) -> list[Table]:
     tests = interaction_table(findings.manifest, findings.tests)
-    return filled(*estimate_tables(findings), tests, increments_table(findings))
+    of_times = risks_table(findings), follow_up_table(findings)
+    return filled(*estimate_tables(findings), tests, increments_table(findings), *of_times)
 
 
 def question(manifest: Manifest, estimand: str) -> str:
@@ -101,12 +110,22 @@ def estimate_tables(findings: Findings) -> Iterator[Table]:
     for estimand, own in by_estimand(manifest, lines_in(manifest)).items():
         se = "SE of log" if manifest.lines[own[0]].is_ratio else "SE"
         columns = columns_of("Estimator", "Estimate", se, f"{manifest.level_pct} CI")
-        cells = estimate_cells(findings, own)
+        cells, checked = estimate_cells(findings, own), list[str]()
+        p_values = findings.estimates.get("proportional_hazards_p", pd.Series())
+        if p_values.reindex(own).notna().any():
+            columns, checked = (*columns, Column("PH p")), [PH_NOTE]
+            cells = partial(_with_p_value, cells, p_values)
         for table, lines in grouped(own, lambda at: manifest.lines[at].table).items():
             rows = headed_rows(manifest, blocks(manifest, lines), cells, estimand_in_title=True)
             title = joined(question(manifest, estimand), separate_title(table))
-            yield _without_empty_notes(Table(title, (*columns, Column("Note", False)), rows, notes))
+            with_note = (*columns, Column("Note", False))
+            yield _without_empty_notes(Table(title, with_note, rows, (*notes, *checked)))
             notes = (LABEL,) if manifest.synthetic else ()
+
+
+def _with_p_value(cells: Callable[[int], Cells], p_values: pd.Series, position: int) -> Cells:
+    (*numbers, note), p = cells(position), p_values[position]
+    return *numbers, f"<{LEAST_P}" if p < LEAST_P else fixed(p, 3), note
 
 
 def _without_empty_notes(table: Table) -> Table:

@@ -24,6 +24,8 @@ WHERE_ANY = (
     "learners",
     "interactions",
     "increments",
+    "curves",
+    "follow_up",
     "negative_controls",
     "calibration",
 )
@@ -102,5 +104,5 @@ def _drawings(findings: Findings) -> Iterator[Drawing]:
 def _content(findings: Findings) -> Iterator[bytes]:
     """All that the figures depend on."""
     yield findings.manifest.model_dump_json(include=DRAWN_FROM_MANIFEST).encode()
-    for name in (*ALWAYS, "overlap", "interactions", "increments", "negative_controls"):
+    for name in (*ALWAYS, "overlap", "interactions", "increments", "negative_controls", "curves"):
         yield repr(getattr(findings, name).to_numpy().tolist()).encode()

@@ -52,7 +52,8 @@ def curve_plots(results: Results, panels: Sequence[tuple[str, list[Line]]]) -> F
         sheet.text(left + 0.1, top + 0.17, text, **title)
         axes = sheet.axes(left + 0.55, top + 0.35, width - 0.7, HEIGHT - 0.8)
         for arm, (name, look) in enumerate(zip(ARMS, series_styles(2), strict=True)):
-            curve, points = look | {"marker": ""}, look | {"linestyle": "", "markersize": 4}
+            curve: Looks = look | {"marker": ""}
+            points: Looks = look | {"linestyle": "", "markersize": 4}
             axes.plot([0, *times], [0, *true[:, arm]], label=f"{name}: true", **curve)
             axes.plot(times, estimated[:, arm], label="estimated", fillstyle="none", **points)
         axes.set(xlim=(0, None), ylim=(0, None), xlabel="Time", ylabel="Risk")

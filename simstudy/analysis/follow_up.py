@@ -1,0 +1,110 @@
+"""Curves and checks of proportional hazards, as further requests that share an analysis's fits."""
+
+import math
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtr
+
+from simstudy.analysis.analyse import Result
+from simstudy.analysis.views import within
+from simstudy.config.requests import Listed, Request
+from simstudy.core.data import Data, Floats
+from simstudy.estimands.base import Estimand
+from simstudy.estimands.curve_point import CurvePoint
+from simstudy.estimands.hazard_ratio import HazardRatio
+from simstudy.estimands.hazard_trend import HazardTrend
+from simstudy.estimands.together import sharing_passes
+
+MOST_CURVE_TIMES = 40
+CELLS_A_PASS, FEWEST_TIMES_A_PASS = 700_000, 4
+"""Rows times the times that are estimated together, which bounds the memory."""
+
+
+class Point(NamedTuple):
+    """`line` is the first of the analysis's lines that the curve goes with."""
+
+    line: int
+    arm: int
+    time: float
+    request: Request
+
+
+@dataclass(frozen=True, eq=False)
+class FollowUpRequests:
+    """`trends` are by the line of each hazard ratio."""
+
+    points: Sequence[Point]
+    trends: Mapping[int, Request]
+
+    @classmethod
+    def of(cls, entries: Sequence[Listed], data: Data) -> "FollowUpRequests":
+        trends = {
+            line: replace(entry.request, estimand=estimand.as_kind(HazardTrend))
+            for line, entry in enumerate(entries)
+            if isinstance(estimand := entry.request.estimand, HazardRatio)
+        }
+        has_curves = data.time is not None and data.episodes is None
+        return cls(list(_points(entries, data)) if has_curves else [], trends)
+
+    @property
+    def requests(self) -> list[Request]:
+        return [*(point.request for point in self.points), *self.trends.values()]
+
+    def with_results(self, results: Sequence[Result]) -> "FollowUpResults":
+        of_points, of_trends = results[: len(self.points)], results[len(self.points) :]
+        return FollowUpResults(
+            list(zip(self.points, of_points, strict=True)),
+            dict(zip(self.trends, map(_p_value, of_trends), strict=True)),
+        )
+
+
+class FollowUpResults(NamedTuple):
+    """The points of the curves; and by line, the p-value against proportional hazards."""
+
+    points: Sequence[tuple[Point, Result]] = ()
+    p_values: Mapping[int, float] = {}
+
+
+def _p_value(trend: Result) -> float:
+    if trend.pooled is None or not trend.se > 0:
+        return math.nan
+    return float(2 * stdtr(trend.pooled.df, -abs(trend.estimate / trend.se)))
+
+
+def _points(entries: Sequence[Listed], data: Data) -> Iterator[Point]:
+    """A curve for each arm of each estimator, population and subgroup."""
+    groups: dict[Hashable, list[int]] = {}
+    for line, entry in enumerate(entries):
+        estimand = entry.request.estimand
+        key = entry.scenario, entry.name, estimand.population, estimand.subgroup
+        groups.setdefault(key, []).append(line)
+    size = max(CELLS_A_PASS // data.n, FEWEST_TIMES_A_PASS)
+    for lines in groups.values():
+        request = entries[lines[0]].request
+        estimand, asked = request.estimand, [entries[line].request.estimand.at for line in lines]
+        times = _curve_times(within(data, estimand.subgroup, data.columns), estimand, asked)
+        for start in range(0, len(times), size):
+            pairs = list(product(times[start:][:size], estimand.estimated_arms))
+            points = [
+                estimand.as_kind(CurvePoint, at=at, arm=max(arm, 1), shown=arm) for at, arm in pairs
+            ]
+            for (at, arm), point in zip(pairs, sharing_passes(points), strict=True):
+                yield Point(lines[0], arm, at, replace(request, estimand=point))
+
+
+def _curve_times(data: Data, estimand: Estimand, asked: Sequence[float | None]) -> list[float]:
+    """The times asked for, and up to then every event's time, or else evenly spread ones."""
+    followed = min(np.fmax.reduce(data.times[rows], initial=0) for rows in data.arms)
+    ends = [min(at or followed, followed) for at in asked]
+    events = np.sort(data.times[(data.y == (estimand.outcome.cause or 1))])
+    events = events[events <= max(ends)]
+    times: Floats = np.unique(events)
+    if len(times) > MOST_CURVE_TIMES:  # half by time and half by rank, for flat and steep parts
+        shares = np.linspace(0, 1, MOST_CURVE_TIMES // 2 + 1)[1:]
+        by_time = times[(times.searchsorted(shares * max(ends), "right") - 1).clip(0)]
+        times = np.append(by_time, np.quantile(events, shares - shares[0] / 2, method="lower"))
+    return [float(at) for at in np.union1d(times, ends)]
