@@ -238,6 +238,8 @@ def schema() -> None:
 def main() -> None:
     exit_when_stopped()
     atexit.register(gc.freeze)  # or leaving would first search all the libraries for garbage
+    # Searching the oldest objects, which are nearly all libraries and settings, finds nothing.
+    gc.set_threshold(*gc.get_threshold()[:2], 500)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a redirected one on Windows lacks most letters
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

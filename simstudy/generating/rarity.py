@@ -10,7 +10,7 @@ from simstudy.formula.expression import Expression
 from simstudy.formula.syntax import Chain, Name, Node, Number, children
 from simstudy.generating.draw import Draw
 
-FEWEST_ROWS = 30
+FEWEST_ROWS, ROWS_EXAMINED = 30, 15_000
 
 
 def may_hide_rare_rows(draw: Draw) -> bool:
@@ -19,7 +19,7 @@ def may_hide_rare_rows(draw: Draw) -> bool:
     A rare subgroup shows as such a part, however it is written: `S`, `W > 4`, `S1*S2` or
     `expit(50*(W - 4))`. So does a heavy tail.
     """
-    table = draw.table
+    table = draw.table.take(np.arange(min(draw.table.n, ROWS_EXAMINED)))
     for name, labels in table.levels.items():
         if np.bincount(table[name].astype(np.intp), minlength=len(labels)).min() < FEWEST_ROWS:
             return True
