@@ -89,7 +89,9 @@ def solved(
     from delicatessen import MEstimator
     from delicatessen.utilities import aggregate_efuncs
 
-    by_unit = equations if groups is None else lambda t: aggregate_efuncs(equations(t), groups)
+    def by_unit(theta: Floats) -> Floats:
+        return equations(theta) if groups is None else aggregate_efuncs(equations(theta), groups)
+
     model = MEstimator(by_unit, np.zeros(size))
     model.estimate()
     signs, factor = np.array([-1, 1]), 1 if groups is None else SITES / (SITES - 1)
