@@ -4,12 +4,12 @@ aim: >
   in the effect itself. Treatment is given to rows, or to whole clusters.
 parameters: {G: 15}
 grid:
-  count: {15 clusters: {G: 15}, 40 clusters: {G: 40}}
+  count: {15 clusters: {G: 15, n: 375}, 40 clusters: {G: 40, n: 1000}}
   treated:
     by row: {}
     by cluster: {generate.variables.A: {distribution: bernoulli, p: expit(0.5*Z), per: site}}
 generate:
-  clusters: {column: site, count: G, size: 25, cv: 0.5}
+  clusters: {column: site, count: G, cv: 0.5}
   variables:
     Z, U, V: {distribution: normal, per: site}
     X: {distribution: normal, mean: 0.3*Z}

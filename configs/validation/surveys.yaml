@@ -8,7 +8,8 @@ grid:
     weights: {shared: 0}
     weights, clusters and strata: {cluster: site, sampling_strata: region}
 generate:
-  clusters: {column: site, count: 30, size: 30, cv: 0.3}
+  n: 900
+  clusters: {column: site, count: 30, cv: 0.3}
   variables:
     region: {value: site % 15}
     U, V: {distribution: normal, per: site}
