@@ -8,7 +8,14 @@ from simstudy.core.threads import worker_count
 
 USUAL = (
     *("paper", "workers", "overheads", "growth", "survival"),
-    *("doubly_robust", "matching_and_cox", "weighting", "other_peers", "library_learners"),
+    *(
+        "doubly_robust",
+        "matching_and_cox",
+        "weighting",
+        "designs",
+        "other_peers",
+        "library_learners",
+    ),
 )
 
 if __name__ == "__main__":

@@ -74,12 +74,10 @@ def _interaction(request: Request, results: Sequence[Result], clustered: bool) -
         return untested
     if not clustered:
         return wald_test(by, estimates, None)
-    if any(part.influence is None for result in results for part in result.parts):
+    kept = [[part.influence for part in r.parts if part.influence is not None] for r in results]
+    if not all(kept):
         return untested
     # A subgroup with no missing value has one data set, where the others have several.
-    count = max(len(result.parts) for result in results)
-    influence = [
-        np.hstack([np.ravel(r.parts[i % len(r.parts)].influence) for i in range(count)])
-        for r in results
-    ]
+    count = max(map(len, kept))
+    influence = [np.hstack([own[at % len(own)] for at in range(count)]) for own in kept]
     return wald_test(by, estimates, np.array(influence) / math.sqrt(count))

@@ -27,12 +27,12 @@ class SamplingColumns:
     def note(self) -> str | None:
         """What every table must say of the design."""
         words = {
-            "sampling_weights": "the sampling weights {}",
-            "cluster": "clustering by {}",
-            "sampling_strata": "sampling within strata of {}",
+            "sampling_weights": "sampling weights in {}",
+            "cluster": "clusters in {}",
+            "sampling_strata": "strata in {}",
         }
         parts = [words[setting].format(name) for setting, name in self.named.items()]
-        return f"The analysis allows for {' and '.join(parts)}." if parts else None
+        return f"The analysis allows for the design: {'; '.join(parts)}." if parts else None
 
 
 def design_refusal(estimator: Estimator, config: Config) -> str | None:
