@@ -23,6 +23,7 @@ prescriptions: {file: synthetic_prescriptions.csv, start: start}
 treatment: treated
 outcome: {time: time, event: event}
 negative_controls: {time: "nc*_time", event: "nc*_event"}
+defaults: {greedy_matching: {c: none}}
 covariates: ["x*"]
 estimand: hazard_ratio
 scenarios:

@@ -19,7 +19,8 @@ from simstudy.estimands.hazard_ratio import HazardRatio
 from simstudy.estimands.hazard_trend import HazardTrend
 from simstudy.estimands.together import sharing_passes
 
-MOST_CURVE_TIMES = 40
+MOST_CURVE_TIMES, LARGE = 40, 30_000
+"""A curve of more rows than `LARGE` is smooth, and has half as many times."""
 CELLS_A_PASS, FEWEST_TIMES_A_PASS = 700_000, 4
 """Rows times the times that are estimated together, which bounds the memory."""
 
@@ -103,8 +104,9 @@ def _curve_times(data: Data, estimand: Estimand, asked: Sequence[float | None]) 
     events = np.sort(data.times[(data.y == (estimand.outcome.cause or 1))])
     events = events[events <= max(ends)]
     times: Floats = np.unique(events)
-    if len(times) > MOST_CURVE_TIMES:  # half by time and half by rank, for flat and steep parts
-        shares = np.linspace(0, 1, MOST_CURVE_TIMES // 2 + 1)[1:]
+    most = MOST_CURVE_TIMES if data.n <= LARGE else MOST_CURVE_TIMES // 2
+    if len(times) > most:  # half by time and half by rank, for flat and steep parts
+        shares = np.linspace(0, 1, most // 2 + 1)[1:]
         by_time = times[(times.searchsorted(shares * max(ends), "right") - 1).clip(0)]
         times = np.append(by_time, np.quantile(events, shares - shares[0] / 2, method="lower"))
     return [float(at) for at in np.union1d(times, ends)]

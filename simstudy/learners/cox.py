@@ -61,9 +61,9 @@ class PartialLikelihood:
             (at_risk * sums[0] - failing * sums[1]) / self.events,
         )
 
-    def scores(self, sets: RiskSets, x: Floats) -> Floats:
-        """Each row's weighted score residual, by coefficient and row."""
-        a, b, c = self.residual_terms()
+    def scores(self, sets: RiskSets, x: Floats, directions: Floats) -> Floats:
+        """Each row's weighted score residuals, times each row of `directions`."""
+        x, a, b, c = (directions.dot(each) for each in (x, *self.residual_terms()))
         expected = sets.totals(self.sums[:1], -self.sums[1:2])
         scores = self.ratios * (sets.totals(a, -b) - x * expected)
         scores[:, sets.cases] += sets.weights[sets.cases] * (x[:, sets.cases] - c[:, sets.when])
@@ -113,8 +113,8 @@ class FittedCox(FittedHazard):
     sets: RiskSets
     point: PartialLikelihood
 
-    def scores(self) -> Floats:
-        return self.point.scores(self.sets, self.terms.x)
+    def scores(self, directions: Floats) -> Floats:
+        return self.point.scores(self.sets, self.terms.x, directions)
 
     def through_baseline(self, by_jump: Floats) -> tuple[Floats, Floats]:
         """A jump is the cases' weight over the sum of the hazard ratios at risk."""

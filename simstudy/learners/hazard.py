@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -72,20 +71,26 @@ def maximise(
 
 @dataclass(frozen=True, eq=False)
 class Terms:
-    """A design's columns, less their means in the fitted rows, with a row of `x` for each."""
+    """A design's columns, less their means in the fitted `table`.
+
+    The matrix is built at each use, since every negative control has a model of its censoring.
+    """
 
     design: Design
+    table: Table
     centre: Floats
-    x: Floats
+
+    @property
+    def x(self) -> Floats:
+        """For the fitted rows, with a row for each column."""
+        return self.of(self.table)
 
     @classmethod
     def fit(cls, design: Design, table: Table) -> "Terms":
         x = _matrix(design, table)
         origin = x[:, :1].copy()  # taken out first, so that a constant column is exactly 0
         x -= origin
-        means = x.mean(axis=1, keepdims=True)
-        x -= means
-        return cls(design, origin + means, x)
+        return cls(design, table, origin + x.mean(axis=1, keepdims=True))
 
     def of(self, table: Table) -> Floats:
         x = _matrix(self.design, table)
@@ -116,14 +121,14 @@ class FittedHazard:
     def flags(self) -> tuple[str, ...]:
         return (MONOTONE,) if self.maximum.monotone else ()
 
-    @cached_property
+    @property
     def coefficient_influence(self) -> Floats:
         """By coefficient and fitted row. Times its transpose, it is the robust covariance."""
-        return np.asarray(self.maximum.covariance.dot(self.scores()))
+        return self.scores(self.maximum.covariance)
 
     def ratios(self, table: Table) -> Floats:
         """Each row's hazard over the baseline's."""
-        log_ratios = self.maximum.coefficients[: len(self.terms.x)].dot(self.terms.of(table))
+        log_ratios = self.maximum.coefficients[: len(self.terms.centre)].dot(self.terms.of(table))
         return np.asarray(np.exp(log_ratios.clip(-2 * WIDEST_LOG_RATIO, 2 * WIDEST_LOG_RATIO)))
 
     def influence(self, table: Table, by_row: Floats, by_jump: Floats) -> Floats:
@@ -132,12 +137,12 @@ class FittedHazard:
         The arguments are their derivatives in the logarithms of `ratios(table)` and of `jumps`.
         """
         gradient, direct = self.through_baseline(by_jump)
-        gradient[:, : len(self.terms.x)] += by_row.dot(self.terms.of(table).T)
-        return np.asarray(gradient.dot(self.coefficient_influence) + direct)
+        gradient[:, : len(self.terms.centre)] += by_row.dot(self.terms.of(table).T)
+        return np.asarray(self.scores(gradient.dot(self.maximum.covariance)) + direct)
 
     @abstractmethod
-    def scores(self) -> Floats:
-        """Each fitted row's weighted score, by coefficient and row."""
+    def scores(self, directions: Floats) -> Floats:
+        """Each fitted row's weighted score, times each row of `directions`."""
 
     @abstractmethod
     def through_baseline(self, by_jump: Floats) -> tuple[Floats, Floats | float]:

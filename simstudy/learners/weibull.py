@@ -50,7 +50,7 @@ class Weibull(HazardLearner):
                 information[-1, -1] += weights.dot(event) / shape**2
             return _Point(scale * value, scale * scores.sum(axis=1), scale * information, scores)
 
-        start, width = np.zeros(len(x)), len(terms.x)
+        start, width = np.zeros(len(x)), len(terms.centre)
         start[width] = np.log(weights.dot(event) * unit / weights.dot(time))
         maximum, point = maximise(evaluate, start, lambda step: float(np.abs(step.dot(x)).max()))
         maximum = maximum._replace(covariance=scale * maximum.covariance)
@@ -83,8 +83,8 @@ class FittedWeibull(FittedHazard):
     row_scores: Floats
     slopes: Floats
 
-    def scores(self) -> Floats:
-        return self.row_scores
+    def scores(self, directions: Floats) -> Floats:
+        return np.asarray(directions.dot(self.row_scores))
 
     def through_baseline(self, by_jump: Floats) -> tuple[Floats, float]:
         return by_jump.dot(self.slopes.T), 0.0

@@ -75,7 +75,7 @@ def _diagnostics(store: Store, manifest: Manifest) -> dict[str, Diagnosed]:
 
 
 def _mean_risks(store: Store, manifest: Manifest) -> dict[str, list[float]]:
-    found = {}
+    found: dict[str, list[float]] = {}
     for line in manifest.lines:
         if (truth := manifest.truths.get(line.truth_key)) and truth.risks:
             risks = [json.loads(each)["means"] for each in _details(store, manifest, line.key)]

@@ -35,7 +35,7 @@ def cox(time, event, exposed, start=None, weights=None, ties="efron"):
     sets, x = RiskSets.of(time, event == 1, weights, start), 1.0 * exposed[None]
     maximum, point = solve_cox(sets, x, ties)
     assert maximum.coefficients == pytest.approx([fit.log_ratio], abs=1e-8)
-    assert maximum.covariance[0] @ point.scores(sets, x) == pytest.approx(influence, abs=1e-7)
+    assert point.scores(sets, x, maximum.covariance)[0] == pytest.approx(influence, abs=1e-7)
     return SimpleNamespace(
         log_ratio=fit.log_ratio,
         influence=influence,

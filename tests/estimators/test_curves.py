@@ -84,7 +84,7 @@ def test_cox_with_covariates_agrees_with_r(case):
     sets = RiskSets.of(data["time"], data.y == options["status"])
     x = np.array([data[name] for name in options["terms"]])
     maximum, point = solve_cox(sets, x, options["ties"])
-    influence = maximum.covariance @ point.scores(sets, x)
+    influence = point.scores(sets, x, maximum.covariance)
     np.testing.assert_allclose(maximum.coefficients, [*extra["coefficients"].values()], 1e-6)
     np.testing.assert_allclose(maximum.covariance, extra["vcov"], 1e-6)
     np.testing.assert_allclose(influence @ influence.T, extra["vcov_robust"], 1e-6)
