@@ -67,7 +67,8 @@ def apply(request: Request, shared: SharedFits, level: float = 0.95) -> Estimate
         raise FitError(f"the estimate is {estimate.value}")
     if estimate.se < 0 or math.isinf(estimate.se):
         raise FitError(f"the SE is {estimate.se}")
-    return _annotated(estimate, applied, _interval_of_risks(estimate, joint, applied, estimand))
+    interval = estimate.interval or _interval_of_risks(estimate, joint, applied, estimand)
+    return _annotated(estimate, applied, estimand, interval)
 
 
 def applied_means(request: Request, shared: SharedFits, level: float = 0.95) -> Applied:
@@ -206,7 +207,7 @@ def _sample_problem(data: Data, request: Request, shared: SharedFits) -> str | N
 
 
 def _annotated(
-    estimate: Estimate, applied: Applied, interval: tuple[float, float] | None
+    estimate: Estimate, applied: Applied, estimand: Estimand, interval: tuple[float, float] | None
 ) -> Estimate:
     """With the weights, flags and details of the estimator and of the models that it used."""
     first, fits = applied.found[0], applied.fits[0]
@@ -221,17 +222,17 @@ def _annotated(
     details: dict[str, Any] = {
         name: used.model.details for name, used in fits.used.items() if used.model.details
     }
-    if estimate.means and fits.estimand.summary.is_censored:  # a study draws its mean curves
+    if estimate.means and estimand.summary.is_censored:  # a study draws its mean curves
         details["means"] = estimate.means
     # Influence values are large, and are kept only for subgroups that may share clusters.
-    is_correlated = fits.estimand.subgroup and fits.data.sampling.clusters is not None
+    is_correlated = estimand.subgroup and fits.data.sampling.clusters is not None
     return replace(
         estimate,
         influence=estimate.influence if is_correlated else None,
-        interval=estimate.interval or interval,
+        interval=interval,
         weights=first.weights,
         sets=first.sets,
-        score=fits.g() if first.score is None and "g" in fits.used else first.score,
+        score=fits.g(estimand.arm) if first.score is None and "g" in fits.used else first.score,
         flags=(*flags, *(flag for each in applied.found for flag in each.flags)),
         details={**details, **first.details},
     )

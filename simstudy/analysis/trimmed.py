@@ -27,7 +27,7 @@ def on_rows_kept(
     if not isinstance(population := estimand.population, Trimmed):
         return work(request, shared)
     fits = Fits(shared, data, estimand, request.models, estimator.folds_for, None, shared.seed)
-    g = fits.g()
+    g = fits.g(estimand.arm)
 
     def trim() -> tuple[Ints, float, SharedFits]:
         kept, limit = population.kept(fits.score().probabilities, data.sampling_weights)
@@ -35,7 +35,7 @@ def on_rows_kept(
             raise FitError(f"no row has a g between {limit:g} and {1 - limit:g}. Lower `trim`")
         return rows, limit, SharedFits(data.take(rows), shared.seed.child("trim"), shared.inherited)
 
-    rows, limit, of_kept = fits.shared((Trimmed, population.limit), g, trim)
+    rows, limit, of_kept = fits.shared((Trimmed, population.limit), fits.g(), trim)
     found = work(replace(request, estimand=replace(estimand, population=population.whole)), of_kept)
 
     def in_all_rows(values: NDArray[Any]) -> NDArray[Any]:

@@ -158,10 +158,14 @@ class Fits:
         except FitError as error:
             raise FitError(f"{name}: {error}") from error
 
-    def g(self) -> Floats:
-        """Every row's probability of treatment: of being in any arm but the reference."""
+    def g(self, arm: int = 1) -> Floats:
+        """Every row's probability of treatment: of that arm, given it or the reference."""
         g = self._predicted_g()
-        return g if g.ndim == 1 else self.shared("treated", g, lambda: read_only(1 - g[0]))
+        if g.ndim == 1:
+            return g
+        return self.shared(
+            ("against reference", arm), g, lambda: read_only(g[arm] / (g[arm] + g[0]))
+        )
 
     def _predicted_g(self) -> Floats:
         """With more than two arms, it has a row for each."""

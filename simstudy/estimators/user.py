@@ -112,5 +112,5 @@ class _OwnCopies(Fits):
         model = super().q(per_arm, only_arm)
         return replace(model, values=model.values.copy())
 
-    def g(self) -> Floats:
-        return super().g().copy()
+    def g(self, arm: int = 1) -> Floats:
+        return super().g(arm).copy()
