@@ -65,7 +65,7 @@ def with_diagnostics(
     estimate: Estimate, request: Request, shared: SharedFits, options: Diagnostics
 ) -> Estimate:
     """`asmd` has each covariate's absolute standardised difference, before and then after."""
-    found = balance(shared.data, [] if estimate.weights is None else [estimate.weights])
+    found = balance(shared.data, [] if estimate.weights is None else [estimate.weights], options.sd)
     sizes = np.abs(found.standardised_differences).round(DECIMALS)
     used = applied_means(request, shared).fits[0].used if options.folds else {}
     diagnostics: dict[str, Any] = {

@@ -57,6 +57,7 @@ def estimate(
     out: str | os.PathLike[str] | None = None,
     jobs: int | None = None,
     figures: bool = True,
+    rows: bool = False,
     progress: Progress | None = None,
     **settings: Any,
 ) -> Estimation:
@@ -66,6 +67,7 @@ def estimate(
     as in `missing=5` or `data={"categorical": ["region"]}`, and so may `treated`, `reference`,
     `time`, `event`, `cause` and `filter`.
     `scenarios` defines them if it is a dict, and otherwise chooses among the config's.
+    `rows` also writes `rows.csv`, which the result has as `rows` in any case.
 
     Bad input raises `InputError`. An estimator that fails is a row with the status `failed`.
     """
@@ -86,11 +88,16 @@ def estimate(
     elif question.frame is None and (frame_or_path is not None or config is None):
         raise InputError("give a pandas DataFrame, or the path of a data file or of a config.")
     folder = None if out is None else Path(out)
-    return answer(question, folder, jobs, figures, progress or Progress())
+    return answer(question, folder, jobs, figures, progress or Progress(), rows)
 
 
 def answer(
-    question: Question, folder: Path | None, jobs: int | None, figures: bool, progress: Progress
+    question: Question,
+    folder: Path | None,
+    jobs: int | None,
+    figures: bool,
+    progress: Progress,
+    rows: bool = False,
 ) -> Estimation:
     jobs, started = worker_count(jobs), time.monotonic()
     resolved = resolve(question)
@@ -107,7 +114,7 @@ def answer(
     if folder is not None:
         progress.stage("writing the results")
         with replacing(folder, OUTPUT_NAMES) as draft:
-            write_estimation(estimation, draft, figures=figures)
+            write_estimation(estimation, draft, figures=figures, rows=rows)
     return estimation
 
 
@@ -141,9 +148,9 @@ def _analysed(resolved: Resolved, records: Records, mapper: Mapper, progress: Pr
     results = analyse_views(datasets_of, requests, seed, conditions, mapper)
     return Analysed(
         [samples[entry.request.view] for entry in entries],
-        *(records.cohort, entries, results[:main], by_control(results[main:asked], controls)),
+        *(config, records.data, records.cohort, entries),
+        *(results[:main], by_control(results[main:asked], controls)),
         follow_up=follow_up.with_results(results[asked:]),
-        plug_in=config.calibration == "plug_in",
     )
 
 

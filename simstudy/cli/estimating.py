@@ -49,8 +49,17 @@ def estimate(
         list[str] | None, Option(metavar="A,B,C", help="The columns to adjust for.")
     ] = None,
     estimand: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME", help="ate, att, risk_ratio, rmst, ... Repeatable.", show_default="ate"
+        ),
+    ] = None,
+    population: Annotated[
         str | None,
-        Option(metavar="NAME,...", help="ate, att, risk_ratio, rmst, ...", show_default="ate"),
+        Option(metavar="NAME", help="all, treated, controls, overlap or matched."),
+    ] = None,
+    level: Annotated[
+        str | None, Option(metavar="SHARE", help="The confidence level.", show_default="0.95")
     ] = None,
     cluster: Annotated[
         str | None, Option(metavar="COLUMN", help="Groups of rows that are not independent.")
@@ -90,6 +99,9 @@ def estimate(
     seed: shared.Seed = None,
     jobs: shared.Jobs = None,
     out: shared.Out = None,
+    rows: Annotated[
+        bool, Option("--rows", help="Also write each row's score, weight and matched set.")
+    ] = False,
     figures: shared.Figures = True,
     quiet: shared.Quiet = False,
 ) -> None:
@@ -109,7 +121,9 @@ def estimate(
         "cause": cause,
         "at": split_names(at) if at else None,
         "covariates": list(filter(None, names)) or None,
-        "estimand": split_names(estimand) if estimand else None,
+        "estimand": split_names(*estimand or ()) or None,
+        "population": population,
+        "level": level,
         "cluster": cluster,
         "sampling_weights": sampling_weights,
         "sampling_strata": sampling_strata,
@@ -127,7 +141,7 @@ def estimate(
     ).about(source)
     with showing(question.name, quiet) as progress:
         estimation = answer(
-            question, out or Path("results", question.name), jobs, figures, progress
+            question, out or Path("results", question.name), jobs, figures, progress, rows
         )
     raise typer.Exit(_print(estimation, quiet))
 
@@ -142,7 +156,7 @@ def _print(estimation: "Estimation", quiet: bool) -> int:
     for table in (*headline_tables(estimation), *control_tables(estimation)):
         print_table(table, console())
     if not quiet:
-        say(f"The results are in {estimation.folder}. Its report.html has the balance table.")
+        say(f"The results are in {estimation.folder}. Start with its report.html.")
     failures = failure_sentences(estimation)
     for failure in failures:
         say(f"Error: {failure}")

@@ -10,6 +10,7 @@ from simstudy.config.data_source import DataSource
 from simstudy.config.tables import Tables
 from simstudy.core.errors import InputError, SettingError, located
 from simstudy.core.settings import (
+    AnyCase,
     Count,
     Integer,
     Number,
@@ -100,6 +101,9 @@ class Diagnostics(Settings):
 
     folds: Annotated[Integer, Field(ge=0, le=100)] = 5
     """For the Brier scores, each of which costs this many more fits; 0 for none."""
+    sd: Annotated[Literal["pooled", "treated", "controls", "weighted"], AnyCase] = "pooled"
+    """What divides a standardised difference, in `estimate` too: the unadjusted SD of the arms
+    pooled, of the treated or of the controls; or that of all rows under the first weighting."""
 
     @field_validator("folds")
     @classmethod

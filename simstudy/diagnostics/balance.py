@@ -7,7 +7,7 @@ Sampling weights apply even to the data that are called unweighted.
 
 from collections.abc import Iterator, Sequence
 from itertools import product
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,13 @@ from simstudy.core.data import Data, Floats, Ints, is_binary
 from simstudy.diagnostics.arms import arm_names
 
 ACCEPTED_DIFFERENCE = 0.1
+Denominator = Literal["pooled", "treated", "controls", "weighted"]
+SD_WORDS: dict[Denominator, str] = {
+    "pooled": "the pooled unadjusted SD",
+    "treated": "the unadjusted SD of the treated",
+    "controls": "the unadjusted SD of the controls",
+    "weighted": "the SD of all rows under the first weighting",
+}
 
 
 class Balance(NamedTuple):
@@ -37,26 +44,27 @@ class BalanceRow(NamedTuple):
     ks: float
 
 
-def balance(data: Data, weightings: Sequence[Floats]) -> Balance:
+def balance(data: Data, weightings: Sequence[Floats], sd: Denominator = "pooled") -> Balance:
     """Each covariate's standardised difference: unweighted in row 0, then under each weighting.
 
     With more than two arms it is that of the arm which lies furthest from the reference.
     """
     shares = _shares(data.arms, [data.sampling_weights, *weightings])
-    found = [_difference(column) for column in _columns(data, shares)]
+    found = [difference for _, difference in _compared(data, shares, weightings, sd)]
     by_arm = np.reshape(found, (len(found), len(weightings) + 1, len(data.arms) - 1))
     furthest = np.abs(by_arm).argmax(axis=2, keepdims=True)
     return Balance(_names(data), np.take_along_axis(by_arm, furthest, 2)[..., 0].T)
 
 
 def balance_rows(
-    datasets: Sequence[Data], weightings: Sequence[Sequence[Floats]]
+    datasets: Sequence[Data], weightings: Sequence[Sequence[Floats]], sd: Denominator = "pooled"
 ) -> list[BalanceRow]:
     """A row for each weighting, comparison and covariate, averaged over the data sets."""
     found = []
     for index, data in enumerate(datasets):
-        shares = _shares(data.arms, [data.sampling_weights, *(each[index] for each in weightings)])
-        found.append([_measures(column, shares) for column in _columns(data, shares)])
+        own = [each[index] for each in weightings]
+        shares = _shares(data.arms, [data.sampling_weights, *own])
+        found.append([_measures(*each, shares) for each in _compared(data, shares, own, sd)])
     means = np.mean(found, axis=0)
     *others, reference = arm_names(datasets[0]).values()
     return [
@@ -86,7 +94,10 @@ def _shares(arms: Sequence[Ints], weightings: Sequence[Floats]) -> _Shares:
 
 
 class _Column(NamedTuple):
-    """The means, and the variances Σw(x - mean)²/(1 - Σw²). A level's indicator has no `values`."""
+    """The means, and the variances Σw(x - mean)²/(1 - Σw²).
+
+    A 0/1 column or a level's indicator has the variances p(1 - p), and no `values`.
+    """
 
     means: Floats
     variances: Floats
@@ -97,33 +108,43 @@ def _numbers(values: Floats, shares: _Shares) -> _Column:
     centred = values - values[0]  # makes a constant's spread exactly 0
     means = shares.weights @ centred
     squares = np.maximum(shares.weights @ centred**2 - means**2, 0)
+    if is_binary(values):
+        return _Column(values[0] + means, squares)
     return _Column(values[0] + means, squares / shares.correction, values)
 
 
 def _indicators(codes: Ints, levels: int, shares: _Shares) -> Iterator[_Column]:
     totals = np.array([[np.bincount(codes, w, levels) for w in arms] for arms in shares.weights])
     for share in np.moveaxis(totals / totals.sum(axis=2, keepdims=True), 2, 0):
-        yield _Column(share, share * (1 - share) / shares.correction)
+        yield _Column(share, share * (1 - share))
 
 
-def _difference(column: _Column) -> Floats:
-    """(Arm - reference)/SD, where SD² is the mean of the arms' unweighted variances."""
-    differences = column.means[:, 1:] - column.means[:, :1]
-    pooled = np.sqrt(column.variances[0].mean())
-    with np.errstate(all="ignore"):  # a constant is balanced, whatever rounding says
-        return np.where((pooled == 0) & (np.abs(differences) < 1e-9), 0.0, differences / pooled)
+def _compared(
+    data: Data, shares: _Shares, weightings: Sequence[Floats], sd: Denominator
+) -> Iterator[tuple[_Column, Floats]]:
+    """Each column, and (arm - reference)/SD, with the same SD before and after weighting."""
+    columns = for_sd = list(_columns(data, shares))
+    if sd == "weighted":
+        first = weightings[0] if weightings else data.sampling_weights
+        for_sd = list(_columns(data, _shares([np.arange(data.n)], [first])))
+    for column, (_, variances, _) in zip(columns, for_sd, strict=True):
+        by_arm, differences = variances[0], column.means[:, 1:] - column.means[:, :1]
+        spread = np.sqrt({"treated": by_arm[1:], "controls": by_arm[0]}.get(sd, by_arm.mean()))
+        with np.errstate(all="ignore"):  # a constant is balanced, whatever rounding says
+            sizes = np.where((spread == 0) & (np.abs(differences) < 1e-9), 0, differences / spread)
+        yield column, sizes
 
 
-def _measures(column: _Column, shares: _Shares) -> Floats:
+def _measures(column: _Column, difference: Floats, shares: _Shares) -> Floats:
     """The numbers of a `BalanceRow`. As in R's cobalt, a 0/1 column has no variance ratio."""
     means, variances, values = column
     arm, reference = np.broadcast_arrays(means[:, 1:], means[:, :1])
-    if values is None or is_binary(values):
+    if values is None:
         ratio, distance = np.full_like(arm, np.nan), np.abs(arm - reference)
     else:
         with np.errstate(all="ignore"):
             ratio, distance = variances[:, 1:] / variances[:, :1], _ks(values, shares.weights)
-    return np.array([arm, reference, 100 * _difference(column), ratio, distance])
+    return np.array([arm, reference, 100 * difference, ratio, distance])
 
 
 def _ks(values: Floats, weights: Floats) -> Floats:

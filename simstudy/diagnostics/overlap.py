@@ -7,36 +7,34 @@ import numpy as np
 
 from simstudy.core.data import Data, Floats
 from simstudy.diagnostics.arms import arm_names
+from simstudy.diagnostics.characteristics import weighted_quantiles
+from simstudy.weighting.matches import finite_logit
 
-FEWEST_BINS, MOST_BINS = 10, 400
+FEWEST_BINS, MOST_BINS = 10, 60
 
 
 class OverlapRow(NamedTuple):
-    """`density` is in equal bins over [0, 1], the same for every arm."""
+    """`counts` are of the rows between `edges`, which are logits and the same for every arm."""
 
     arm: str
     lowest: float
     median: float
     highest: float
-    density: Floats
+    edges: Floats
+    counts: Floats
 
 
 def overlap_rows(datasets: Sequence[Data], score: Sequence[Floats]) -> Iterator[OverlapRow]:
     """A row for each arm, from its scores in all the data sets together."""
-    # About the root of the smallest arm's size, across the range where the scores lie.
-    smallest = min(map(len, datasets[0].arms))
-    reach = max(np.ptp(np.concatenate(score)), 0.01)
-    bins = int(np.clip(1.5 * np.sqrt(smallest) / reach, FEWEST_BINS, MOST_BINS))
+    bins = int(np.clip(3 * np.sqrt(min(map(len, datasets[0].arms))), FEWEST_BINS, MOST_BINS))
+    logits = finite_logit(np.concatenate(score))
+    margin = max(np.ptp(logits) / bins / 2, 0.01)
+    edges = np.linspace(logits.min() - margin, logits.max() + margin, bins + 1)
     for arm, name in arm_names(datasets[0]).items():
         pairs = zip(datasets, score, strict=True)
         scores = np.concatenate([values[data.arms[arm]] for data, values in pairs])
         weights = np.concatenate([data.sampling_weights[data.arms[arm]] for data in datasets])
-        density = np.histogram(scores, bins, (0, 1), weights=weights)[0] * bins / weights.sum()
-        yield OverlapRow(name, scores.min(), _median(scores, weights), scores.max(), density)
-
-
-def _median(values: Floats, weights: Floats) -> float:
-    order = np.argsort(values)
-    below = weights[order].cumsum()
-    middle = [below.searchsorted(below[-1] / 2, side) for side in ("left", "right")]
-    return float(values[order[middle]].mean())
+        counts = np.histogram(finite_logit(scores), edges)[0] / len(datasets)
+        order = np.argsort(scores)
+        (median,) = weighted_quantiles(scores[order], weights[order], np.array([0.5]))
+        yield OverlapRow(name, scores.min(), median, scores.max(), edges, counts)

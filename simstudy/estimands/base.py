@@ -69,6 +69,11 @@ class Estimand:
         return f"{self.words} {self.population.words}".strip()
 
     @property
+    def phrase(self) -> str:
+        """Its label, spelt out for a manuscript."""
+        return self.label
+
+    @property
     def in_treated(self) -> bool:
         return self.population == TREATED
 

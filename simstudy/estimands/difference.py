@@ -23,6 +23,13 @@ class Ate(Estimand):
             f"{ACRONYMS[whole]} {self.population.words.removeprefix(whole.words).strip()}".strip()
         )
 
+    @property
+    def phrase(self) -> str:
+        if not self.label.startswith(tuple(ACRONYMS.values())):
+            return self.label
+        effect = f"average treatment effect {self.population.words}".strip()
+        return f"{effect} ({ACRONYMS[self.population.untrimmed]})"
+
 
 class Att(Ate):
     """The difference in mean outcome in the treated."""

@@ -9,7 +9,7 @@ from typing import Annotated, Any, ClassVar, Protocol, runtime_checkable
 import numpy as np
 from pydantic import PlainSerializer, PlainValidator, ValidationInfo
 
-from simstudy.core.data import Floats, Ints, Table
+from simstudy.core.data import Floats, Ints, Table, is_binary
 from simstudy.core.errors import FitError, Location
 from simstudy.core.means import SeForm
 from simstudy.core.phrases import Phrased
@@ -145,9 +145,16 @@ class Learner(Phrased):
         """The learner and its chosen options, for reports."""
         return described(self.learner, self, skip={"learner"})
 
-    def phrase(self) -> str:
+    def phrase(self, target: Floats | None = None) -> str:
         """The learner and its options, to follow "estimated by"."""
-        return self._phrase(f"the learner {self.learner}", {"learner", "code"})
+        phrase = self._phrase(f"the learner {self.learner}", {"learner", "code"})
+        return phrase.replace("{regression}", self.regression_words(target))
+
+    def regression_words(self, target: Floats | None) -> str:
+        """What `{regression}` stands for in the `words` of a learner that follows its target."""
+        if target is None:
+            return "linear or logistic regression"
+        return "logistic regression" if is_binary(target) else "linear regression"
 
     @cached_property
     def fingerprint(self) -> str:

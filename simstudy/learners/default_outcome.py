@@ -29,14 +29,16 @@ class DefaultOutcomeModel(Glm):
     Whole numbers from 0 may be counts or scores, so get a Poisson model if that fits them better.
     """
 
-    words = (
-        "linear regression (logistic for a binary outcome; Poisson for a count that it fitted "
-        "better), fitted in each arm as far as the arms' sizes allowed"
-    )
+    words = "{regression}, fitted in each arm as far as the arms' sizes allowed"
+
+    def regression_words(self, target: Floats | None) -> str:
+        if target is None or not _may_be_counts(target):
+            return super().regression_words(target)
+        return "the better fitting of linear and Poisson regression"
 
     def fit(self, task: Task) -> Fit:
         fit, y = super().fit(task), task.target
-        if y.min() < 0 or y.max() <= 1 or (y != y.round()).any():
+        if not _may_be_counts(y):
             return fit
         try:
             poisson = SolvedGlm.of(POISSON, task, self.design(task)).as_fit()
@@ -55,6 +57,10 @@ class DefaultOutcomeModel(Glm):
 
     def describe(self) -> str:
         return "glm (Poisson for counts), in each arm if the arms are large enough"
+
+
+def _may_be_counts(y: Floats) -> bool:
+    return bool(y.min() >= 0 and y.max() > 1 and (y == y.round()).all())
 
 
 def separable_covariates(task: Task) -> tuple[str, ...]:

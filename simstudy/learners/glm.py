@@ -117,7 +117,7 @@ class Glm(GeneralisedLinear):
     """Logistic regression for a 0/1 target, and least squares for any other (R's SL.glm)."""
 
     gives_probabilities = True
-    words = "linear regression (logistic for a binary variable)"
+    words = "{regression}"
 
     def family(self, target: Floats) -> Family:
         return BINOMIAL if is_binary(target) else GAUSSIAN
@@ -127,10 +127,7 @@ class GlmInteractions(Glm):
     """As `glm`, on the terms and all their pairwise products (R's SL.glm.interaction)."""
 
     pairwise = True
-    words = (
-        "linear regression (logistic for a binary variable) on the terms and all their pairwise "
-        "products"
-    )
+    words = "{regression} on the terms and all their pairwise products"
 
 
 class Gamma(GeneralisedLinear):

@@ -4,6 +4,7 @@ Studies and analyses of real data share this layout: a major heading for each gr
 estimand, a minor one for each scenario, and then a row for each estimator.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -205,6 +206,23 @@ def short_names(
     taken = {name for at in others for name in choices(at)}
     names = (next((n for n in choices(at) if n not in taken), choices(at)[-1]) for at in lines)
     return list(dict.fromkeys(names))
+
+
+def with_labels(manifest: Manifest, names: str) -> str:
+    """Text made of `short_names`, with each estimator's label in place of its name.
+
+    A name stays where its label would not tell it from another in its scenario.
+    """
+    several = len({line.scenario for line in manifest.lines}) > 1
+    by_label = grouped(manifest.lines, lambda line: (line.scenario, line.label))
+    labels = {}
+    for (scenario, label), lines in by_label.items():
+        if len({line.estimator for line in lines}) == 1:
+            prefix = f"{scenario}/" if several else ""
+            labels[prefix + lines[0].estimator] = prefix + label
+    known = "|".join(map(re.escape, sorted(labels, key=len, reverse=True)))
+    whole_name = rf"(?:^|(?<=, )|(?<=\())(?:{known})(?=$|, | \(|\))"
+    return re.sub(whole_name, lambda name: labels.get(name[0], name[0]), names)
 
 
 def headed_rows(

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from simstudy.core.sampling import Sampling
 from simstudy.diagnostics.balance import balance, balance_rows
 from simstudy.diagnostics.overlap import overlap_rows
 from simstudy.diagnostics.weights import effective_size, weights_rows
@@ -18,7 +19,8 @@ from tests.support import confounded, data_from
 def naive_difference(x, a, weights):
     arms = [a == 0, a == 1]
     control, treated = (np.average(x[arm], weights=weights[arm]) for arm in arms)
-    spread = np.sqrt(np.mean([x[arm].var(ddof=1) for arm in arms]))
+    ddof = 0 if set(x) <= {0, 1} else 1
+    spread = np.sqrt(np.mean([x[arm].var(ddof=ddof) for arm in arms]))
     return (treated - control) / spread
 
 
@@ -68,7 +70,7 @@ def test_exact_inverse_probability_weights_balance_exactly():
 
 
 @pytest.mark.parametrize("case", exact_cases("balance"))
-def test_variance_ratios_distances_and_effective_sizes_equal_cobalts(case):
+def test_every_measure_of_balance_equals_cobalts(case):
     frame, options = read(case["data"]), case["options"]
     columns = pd.get_dummies(frame[[*case["covariates"], "A", "Y"]], prefix_sep="", drop_first=True)
     data = data_from(dict(columns.items()))
@@ -81,9 +83,13 @@ def test_variance_ratios_distances_and_effective_sizes_equal_cobalts(case):
     g = sm.GLM(data.a, sm.add_constant(data.w), family, var_weights=sampling).fit().predict()
     tilt = {"ATE": 1, "ATT": g, "ATC": 1 - g, "ATO": g * (1 - g)}[options["estimand"]]
     after = sampling * tilt / np.where(data.a == 1, g, 1 - g)
-    for stage, weights in (("before", sampling), ("after", after)):
+    data = replace(data, sampling=Sampling(sampling))
+    found = balance_rows([data], [[after]], options["s.d.denom"].replace("control", "controls"))
+    for number, (stage, weights) in enumerate((("before", sampling), ("after", after))):
         expected = case["extra"][stage]
-        rows = [row for row in balance_rows([data], [[weights]]) if row.weighting == 1]
+        rows = [row for row in found if row.weighting == number]
+        ours = {row.covariate: row.standardised_difference_pct / 100 for row in rows}
+        assert ours == pytest.approx({name: expected["smd"][name] for name in ours}, abs=1e-6)
         for name in ("variance_ratio", "ks"):
             theirs = np.array([expected[name][row.covariate] for row in rows], dtype=float)
             np.testing.assert_allclose([getattr(row, name) for row in rows], theirs, atol=1e-6)

@@ -80,4 +80,4 @@ def test_a_doubtful_result_has_its_reason_in_its_own_row(status, tmp_path):
     assert row[-1].endswith(reason := found.estimates["message"][0])
     for name in ("tables.md", "tables.tex", "report.html"):
         lines = (tmp_path / name).read_text("utf-8").splitlines()
-        assert any("tmle" in line and reason[:20] in line for line in lines)
+        assert any("TMLE" in line and reason[:20] in line for line in lines)

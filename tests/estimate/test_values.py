@@ -78,7 +78,7 @@ def test_shared_weights_appear_once_with_their_balance_and_sizes():
     g, scores = propensity(frame)[treated], found.overlap.iloc[0]
     assert len(found.overlap) == 2
     assert [scores["lowest"], scores["highest"]] == pytest.approx([g.min(), g.max()])
-    assert scores["density"].mean() == pytest.approx(1)
+    assert scores["counts"].sum() == len(g)
 
 
 def test_matched_balance_is_that_of_the_nearest_controls():
@@ -113,7 +113,7 @@ def test_dropped_rows_are_counted_and_equal_the_complete_cases():
     found = analysed(frame, missing="drop")
     np.testing.assert_array_equal(found.estimates[NUMBERS], numbers(frame.dropna()))
     assert found.manifest.rows.gaps == {"Y": 30, "W2": 20}
-    assert "40 of 300 rows had a gap and were dropped" in repr(found)
+    assert "40 of 300 rows had a missing value and were dropped" in repr(found)
 
 
 def costed(frame):
@@ -131,7 +131,7 @@ def test_the_increments_and_their_covariance_are_the_arms_own():
     qaly, cost = treated.mean() - control.mean()
     covariance = (treated.cov() / len(treated) + control.cov() / len(control)).to_numpy()
     qaly_se, cost_se = np.sqrt(covariance.diagonal())
-    effects = Increments(*found.increments.iloc[0, 2:])
+    effects = Increments(*found.increments.iloc[0, 2:7])
     assert effects == pytest.approx((qaly, qaly_se, cost, cost_se, covariance[0, 1]))
 
     gaps = np.transpose(ellipse(effects, 0.95)) - (qaly, cost)
@@ -148,7 +148,7 @@ def test_the_acceptability_curve_passes_through_every_threshold():
         missing=2,
         scenarios=methods,
     )
-    for _, name, *effects in found.increments.to_numpy():
+    for _, name, *effects in found.increments.iloc[:, :7].to_numpy():
         rows = found.estimates[found.estimates["estimator"] == name]
         curve = Increments(*effects).acceptability(rows["threshold"].to_numpy())
         assert curve == pytest.approx(stats.norm.cdf(rows["estimate"] / rows["se"]))

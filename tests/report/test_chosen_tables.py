@@ -54,7 +54,7 @@ def test_each_number_stands_under_its_own_value_of_the_key(study):
 def test_a_report_picks_cells_and_overrules_the_layout(study, tmp_path):
     where = {"b": 0.5, "overlap": "poor", "n": ["1e2", 200]}
     table = table_of(study, tmp_path, where=where, columns="mse", across="estimator", mcse=True)
-    assert [column.group for column in table.columns[1:]] == ["regression", "iptw"]
+    assert [column.group for column in table.columns[1:]] == ["Regression", "IPTW"]
     assert [row[0] for row in table.body] == ["n = 100", "n = 200"]
     (ours,) = study.summary.query("b > 0 and overlap == 'poor' and n == 200").tail(1).itertuples()
     printed = map(float, re.findall(r"[\d.]+", table.body[1][2]))

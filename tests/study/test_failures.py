@@ -102,7 +102,7 @@ def test_an_estimator_that_always_fails_exits_1_after_the_table(study, tmp_path)
     )
     assert ran.returncode == 1
     assert "main/not_a_number failed in every replicate" in ran.stderr
-    assert "iptw" in ran.stdout
+    assert "IPTW" in ran.stdout
 
 
 def test_an_empty_arm_is_a_failure_and_its_data_are_not_redrawn(study):

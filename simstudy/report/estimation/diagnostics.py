@@ -5,9 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from simstudy.diagnostics.balance import SD_WORDS
 from simstudy.diagnostics.learners import fit_title
 from simstudy.report.digits import decimals_for, fixed, significant
 from simstudy.report.estimation.findings import UNADJUSTED, WHOLE_SAMPLE, Findings
+from simstudy.report.layout import capitalised, with_labels
 from simstudy.report.table import Cells, Column, Table, columns_of, filled, sections
 from simstudy.study.results import Manifest
 
@@ -15,13 +17,22 @@ DIFFERENCE = "standardised_difference_pct"
 
 
 def diagnostic_tables(findings: Findings) -> list[Table]:
-    makers = (balance_table, weights_table, overlap_table, super_learner_table, choices_table)
+    makers = (
+        balance_table,
+        distributions_table,
+        weights_table,
+        overlap_table,
+        super_learner_table,
+        choices_table,
+    )
     return filled(*(make(findings) for make in makers), gaps_table(findings.manifest))
 
 
-def differences(findings: Findings) -> pd.DataFrame:
-    """Standardised differences in percent, by covariate (rows) and weighting (columns)."""
-    balance = findings.balance
+def differences(findings: Findings, whole_sample: bool = False) -> pd.DataFrame:
+    """Standardised differences in percent, by covariate (rows) and weighting's label (columns)."""
+    balance = _shown_balance(findings)
+    if whole_sample and "subgroup" in balance:
+        balance = balance[balance["subgroup"] == WHOLE_SAMPLE]
     labels = balance["covariate"]
     for key in ("comparison", "subgroup"):
         if key in balance and balance[key].nunique() > 1:
@@ -29,12 +40,22 @@ def differences(findings: Findings) -> pd.DataFrame:
     groups = (
         balance[DIFFERENCE].set_axis(labels).groupby(balance["weighting"].to_numpy(), sort=False)
     )
-    return pd.DataFrame(dict(iter(groups)), index=labels[balance["weighting"] == UNADJUSTED])
+    sizes = pd.DataFrame(dict(iter(groups)), index=labels[balance["weighting"] == UNADJUSTED])
+    return sizes.rename(columns=lambda name: weighting_label(findings.manifest, name))
+
+
+def weighting_label(manifest: Manifest, name: str) -> str:
+    return capitalised(name) if name == UNADJUSTED else with_labels(manifest, name)
+
+
+def _shown_balance(findings: Findings) -> pd.DataFrame:
+    """A covariate of two levels is shown once."""
+    return findings.balance[~findings.balance["covariate"].isin(findings.first_of_two_levels)]
 
 
 def balance_table(findings: Findings) -> Table:
     gaps = differences(findings)
-    before = findings.balance[findings.balance["weighting"] == UNADJUSTED]
+    before = _shown_balance(findings).loc[lambda rows: rows["weighting"] == UNADJUSTED]
     rows = []
     for row, (label, *its_gaps) in zip(before.to_dict("records"), gaps.itertuples(), strict=True):
         means = np.array([row["mean_treated"], row["mean_control"]])
@@ -47,9 +68,40 @@ def balance_table(findings: Findings) -> Table:
         tuple(rows),
         (
             "The means are unadjusted. Each further column is the standardised difference: treated "
-            "minus control, in percent of the pooled unadjusted SD.",
-            *_sharing(findings.weights, "weighting"),
+            f"minus control, in percent of {SD_WORDS[findings.balance_sd]}.",
+            *_sharing(findings.manifest, findings.weights, "weighting"),
             *_averaged(findings.manifest),
+        ),
+    )
+
+
+def distributions_table(findings: Findings) -> Table:
+    """The worst cases, since equal means may hide unequal spreads or shapes."""
+    balance = findings.balance.dropna(subset="variance_ratio")
+    if "subgroup" in balance:
+        balance = balance[balance["subgroup"] == WHOLE_SAMPLE]
+
+    def extreme(rows: pd.DataFrame, column: str, sign: int, decimals: int) -> str:
+        row = rows.iloc[np.argmax(sign * rows[column].to_numpy())]
+        return f"{fixed(row[column], decimals)} ({row['covariate']})"
+
+    rows = tuple(
+        (
+            weighting_label(findings.manifest, str(name)),
+            *(extreme(own, "variance_ratio", sign, 2) for sign in (-1, 1)),
+            extreme(own, "ks", 1, 3),
+        )
+        for name, own in balance.groupby("weighting", sort=False)
+    )
+    return Table(
+        "Balance in spread and shape",
+        columns_of(
+            "Weighting", "Least variance ratio", "Greatest variance ratio", "Greatest KS distance"
+        ),
+        rows,
+        (
+            "Among covariates that are not 0/1. A variance ratio is treated over control, and KS "
+            "is Kolmogorov-Smirnov. balance.csv has both for every covariate.",
         ),
     )
 
@@ -75,7 +127,10 @@ def weights_table(findings: Findings) -> Table:
     titles = [
         users if whole else f"{subgroup}: {users}"
         for users, subgroup, whole in zip(
-            weights["used_by"], weights["subgroup"], in_whole, strict=True
+            (with_labels(findings.manifest, each) for each in weights["used_by"]),
+            weights["subgroup"],
+            in_whole,
+            strict=True,
         )
     ]
     weightings = weights.groupby(np.array(titles, dtype=object), sort=False)
@@ -96,11 +151,14 @@ def weights_table(findings: Findings) -> Table:
 def overlap_table(findings: Findings) -> Table:
     frame = findings.overlap.set_index("arm")
     rows = sections(
-        (str(name), arms[["lowest", "median", "highest"]].map(significant).itertuples(name=None))
+        (
+            with_labels(findings.manifest, str(name)),
+            arms[["lowest", "median", "highest"]].map(significant).itertuples(name=None),
+        )
         for name, arms in frame.groupby("score", sort=False)
     )
     columns = columns_of("Arm", "Lowest", "Median", "Highest")
-    return Table("Propensity scores", columns, rows, _sharing(frame, "score"))
+    return Table("Propensity scores", columns, rows, _sharing(findings.manifest, frame, "score"))
 
 
 def super_learner_table(findings: Findings) -> Table:
@@ -116,15 +174,22 @@ def super_learner_table(findings: Findings) -> Table:
     return Table(
         "The super learner's weights",
         columns_of("Learner", "Weight", "Cross-validated MSE"),
-        sections((fit_title(str(model), str(arm)), cells(fit)) for (model, arm), fit in fits),
-        (*_sharing(members, "model"), *_averaged(findings.manifest)),
+        sections(
+            (fit_title(with_labels(findings.manifest, str(model)), str(arm)), cells(fit))
+            for (model, arm), fit in fits
+        ),
+        (*_sharing(findings.manifest, members, "model"), *_averaged(findings.manifest)),
     )
 
 
 def choices_table(findings: Findings) -> Table:
     choices = findings.learners[findings.learners["learner"] == ""]
     rows = (
-        (fit_title(row["model"], row["arm"]), row["quantity"], significant(row["value"]))
+        (
+            fit_title(with_labels(findings.manifest, row["model"]), row["arm"]),
+            row["quantity"],
+            significant(row["value"]),
+        )
         for row in choices.to_dict("records")
     )
     columns = (Column("Model", False), Column("Quantity", False), Column("Value"))
@@ -136,13 +201,17 @@ def gaps_table(manifest: Manifest) -> Table:
         (name, f"{count:,}", fixed(100 * count / manifest.rows.filtered, 1))
         for name, count in manifest.rows.gaps.items()
     )
-    return Table("Gaps", columns_of("Column", "Rows", "Share (%)"), tuple(rows))
+    return Table("Missing values", columns_of("Column", "Rows", "Share (%)"), tuple(rows))
 
 
-def _sharing(frame: pd.DataFrame, column: str) -> tuple[str, ...]:
+def _sharing(manifest: Manifest, frame: pd.DataFrame, column: str) -> tuple[str, ...]:
     """A note for each name in the column that does not itself name all its users."""
     users = dict(zip(frame[column], frame["used_by"], strict=True))
-    return tuple(f"{name} stands for {all_}." for name, all_ in users.items() if all_ not in name)
+    return tuple(
+        f"{with_labels(manifest, name)} stands for {with_labels(manifest, names)}."
+        for name, names in users.items()
+        if names not in name
+    )
 
 
 def _averaged(manifest: Manifest) -> tuple[str, ...]:

@@ -11,18 +11,20 @@ from simstudy.core.data import Floats
 from simstudy.report.digits import significant
 from simstudy.report.estimation.findings import Findings
 from simstudy.report.estimation.increments import Increments
+from simstudy.report.estimation.tables import labels_of
 from simstudy.report.figures.folder import Drawing
 from simstudy.report.figures.shown import cut_short, suffixes
 from simstudy.report.figures.style import (
     GREY,
     GUIDE,
+    ON_PAPER,
     Sheet,
     fitted,
     house_style,
     series_styles,
 )
 from simstudy.report.figures.ticks import number_ticks
-from simstudy.report.layout import grouped, lines_in, places, short_names
+from simstudy.report.layout import grouped, lines_in, places
 from simstudy.study.results import Manifest
 
 MOST_SERIES = 18
@@ -35,7 +37,7 @@ def drawings(findings: Findings) -> Iterator[Drawing]:
     targets = grouped(lines_in(priced), lambda at: place[at].target)
     for (target, lines), suffix in zip(targets.items(), suffixes(targets), strict=True):
         series = {
-            short_names(priced, [at], among=lines)[0]: Increments(*values[at])
+            labels_of(priced, [at], among=lines): Increments(*values[at])
             for at in lines
             if np.isfinite(values[at, 0])
         }
@@ -90,7 +92,26 @@ def plane(series: Mapping[str, Increments], thresholds: Sequence[float], level: 
     axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
     for threshold in thresholds:
         axes.axline((0, 0), slope=threshold, **GUIDE)
+        _label_threshold(axes, threshold)
     return _finished(sheet, axes, points, series)
+
+
+def _label_threshold(axes: Axes, threshold: float) -> None:
+    """Along its line, near the end that reaches furthest from the origin."""
+    ends = np.array(axes.get_xlim())
+    if threshold:
+        ends = ends.clip(*np.array(axes.get_ylim()) / threshold)
+    end = 0.97 * ends[np.abs(ends).argmax()]
+    axes.text(
+        *(end, threshold * end, f"{significant(threshold)} per QALY"),
+        rotation=np.degrees(np.arctan(threshold)),
+        transform_rotates_text=True,
+        rotation_mode="anchor",
+        ha="right" if end > 0 else "left",
+        va="center",
+        size=6.5,
+        bbox=ON_PAPER,
+    )
 
 
 @house_style()

@@ -1,19 +1,20 @@
 """The figures of an analysis of real data."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from simstudy.diagnostics.balance import ACCEPTED_DIFFERENCE
-from simstudy.report.estimation import control_figure, curve_figure, economics
+from simstudy.report.estimation import control_figure, curve_figure, economics, overlap_figure
 from simstudy.report.estimation.diagnostics import differences
 from simstudy.report.estimation.findings import Findings
 from simstudy.report.estimation.subgroups import in_whole_sample, subgroup_rows
 from simstudy.report.estimation.tables import FLAGGED, estimate_cells, question
 from simstudy.report.figures.folder import Drawing
-from simstudy.report.figures.overlap import MOST_PANELS, Overlap, overlap_plots
 from simstudy.report.figures.shown import cut_short, limits, suffixes
 from simstudy.report.figures.style import (
     BLUE,
@@ -29,11 +30,19 @@ from simstudy.report.figures.style import (
     series_styles,
 )
 from simstudy.report.figures.ticks import number_ticks, ratio_ticks
-from simstudy.report.layout import blocks, by_estimand, headed_rows, joined, lines_in, lines_of
+from simstudy.report.layout import (
+    blocks,
+    by_estimand,
+    headed_rows,
+    joined,
+    lines_in,
+    lines_of,
+    with_labels,
+)
 from simstudy.report.table import Rows
 
 ROW, BELOW = 0.17, 0.45
-MOST_LINES, MOST_COVARIATES, MOST_WEIGHTINGS = 100, 50, 6
+MOST_LINES, MOST_COVARIATES, MOST_WEIGHTINGS = 100, 80, 6
 ACCEPTED_PCT = 100 * ACCEPTED_DIFFERENCE
 
 
@@ -54,7 +63,7 @@ def drawings(findings: Findings) -> Iterator[Drawing]:
                 caption += cut_short(len(lines), len(shown), "estimates")
                 yield Drawing(f"subgroups{suffix}", caption, forest_plot(findings, shown, rows))
     yield from curve_figure.drawings(findings)
-    covariates, columns = differences(findings).shape
+    covariates, columns = differences(findings, whole_sample=True).shape
     if covariates:
         caption = (
             "Love plot: the size of each covariate's standardised difference, before and after "
@@ -63,11 +72,15 @@ def drawings(findings: Findings) -> Iterator[Drawing]:
             + cut_short(columns - 1, MOST_WEIGHTINGS, "weightings")
         )
         yield Drawing("love", caption, love_plot(findings))
-    if scores := findings.overlap["score"].nunique():
-        caption = "Overlap: the density of the estimated propensity score g in each arm."
-        yield Drawing(
-            "overlap", caption + cut_short(scores, MOST_PANELS, "scores"), overlap(findings)
-        )
+    scores = {
+        with_labels(manifest, str(name)): arms
+        for name, arms in findings.overlap.groupby("score", sort=False)
+    }
+    if scores:
+        most = overlap_figure.MOST_SCORES
+        caption = overlap_figure.CAPTION + cut_short(len(scores), most, "scores")
+        figure = overlap_figure.overlap_plot(dict(islice(scores.items(), most)))
+        yield Drawing("overlap", caption, figure)
     yield from economics.drawings(findings)
     yield from control_figure.drawings(findings)
 
@@ -111,8 +124,8 @@ def forest_plot(findings: Findings, lines: list[int], rows: Rows) -> Figure:
 
 @house_style()
 def love_plot(findings: Findings) -> Figure:
-    sizes = differences(findings).abs().iloc[:, : MOST_WEIGHTINGS + 1]
-    sizes = sizes.iloc[np.argsort(-sizes.iloc[:, 0].to_numpy(), kind="stable")[:MOST_COVARIATES]]
+    sizes = differences(findings, whole_sample=True).abs().iloc[:, : MOST_WEIGHTINGS + 1]
+    sizes = least_balanced(sizes)
     labels = min(0.25 + max(map(len, sizes.index)) / CHARACTERS_PER_INCH, 2.8)
     top = 0.15 + 0.17 * -(-sizes.shape[1] // 3)
     sheet = Sheet.of_height(top + ROW * len(sizes) + BELOW)
@@ -135,17 +148,9 @@ def love_plot(findings: Findings) -> Figure:
     return sheet.figure
 
 
-@house_style()
-def overlap(findings: Findings) -> Figure:
-    panels, reaches = [], []
-    for name, arms in findings.overlap.groupby("score", sort=False):
-        *others, reference = arms.to_dict("records")
-        for arm in others:
-            title = f"{name}: {arm['arm']} vs {reference['arm']}" if others[1:] else str(name)
-            panels.append(Overlap(title, reference["density"], arm["density"]))
-            reaches.append(min(1.0, arms["highest"].max() + 2 / len(arm["density"])))
-    figure = overlap_plots(panels, axis="Estimated propensity score")
-    for axes, reach in zip(figure.axes, reaches, strict=False):
-        axes.set_xlim(0, reach)  # a rare treatment's scores would huddle at the left
-        number_ticks(axes, "x")
-    return figure
+def least_balanced(sizes: pd.DataFrame) -> pd.DataFrame:
+    """The rows to draw, from the worst before adjustment. Those worst after it are chosen first."""
+    before, after = sizes.iloc[:, 0], sizes.iloc[:, 1:].max(axis=1)
+    rank_before, rank_after = (each.rank(ascending=False).to_numpy() for each in (before, after))
+    chosen = np.argsort(np.fmin(2 * rank_before, rank_after), kind="stable")[:MOST_COVARIATES]
+    return sizes.iloc[chosen[np.argsort(rank_before[chosen], kind="stable")]]

@@ -11,11 +11,12 @@ import pandas as pd
 
 from simstudy.analysis.analyse import Result
 from simstudy.analysis.follow_up import FollowUpResults
+from simstudy.config.model import Config, Diagnostics
 from simstudy.config.requests import Listed
-from simstudy.core.data import Data
+from simstudy.core.data import Data, is_binary
 from simstudy.core.threads import one_thread
 from simstudy.diagnostics.arms import arm_names
-from simstudy.diagnostics.balance import BalanceRow, balance_rows
+from simstudy.diagnostics.balance import BalanceRow, Denominator, balance_rows
 from simstudy.diagnostics.follow_up import FollowUpRow, follow_up_rows
 from simstudy.diagnostics.learners import MODELS, LearnerRow, learner_rows
 from simstudy.diagnostics.overlap import OverlapRow, overlap_rows
@@ -23,8 +24,9 @@ from simstudy.diagnostics.weights import WeightsRow, weights_rows
 from simstudy.inference.interaction import Interaction
 from simstudy.reading.cohort import Cohort
 from simstudy.report.estimation.controls import control_frames
+from simstudy.report.estimation.estimate_row import estimate_row
 from simstudy.report.estimation.follow_up import Curve, curves_frame, curves_of
-from simstudy.report.estimation.increments import Increments
+from simstudy.report.estimation.increments import INCREMENT_COLUMNS, increments_row
 from simstudy.report.interactions import interaction_frame
 from simstudy.report.layout import grouped, short_names
 from simstudy.study.results import Manifest
@@ -38,13 +40,18 @@ class Analysed:
     """`results`, any `controls`, and the data sets in `samples` go with `entries`."""
 
     samples: Sequence[Sequence[Data]]
+    config: Config
+    observed: Data
+    """The rows before any missing value was seen to."""
     cohort: Cohort
     entries: Sequence[Listed]
     results: Sequence[Result]
     controls: Sequence[dict[str, Result]] = ()
-    plug_in: bool = False
-    """Whether calibration takes the fitted null as known."""
     follow_up: FollowUpResults = field(default_factory=FollowUpResults)
+
+    @property
+    def balance_sd(self) -> Denominator:
+        return (self.config.diagnostics or Diagnostics()).sd
 
 
 class Shared(NamedTuple):
@@ -77,13 +84,36 @@ class Findings:
         """Of the columns and rows that the analysis read, whatever the file's format."""
         return self._analysed.cohort.digest
 
+    @property
+    def balance_sd(self) -> Denominator:
+        return self._analysed.balance_sd
+
+    @property
+    def first_of_two_levels(self) -> list[str]:
+        """The covariates in `balance` that only mirror another."""
+        data = self._analysed.observed
+        return [f"{name} = {each[0]}" for name, each in data.levels.items() if len(each) == 2]
+
+    def compares_risks(self, line: int) -> bool:
+        summary = self._analysed.entries[line].request.estimand.summary
+        events = summary.events(self._analysed.samples[line][0])
+        priced = self._analysed.entries[line].request.estimand.threshold is not None
+        return events is not None and not priced and is_binary(events[~np.isnan(events)])
+
+    def adjusts(self, line: int) -> bool:
+        """Whether the line's estimator does anything about confounding."""
+        request, parts = self._analysed.entries[line].request, self._analysed.results[line].parts
+        weighs = any(part.weights is not None for part in parts)
+        return bool(request.models.keys() & {"q", "g"}) or (weighs and "c" not in request.models)
+
     @cached_property
     def estimates(self) -> pd.DataFrame:
         """A row for each line. A ratio is given as such, with the SE of its logarithm."""
         analysed, keys = self._analysed, key_columns(self.manifest.lines)
         lines = zip(analysed.entries, analysed.results, analysed.samples, strict=True)
         values = pd.DataFrame(
-            _estimate(entry, result, sample[0]) for entry, result, sample in lines
+            estimate_row(entry.request.estimand, result, sample[0], self.manifest.level)
+            for entry, result, sample in lines
         )
         if p_values := analysed.follow_up.p_values:
             values["proportional_hazards_p"] = pd.Series(p_values)
@@ -115,7 +145,8 @@ class Findings:
         weightings, rows = self._shared(attrgetter("weights")), []
         for subgroup, lines in self._lines_by_subgroup.items():
             own = [each for each in weightings if each.subgroup == subgroup]
-            rows += [(subgroup, *row) for row in _balance(self._analysed.samples[lines[0]], own)]
+            first = self._analysed.samples[lines[0]]
+            rows += [(subgroup, *row) for row in _balance(first, own, self.balance_sd)]
         columns = ["subgroup", *BalanceRow._fields]
         columns.insert(columns.index("variance_ratio"), "used_by")
         return self._with_keys_used(pd.DataFrame(rows, columns=columns))
@@ -147,7 +178,7 @@ class Findings:
 
     @cached_property
     def overlap(self) -> pd.DataFrame:
-        """Each arm's range of each propensity score, and its density in equal bins of [0, 1]."""
+        """Each arm's range of each propensity score, and a histogram of its logit."""
         rows = [
             (f"{g.learner} ({each.title})", *row, each.used_by)
             for each in self._shared(attrgetter("score"))
@@ -172,18 +203,19 @@ class Findings:
     @cached_property
     def priced(self) -> Manifest:
         """The manifest of `increments`: the lines of net benefit, without their thresholds."""
-        lines = [self.manifest.lines[at].without("threshold") for at in self._priced_lines]
+        lines = [self.manifest.lines[at].without("threshold") for at in self.priced_lines]
         return self.manifest.model_copy(update={"lines": tuple(lines)})
 
     @cached_property
     def increments(self) -> pd.DataFrame:
-        """For net benefit, the effects on QALYs and on cost, and their covariance."""
-        found = (Increments.of(self._analysed.results[at].pooled) for at in self._priced_lines)
-        values = pd.DataFrame(found, columns=list(Increments._fields))
+        """For net benefit, the effects on QALYs and on cost, their covariance and their ratio."""
+        results, level = self._analysed.results, self.manifest.level
+        found = (increments_row(results[at].pooled, level) for at in self.priced_lines)
+        values = pd.DataFrame(found, columns=INCREMENT_COLUMNS)
         return key_columns(self.priced.lines).join(values)
 
     @cached_property
-    def _priced_lines(self) -> list[int]:
+    def priced_lines(self) -> list[int]:
         """The first line of each net benefit, whose increments are the same at every threshold."""
         first: dict[Hashable, int] = {}
         for at, entry in enumerate(self._analysed.entries):
@@ -211,7 +243,11 @@ class Findings:
     def _controls(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         manifest, analysed = self.manifest, self._analysed
         return control_frames(
-            manifest.lines, analysed.results, analysed.controls, manifest.level, analysed.plug_in
+            manifest.lines,
+            analysed.results,
+            analysed.controls,
+            manifest.level,
+            analysed.config.calibration == "plug_in",
         )
 
     def _shared(self, pick: Callable[[Any], Any]) -> list[Shared]:
@@ -252,7 +288,9 @@ class Findings:
         return frame.drop(columns=unused, errors="ignore")
 
 
-def _balance(first: Sequence[Data], weightings: Sequence[Shared]) -> Iterator[tuple[Any, ...]]:
+def _balance(
+    first: Sequence[Data], weightings: Sequence[Shared], sd: Denominator
+) -> Iterator[tuple[Any, ...]]:
     """One subgroup's balance: unadjusted in the `first` sample, then under each weighting."""
     if not all(len(rows) for rows in first[0].arms):
         return
@@ -260,7 +298,9 @@ def _balance(first: Sequence[Data], weightings: Sequence[Shared]) -> Iterator[tu
     for position, own in enumerate(by_sample.values()):
         names = [(UNADJUSTED, ""), *((each.name, each.used_by) for each in own)]
         with one_thread():
-            found = balance_rows(own[0].datasets if own else first, [each.values for each in own])
+            found = balance_rows(
+                own[0].datasets if own else first, [each.values for each in own], sd
+            )
         for row in found:
             if row.weighting or not position:
                 name, used_by = names[row.weighting]
@@ -269,31 +309,3 @@ def _balance(first: Sequence[Data], weightings: Sequence[Shared]) -> Iterator[tu
 
 def _details(model: str, part: Any) -> Any:
     return part.details.get(model)
-
-
-def _estimate(entry: Listed, result: Result, data: Data) -> dict[str, Any]:
-    estimand = entry.request.estimand
-    values = np.array([result.estimate, result.ci_low, result.ci_high])
-    with np.errstate(over="ignore"):
-        value, low, high = np.exp(values) if estimand.is_ratio else values
-    treated, control = _arm_means(result, estimand.arms)
-    return {
-        "estimate": value,
-        "se": result.se,
-        "ci_low": low,
-        "ci_high": high,
-        "n": data.n,
-        "status": result.status,
-        "message": result.message,
-        "estimand": estimand.name,
-        "se_scale": "log" if estimand.is_ratio else "identity",
-        "mean_treated": treated,
-        "mean_control": control,
-    }
-
-
-def _arm_means(result: Result, arms: Sequence[int]) -> tuple[float, float]:
-    """The mean outcome under the treatment that is compared, and under the reference."""
-    means = result.pooled and result.pooled.means
-    by_arm = dict(zip(arms, means, strict=True)) if means else {}
-    return by_arm.get(arms[-1], np.nan), by_arm.get(0, np.nan)

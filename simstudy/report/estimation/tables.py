@@ -1,18 +1,17 @@
 """The tables of estimates from an analysis of real data."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from simstudy.generating.synthetic import LABEL
 from simstudy.report.digits import decimals_for, fixed
-from simstudy.report.estimation.control_tables import LEAST_P
 from simstudy.report.estimation.diagnostics import weights_table
 from simstudy.report.estimation.findings import Findings
 from simstudy.report.estimation.follow_up_tables import follow_up_table, risks_table
-from simstudy.report.interactions import interaction_table
+from simstudy.report.estimation.increment_tables import icer_table, increments_table
+from simstudy.report.interactions import interaction_table, p_text
 from simstudy.report.layout import (
     blocks,
     by_estimand,
@@ -23,11 +22,13 @@ from simstudy.report.layout import (
     lines_in,
     separate_title,
     short_names,
+    with_labels,
 )
 from simstudy.report.table import Cells, Column, Heading, Table, columns_of, filled
 from simstudy.study.results import NUMBERS, Manifest
 
 FLAGGED = "Flagged"
+NOT_ON_SCREEN = ("E-value (limit)", "Correlation")
 PH_NOTE = (
     "PH p tests for proportional hazards. If it is small, the ratio changes with time, and this "
     "average depends on the length of follow-up."
@@ -36,13 +37,20 @@ PH_NOTE = (
 
 def headline_tables(findings: Findings) -> list[Table]:
     """What fits on a screen."""
-    return filled(*result_tables(findings), weights_table(findings))
+    results = (_without_columns(table, NOT_ON_SCREEN) for table in result_tables(findings))
+    return filled(*results, weights_table(findings))
 
 
 def result_tables(findings: Findings) -> list[Table]:
     tests = interaction_table(findings.manifest, findings.tests)
     of_times = risks_table(findings), follow_up_table(findings)
-    return filled(*estimate_tables(findings), tests, increments_table(findings), *of_times)
+    return filled(
+        *estimate_tables(findings),
+        tests,
+        increments_table(findings),
+        icer_table(findings),
+        *of_times,
+    )
 
 
 def question(manifest: Manifest, estimand: str) -> str:
@@ -64,33 +72,34 @@ def rows_used(manifest: Manifest) -> str:
     text = f"{rows.used:,} rows: {', '.join(others)} and {last}."
     if rows.imputations:
         return (
-            f"{text} {rows.incomplete:,} had a gap; results are pooled over {rows.imputations} "
-            "imputations by Rubin's rules."
+            f"{text} {rows.incomplete:,} had a missing value; results are pooled over "
+            f"{rows.imputations} imputations by Rubin's rules."
         )
     if rows.incomplete and rows.used == rows.filtered:
         return (
             f"{text} {rows.incomplete:,} have a missing outcome; those observed stand in for them."
         )
-    dropped = f"{rows.incomplete:,} of {rows.filtered:,} rows had a gap and were dropped."
+    dropped = f"{rows.incomplete:,} of {rows.filtered:,} rows had a missing value and were dropped."
     return f"{text} {dropped}" if rows.incomplete else text
+
+
+def labels_of(manifest: Manifest, lines: Sequence[int], among: Sequence[int] | None = None) -> str:
+    return with_labels(manifest, ", ".join(short_names(manifest, lines, among)))
 
 
 def failure_sentences(findings: Findings) -> list[str]:
     """A sentence for each reason, with all the estimators that failed for it."""
     failed = findings.estimates.query("status == 'failed'")["message"]
     return [
-        f"{', '.join(short_names(findings.manifest, lines))} failed: {reason.rstrip('.')}."
+        f"{labels_of(findings.manifest, lines)} failed: {reason.rstrip('.')}."
         for reason, lines in grouped(failed.index, lambda at: failed[at]).items()
     ]
 
 
 def estimate_cells(findings: Findings, lines: Sequence[int]) -> Callable[[int], Cells]:
     """A line's estimate, SE, interval and note, to the decimals that these lines' SEs call for."""
-    estimates = findings.estimates.iloc[list(lines)]
-    decimals = decimals_for(estimates["se"].to_numpy(), usual_from=0.1)
-    if estimates["se"].isna().all():
-        decimals = decimals_for(estimates["estimate"].to_numpy())
-    rows = estimates.to_dict("index")
+    decimals = _decimals(findings, lines)
+    rows = findings.estimates.iloc[list(lines)].to_dict("index")
 
     def cells(position: int) -> Cells:
         row = rows[position]
@@ -109,48 +118,67 @@ def estimate_tables(findings: Findings) -> Iterator[Table]:
     notes: tuple[str, ...] = (rows_used(manifest), *manifest.notes)
     for estimand, own in by_estimand(manifest, lines_in(manifest)).items():
         se = "SE of log" if manifest.lines[own[0]].is_ratio else "SE"
-        columns = columns_of("Estimator", "Estimate", se, f"{manifest.level_pct} CI")
-        cells, checked = estimate_cells(findings, own), list[str]()
+        columns = columns_of(
+            *("Estimator", "Estimate", se, f"{manifest.level_pct} CI", "p"),
+            *("Treated", "Control", "E-value (limit)", "PH p"),
+        )
+        cells = _full_cells(findings, own)
         p_values = findings.estimates.get("proportional_hazards_p", pd.Series())
-        if p_values.reindex(own).notna().any():
-            columns, checked = (*columns, Column("PH p")), [PH_NOTE]
-            cells = partial(_with_p_value, cells, p_values)
+        checked = [PH_NOTE] if p_values.reindex(own).notna().any() else []
         for table, lines in grouped(own, lambda at: manifest.lines[at].table).items():
             rows = headed_rows(manifest, blocks(manifest, lines), cells, estimand_in_title=True)
             title = joined(question(manifest, estimand), separate_title(table))
             with_note = (*columns, Column("Note", False))
-            yield _without_empty_notes(Table(title, with_note, rows, (*notes, *checked)))
+            yield _without_empty_columns(Table(title, with_note, rows, (*notes, *checked)))
             notes = (LABEL,) if manifest.synthetic else ()
 
 
-def _with_p_value(cells: Callable[[int], Cells], p_values: pd.Series, position: int) -> Cells:
-    (*numbers, note), p = cells(position), p_values[position]
-    return *numbers, f"<{LEAST_P}" if p < LEAST_P else fixed(p, 3), note
+def _without_empty_columns(table: Table) -> Table:
+    """The table without those columns after the interval in which no row has anything."""
+    others = list(enumerate(table.columns))[4:]
+    empty = [column.header for k, column in others if not any(row[k] for row in table.body)]
+    return _without_columns(table, empty)
 
 
-def _without_empty_notes(table: Table) -> Table:
-    """The table without its last column, if no row has anything there."""
-    if any(row[-1] for row in table.body):
-        return table
-    rows = tuple(row if isinstance(row, Heading) else row[:-1] for row in table.rows)
-    return Table(table.title, table.columns[:-1], rows, table.notes)
-
-
-def increments_table(findings: Findings) -> Table:
-    priced, frame = findings.priced, findings.increments
-    qaly, cost = (decimals_for(frame[name].to_numpy(float)) for name in ("qaly_se", "cost_se"))
-
-    def cells(position: int) -> Cells:
-        row = frame.iloc[position]
-        spread = row.qaly_se * row.cost_se
-        return (
-            *(fixed(row.qaly, qaly), fixed(row.qaly_se, qaly)),
-            *(fixed(row.cost, cost), fixed(row.cost_se, cost)),
-            fixed(row.covariance / spread if spread else np.nan, 2),
-        )
-
-    return Table(
-        "Incremental QALYs and cost",
-        columns_of("Estimator", "QALYs", "SE", "Cost", "SE", "Correlation"),
-        headed_rows(priced, blocks(priced, lines_in(priced)), cells),
+def _without_columns(table: Table, headers: Sequence[str]) -> Table:
+    kept = [k for k, column in enumerate(table.columns) if column.header not in headers]
+    rows = tuple(
+        row if isinstance(row, Heading) else tuple(row[k] for k in kept) for row in table.rows
     )
+    return Table(table.title, tuple(table.columns[k] for k in kept), rows, table.notes)
+
+
+def mean_cells(findings: Findings, lines: Sequence[int]) -> Callable[[int], Cells]:
+    """A line's means under treatment and under the reference."""
+    means = findings.estimates[["mean_treated", "mean_control"]].to_numpy(float)
+    apart = means[list(lines), 0] - means[list(lines), 1]
+    decimals = _decimals(findings, lines)
+    if findings.manifest.lines[lines[0]].is_ratio:  # its SE is not on the scale of the means
+        decimals = decimals_for(np.fmax(np.abs(apart), means[list(lines), 1] / 10))
+    return lambda at: tuple(_unless_missing(mean, decimals) for mean in means[at])
+
+
+def _decimals(findings: Findings, lines: Sequence[int]) -> int:
+    estimates = findings.estimates.iloc[list(lines)]
+    if estimates["se"].isna().all():
+        return decimals_for(estimates["estimate"].to_numpy())
+    return decimals_for(estimates["se"].to_numpy(), usual_from=0.1)
+
+
+def _unless_missing(value: float, decimals: int) -> str:
+    return "" if np.isnan(value) else fixed(value, decimals)
+
+
+def _full_cells(findings: Findings, lines: Sequence[int]) -> Callable[[int], Cells]:
+    numbers, means = estimate_cells(findings, lines), mean_cells(findings, lines)
+    evidence = findings.estimates.reindex(
+        columns=["p_value", "proportional_hazards_p", "e_value", "e_value_limit"]
+    ).to_numpy(float)
+
+    def cells(at: int) -> Cells:
+        (*estimate, note), (*p_values, e_value, e_limit) = numbers(at), evidence[at]
+        p, of_hazards = ("" if np.isnan(each) else p_text(each) for each in p_values)
+        limit = "" if np.isnan(e_limit) else f" ({fixed(e_limit, 2)})"
+        return *estimate, p, *means(at), _unless_missing(e_value, 2) + limit, of_hazards, note
+
+    return cells

@@ -7,18 +7,21 @@ from pathlib import Path
 
 from simstudy.core.files import write_text
 from simstudy.report.estimation import tables
+from simstudy.report.estimation.account import Account
+from simstudy.report.estimation.account_tables import account_tables
 from simstudy.report.estimation.control_tables import control_tables
 from simstudy.report.estimation.diagnostics import diagnostic_tables
 from simstudy.report.estimation.findings import Findings
+from simstudy.report.estimation.page import estimation_page
 from simstudy.report.figures.folder import Drawing, keep_figures
 from simstudy.report.latex import latex
-from simstudy.report.layout import methods_table
 from simstudy.report.markdown import markdown
 from simstudy.report.page import render
 from simstudy.report.spreadsheet import write_csv
 from simstudy.report.table import Table
 
 ALWAYS = ("estimates", "balance")
+OF_SAMPLE = ("flow", "table1", "outcomes")
 WHERE_ANY = (
     "weights",
     "learners",
@@ -31,13 +34,13 @@ WHERE_ANY = (
 )
 DRAWN_FROM_MANIFEST = {"lines", "scenario_titles", "level", "sample", "synthetic"}
 OUTPUT_NAMES = (
-    *(f"{name}.csv" for name in (*ALWAYS, *WHERE_ANY)),
+    *(f"{name}.csv" for name in (*ALWAYS, *OF_SAMPLE, *WHERE_ANY, "rows")),
     *("tables.md", "tables.tex", "manifest.json", "report.html", "figures"),
 )
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Estimation(Findings):
+class Estimation(Account):
     """The findings of `estimate`, and the folder that they were written to, if any."""
 
     folder: Path | None = None
@@ -50,22 +53,26 @@ class Estimation(Findings):
             "notebook.html",
             title=self.manifest.title,
             results=_results(self),
-            diagnostics=diagnostic_tables(self),
+            diagnostics=[*account_tables(self), *diagnostic_tables(self)],
         )
 
 
-def write_estimation(findings: Findings, out: Path, *, figures: bool = True) -> None:
+def write_estimation(
+    findings: Account, out: Path, *, figures: bool = True, rows: bool = False
+) -> None:
     """Write the files in `OUTPUT_NAMES` that apply, and remove those that no longer do."""
     manifest = findings.manifest
-    for name in (*ALWAYS, *WHERE_ANY):
-        frame, path = getattr(findings, name), out / f"{name}.csv"
-        if name in ALWAYS or len(frame):
+    for name in (*ALWAYS, *OF_SAMPLE, *WHERE_ANY, "rows"):
+        path = out / f"{name}.csv"
+        if rows if name == "rows" else name in ALWAYS or len(getattr(findings, name)):
+            frame = getattr(findings, name)
             write_csv(frame.assign(cohort="synthetic") if manifest.synthetic else frame, path)
         else:
             path.unlink(missing_ok=True)
     results, diagnostics = _results(findings), diagnostic_tables(findings)
-    write_text(out / "tables.md", markdown([*results, *diagnostics]))
-    write_text(out / "tables.tex", latex([*results, *diagnostics]))
+    sample = account_tables(findings)
+    write_text(out / "tables.md", markdown([*results, *sample, *diagnostics]))
+    write_text(out / "tables.tex", latex([*results, *sample, *diagnostics]))
     recorded = manifest.model_dump(mode="json")
     recorded |= recorded.pop("sample") | {"data_digest": findings.data_digest}
     write_text(out / "manifest.json", json.dumps(recorded, indent=1) + "\n")
@@ -76,18 +83,7 @@ def write_estimation(findings: Findings, out: Path, *, figures: bool = True) -> 
         wanted=figures,
         synthetic=manifest.synthetic,
     )
-    page = render(
-        "estimation.html",
-        title=manifest.title,
-        manifest=manifest,
-        data_digest=findings.data_digest,
-        questions=tables.questions(manifest),
-        rows_used=tables.rows_used(manifest),
-        methods=methods_table(manifest),
-        results=results,
-        diagnostics=diagnostics,
-        pictures=pictures,
-    )
+    page = estimation_page(findings, results, sample, diagnostics, pictures)
     write_text(out / "report.html", page)
 
 

@@ -23,6 +23,7 @@ from simstudy.report.layout import cell_title, joined, places, told_apart
 from simstudy.study.results import Manifest
 
 CAPTION = "Overlap: the density of the true propensity score among controls and among the treated."
+AXIS = "True propensity score"
 HEIGHT = 1.95
 MOST_PANELS = 9
 
@@ -53,7 +54,7 @@ def true_overlaps(manifests: Sequence[Manifest]) -> list[Overlap]:
 
 
 @house_style()
-def overlap_plots(overlaps: Sequence[Overlap], axis: str = "True propensity score") -> Figure:
+def overlap_plots(overlaps: Sequence[Overlap]) -> Figure:
     overlaps = overlaps[:MOST_PANELS]
     room = panel_columns(len(overlaps))[1] - 0.2
     lines = max(2, title_lines((overlap.title for overlap in overlaps), room, size=7))
@@ -68,7 +69,7 @@ def overlap_plots(overlaps: Sequence[Overlap], axis: str = "True propensity scor
         controls, treated = (np.pad(arm, 1, "edge") for arm in (overlap.controls, overlap.treated))
         axes.fill_between(middles, controls, fc=PALE_BLUE, ec=BLUE, lw=0.8, label="Controls")
         axes.plot(middles, treated, color=DARK_RED, linestyle=DASHES, lw=1.3, label="Treated")
-        axes.set(xlim=(0, 1), ylim=(0, None), xlabel=axis, ylabel="Density" * (left == 0))
+        axes.set(xlim=(0, 1), ylim=(0, None), xlabel=AXIS, ylabel="Density" * (left == 0))
         number_ticks(axes, "x")
         number_ticks(axes, "y")
     sheet.figure.legend(*axes.get_legend_handles_labels(), loc="upper center", ncols=2)

@@ -1,0 +1,54 @@
+"""Each arm's propensity scores, on scales that show a few rows beside thousands."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter
+from scipy.special import logit
+
+from simstudy.report.figures.style import BLUE, DARK_RED, PALE_BLUE, WIDTH, Sheet, house_style
+from simstudy.report.layout import capitalised
+
+CAPTION = (
+    "Overlap: how many rows of each arm have each estimated propensity score. The score is on the "
+    "logit scale and the counts on the square-root scale, so that thin tails show. Dashed lines "
+    "bound the range that all arms share."
+)
+MOST_SCORES = 6
+TITLE, ARM, BETWEEN, BELOW, LEFT = 0.3, 0.95, 0.12, 0.35, 0.85
+TAILS = [1e-12, 1e-9, 1e-6, 1e-4, 0.001, 0.01, 0.05, 0.1]
+TICKS = np.array([*TAILS, 0.25, 0.5, 0.75, *(1 - each for each in reversed(TAILS[2:]))])
+
+
+@house_style()
+def overlap_plot(scores: dict[str, pd.DataFrame]) -> Figure:
+    """`scores` has each score's rows of `Findings.overlap`, by its title."""
+    heights = [TITLE + len(arms) * (ARM + BETWEEN) + BELOW for arms in scores.values()]
+    sheet = Sheet.of_height(sum(heights))
+    for (title, arms), top in zip(scores.items(), np.cumsum([0, *heights]), strict=False):
+        sheet.text(0.1, top + TITLE / 2, title, room=WIDTH - 0.2, weight="bold")
+        edges = arms["edges"].iloc[0]
+        shared = logit([arms["lowest"].max(), arms["highest"].min()]).clip(edges[0], edges[-1])
+        for index, arm in enumerate(arms.to_dict("records")):
+            axes = sheet.axes(LEFT, top + TITLE + index * (ARM + BETWEEN), WIDTH - LEFT - 0.3, ARM)
+            _histogram(axes, arm["arm"], arm["counts"], edges)
+            for limit in shared if shared[0] <= shared[1] else ():
+                axes.axvline(limit, color=DARK_RED, linestyle="--", linewidth=0.7)
+            axes.tick_params(labelbottom=index == len(arms) - 1)
+        axes.set_xlabel("Estimated propensity score")
+    return sheet.figure
+
+
+def _histogram(axes: Axes, arm: str, counts: np.ndarray, edges: np.ndarray) -> None:
+    axes.stairs(np.sqrt(counts), edges, fill=True, facecolor=PALE_BLUE, edgecolor=BLUE, lw=0.8)
+    steps = [float(f"{share * counts.max():.1g}") for share in (0.04, 0.3, 0.9)]
+    axes.set_yticks(np.sqrt([0, *(step for step in steps if step >= 1)]))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda root, _: f"{root**2:,.0f}"))
+    ticks = TICKS[(edges[0] <= logit(TICKS)) & (logit(TICKS) <= edges[-1])]
+    if np.ptp(edges) > 12:
+        ticks = ticks[~np.isin(ticks, [0.05, 0.25, 0.75, 0.95])]
+    if len(ticks) < 3:
+        ticks = np.unique([float(f"{p:.2g}") for p in 1 / (1 + np.exp(-edges[2:-2:4]))])
+    axes.set_xticks(logit(ticks), [f"{tick:.7g}" for tick in ticks])
+    axes.set(xlim=edges[[0, -1]], ylabel=f"{capitalised(arm)}\n(rows)")
