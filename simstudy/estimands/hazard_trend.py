@@ -24,7 +24,13 @@ class LogHazardTrend(LogHazard):
         ranks -= np.average(ranks, weights=information)
         if (spread := information.dot(ranks**2)) < 1e-9 * information.sum():
             raise FitError("the arms can be compared at only one time")
-        return float(ranks.dot(fit.residuals) / spread), *fit.derivatives(ranks / spread)
+        of_at_risk, of_cases = fit.derivatives(ranks / spread)
+        # Where a group has few events, chance may leave it none at the ends of follow-up, and the
+        # sandwich too small. So the events' part of it is at least what the model expects.
+        expected = (information * fit.point.events / tied).dot(ranks**2) / spread**2
+        observed = np.sum((of_cases * fit.follow_up.case_weights) ** 2)
+        factor = np.sqrt(max(expected / observed, 1))
+        return float(ranks.dot(fit.residuals) / spread), factor * of_at_risk, factor * of_cases
 
 
 class HazardTrend(HazardRatio):

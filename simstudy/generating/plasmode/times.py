@@ -44,6 +44,8 @@ class FittedTime(Variable):
         return {("log_hazard_ratio",): self.log_hazard_ratio}
 
     def equation(self, name: str) -> str:
+        if not self.times:
+            return f"{name} is never reached, as no real row ends that way"
         return f"{name} has the fitted baseline hazard, times exp({self.log_hazard_ratio.text})"
 
     def arguments(self, table: Table) -> tuple[Floats, ...]:
