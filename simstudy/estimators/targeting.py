@@ -49,15 +49,18 @@ class Targeting:
         reach = in_epsilon.dot(shares) / np.maximum(stiffness, 1e-300)
         gains = (reach[:, None] * same_epsilon * self._signs.T)[:, :, None]
 
-        of_residuals = gains * self.weighted_residuals
-        in_eta = (same_arm[:, :, None] * shares - gains * self._weights) * slopes
-        in_q, in_log_weights = in_eta * start_slopes, np.zeros((len(arms), *self.data.in_arm.shape))
-        in_log_weights[:, arms] = of_residuals
+        in_eta = same_arm[:, :, None] * shares
+        in_eta -= gains * self._weights
+        in_eta *= slopes
+        in_log_weights = np.zeros((len(arms), *self.data.in_arm.shape))
+        in_log_weights[:, arms] = gains * self.weighted_residuals
+        own = in_log_weights.sum(axis=1)
         if self.variant != "weighted":  # the weights are the direction of the step, too
             in_log_weights[:, arms] += in_eta * self._steps
+        in_q = np.multiply(in_eta, start_slopes, out=in_eta)
         through_q = sum(self.q.influence(arm, in_q[:, index]) for index, arm in enumerate(arms))
+        del in_eta, in_q, slopes, start_slopes, in_epsilon  # to make room: they are large
         through_g = self.weighting.influence_by_arm(in_log_weights)
-        own = of_residuals.sum(axis=1)
         through_c = self.observation.influence(own) if self.observation else 0.0
         return np.asarray(own + through_q + through_g + through_c)
 

@@ -114,8 +114,8 @@ class _Solved:
     def on(self, table: Table, derivatives: Floats, se: SeForm) -> Floats:
         """The delta method, for derivatives of the shape (estimates, levels, rows)."""
         matrix, p = self._evaluated(table)
-        in_logits = (derivatives - (derivatives * p).sum(axis=-2, keepdims=True)) * p
-        gradients = matrix.transposed_times(in_logits[:, 1:])
+        in_logits = ((each[1:] - (each * p).sum(axis=0)) * p[1:] for each in derivatives)
+        gradients = np.array([matrix.transposed_times(each) for each in in_logits])
         directions = gradients.reshape(len(gradients), -1).dot(self._root.T).dot(self._root)
         by_level = directions.reshape(gradients.shape)
         scores, fitted = self.likelihood.scores(self._fitted), self.likelihood.matrix

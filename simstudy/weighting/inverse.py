@@ -73,9 +73,10 @@ class InverseProbabilities:
     def _in_probabilities(self, derivatives: Floats) -> Floats:
         """The chain rule. A probability that is cut or floored does not move with the model."""
         g = self._truncated
-        of_tilt = derivatives.sum(axis=-2, keepdims=True) * self.population.tilt_slopes(g)
-        of_divisors = derivatives * ((self._divisors == g) / g)
-        return np.asarray((of_tilt - of_divisors) * (g == self.score.probabilities))
+        slopes = derivatives * ((self._divisors == g) / -g)
+        slopes += derivatives.sum(axis=-2, keepdims=True) * self.population.tilt_slopes(g)
+        slopes *= g == self.score.probabilities
+        return np.asarray(slopes)
 
     @cached_property
     def _truncated(self) -> Floats:
