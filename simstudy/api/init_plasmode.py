@@ -15,10 +15,11 @@ from simstudy.reading.files import read_frame
 from simstudy.reading.sheet import Header
 from simstudy.reading.treatment import code_treatment
 
-MOST_ROWS = 10_000
-"""In each data set, so that the study takes minutes."""
+MANY_ROWS = 20_000
+"""With more in each data set, the study takes over a few minutes."""
 MOST_LABELS = 50
 EFFECT_IN_SDS = 0.2
+STARTER_ESTIMANDS = ("ate", "att", "atc", "ato", "risk_ratio", "odds_ratio")
 
 
 def init_plasmode(
@@ -29,6 +30,7 @@ def init_plasmode(
     treated: str | None = None,
     covariates: Sequence[str] = (),
     folder: Path = Path(),
+    estimands: Sequence[str] = (),
 ) -> Written:
     """Cells that the config must explain, such as missing codes, give a note and not an error."""
     target, spec = config_path(name, folder), DataFile(file=file)
@@ -37,6 +39,9 @@ def init_plasmode(
     chosen = [_spelt(each, columns) for each in expanded(covariates, columns, (treatment, outcome))]
     if len({treatment, outcome, *chosen}) < len(set(chosen)) + 2:
         raise InputError("the treatment, the outcome and the covariates must be different columns.")
+    for estimand in estimands:
+        if estimand.casefold() not in STARTER_ESTIMANDS:
+            raise InputError(f"--estimand: {unknown('estimand', estimand, STARTER_ESTIMANDS)}")
     notes: list[str] = []
     rows = _check_treatment(spec, treatment, treated, notes)
     chosen = chosen or _likely_covariates(file, columns, (treatment, outcome), notes)
@@ -44,6 +49,8 @@ def init_plasmode(
         raise InputError(f"{file} has no column to adjust for. Name some with --covariates.")
     difference = _difference(spec, outcome, notes)
     _count_missing(spec, [treatment, outcome, *chosen], notes)
+    if rows > MANY_ROWS:
+        notes.append(f"Each data set has {rows:,} rows, as yours does. Lower `n` for a quick look.")
     return write_starter(
         "plasmode.yaml",
         target,
@@ -54,7 +61,8 @@ def init_plasmode(
         treated=treated,
         outcome=outcome,
         covariates=dict.fromkeys(chosen),
-        n=min(rows, MOST_ROWS),
+        n=rows,
+        estimands=[each.casefold() for each in estimands] or ["ate"],
         difference=difference,
     )
 
@@ -129,4 +137,6 @@ def _difference(spec: DataFile, outcome: str, notes: list[str]) -> str | None:
     values = values[~np.isnan(values)]
     if len(np.unique(values)) < 2:
         raise InputError(f"the outcome {outcome} does not vary. Name another.")
-    return None if is_binary(values) else f"{float(f'{EFFECT_IN_SDS * values.std():.2g}'):g}"
+    # With a mean near its lower limit, as for a rare cost, a larger effect would not fit.
+    size = min(EFFECT_IN_SDS * values.std(), (values.mean() - values.min()) / 2)
+    return None if is_binary(values) else f"{float(f'{size:.2g}'):g}"

@@ -30,6 +30,10 @@ def init(
         list[str] | None,
         Option(metavar="A,B,C", help="Its covariates; * is any text.", show_default="all others"),
     ] = None,
+    estimand: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="What you will estimate. Repeatable.", show_default="ate"),
+    ] = None,
 ) -> None:
     """List the shipped configs, or write one here as NAME.yaml to edit."""
     from simstudy.api import init as api
@@ -38,8 +42,16 @@ def init(
         from simstudy.api.init_plasmode import init_plasmode
 
         names = split_names(*covariates or ())
-        written = init_plasmode(name or "plasmode", data, treatment, outcome, treated, names)
-    elif data or treatment or outcome or treated or covariates:
+        written = init_plasmode(
+            name or "plasmode",
+            data,
+            treatment,
+            outcome,
+            treated,
+            names,
+            estimands=split_names(*estimand or ()),
+        )
+    elif data or treatment or outcome or treated or covariates or estimand:
         raise InputError("a study of your own file needs --data, --treatment and --outcome.")
     elif name is None:
         titles = api.titles()

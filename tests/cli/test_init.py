@@ -60,7 +60,7 @@ def test_a_study_of_a_file_with_awkward_names(tmp_path, binary):
     assert list(load(path).config.covariates) == awkward
     options = {"replications": 2, "jobs": 1, "figures": False, "estimators": ["regression", "iptw"]}
     study = simstudy.run(path, out=tmp_path / "out", **options)
-    assert study.summary["replications"].tolist() == [2, 2]
+    assert study.summary["replications"].tolist() == [2, 2] * 3  # for each fitted truth
     assert study.summary["truth"][0] == pytest.approx(0.1 if binary else 0.2, abs=0.02)
 
 

@@ -4,6 +4,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from scipy.special import expit, logit
 
 import simstudy
@@ -76,7 +77,7 @@ def test_intercepts_and_truth_agree_with_sums_over_the_cohort(study, frame):
 
 
 def test_a_fitted_outcome_loses_its_real_effect_and_keeps_its_residuals(study, frame):
-    cell, target = planned(study(FITTED))
+    cell, target = planned(study({"outcome": {"difference": 0.5, "noise": "residuals"}}))
     x = pd.get_dummies(frame.drop(columns="Y"), drop_first=True).astype(float).assign(one=1)
     slopes = pd.Series(np.linalg.lstsq(x, frame.Y)[0], x.columns)
     table = cell.process.draw(Seed("test"), 50_000).table
@@ -87,6 +88,55 @@ def test_a_fitted_outcome_loses_its_real_effect_and_keeps_its_residuals(study, f
     assert table["Y"].mean() == pytest.approx(frame.Y.mean(), abs=0.04)
     assert (table["x1"] == frame.x1.to_numpy()[table.ids]).all()
     assert truth.compute([target])[0].value == 0.5
+
+
+@pytest.fixture(scope="module")
+def costs(frame):
+    rng = np.random.default_rng(2)
+    spent = rng.lognormal(6 + frame.x1 + 0.03 * frame["my age"]).round()
+    return frame.assign(Y=spent * rng.binomial(1, 0.6 + 0.3 * frame.x2))
+
+
+def test_a_drawn_outcome_has_the_real_range_zeros_and_quantiles_and_the_stated_means(study, costs):
+    cell, target = planned(study({"outcome": {"difference": 900}}, costs))
+    draw = cell.process.draw(Seed("test"), 200_000)
+    y, real = draw.table["Y"], costs.Y.to_numpy()
+    assert set(y) == set(real)
+    assert np.mean(y == 0) == pytest.approx(np.mean(real == 0), abs=0.005)
+    assert stats.ks_2samp(y, real, method="asymp").statistic < 0.005
+    means = draw.mean_of("Y")
+    for part in np.array_split(np.argsort(means), 5):
+        errors = y[part] - means[part]
+        assert abs(errors.mean()) < 4 * stats.sem(errors)
+    effects = draw.under({"A": 1}).table["Y"] - draw.under({"A": 0}).table["Y"]
+    assert effects.mean() == pytest.approx(900, abs=4 * stats.sem(effects))
+    assert truth.compute([target])[0].value == pytest.approx(900)
+
+
+def test_an_effect_may_vary_about_its_stated_average(study, costs):
+    outcome = {"difference": 900, "variation": "1000*x1"}
+    cell, target = planned(study({"outcome": outcome}, costs, estimand="att"))
+    g = expit(cell.process.population.predicted["plasmode_logit_g"])
+    expected = 900 + 1000 * (np.average(costs.x1, weights=g) - costs.x1.mean())
+    found = truth.compute([target])[0]
+    assert found.value == pytest.approx(expected, abs=4 * found.mcse)
+    ranked = planned(study({"outcome": outcome | {"variation": "prognosis"}}, costs))[0]
+    columns = ranked.process.population.predicted
+    assert np.ptp(columns["plasmode_variation"]) == pytest.approx(2, abs=0.01)
+    assert stats.spearmanr(columns["plasmode_variation"], columns["plasmode_baseline"])[0] > 0.95
+
+
+@pytest.mark.parametrize(
+    ("outcome", "said"),
+    [
+        ({"difference": 1e9}, "does not fit in the real outcome's range"),
+        ({"difference": 1, "mean": -5}, "does not fit in the real outcome's range"),
+        ({"difference": 1, "variation": "Y"}, "name 'Y'"),
+    ],
+)
+def test_an_outcome_that_cannot_be_like_the_real_one_is_refused(study, costs, outcome, said):
+    with pytest.raises(InputError, match=said):
+        planned(study({"outcome": outcome}, costs))
 
 
 def test_groups_act_only_where_they_should_and_formulas_can_name_them(study):
@@ -183,9 +233,7 @@ def test_diagnostics_match_naive_ones_and_are_rebuilt_from_the_store(study, tmp_
     sizes, briers = [], []
     for data in map(cell.data, (1, 2)):
         p0, p1 = (data["x1"][rows].mean() for rows in data.arms)
-        sizes.append(
-            abs(p1 - p0) / np.sqrt(np.mean([data["x1"][rows].var(ddof=1) for rows in data.arms]))
-        )
+        sizes.append(abs(p1 - p0) / np.sqrt((p0 * (1 - p0) + p1 * (1 - p1)) / 2))
         briers.append(data.a.var())
     found = ran.diagnostics[ran.manifest.lines[0].key]
     # A constant score gives equal weights, which change nothing.

@@ -26,31 +26,42 @@ covariates:
 {% for name in covariates %}
   - {{ name | quoted }}
 {% endfor %}
-estimand: ate
+estimand: [{{ estimands | join(", ") }}]
 
 generate:
   n: {{ n }}
   plasmode:
-    # Learners fitted to your data stand for the truth. They are flexible, because main-terms
-    # models here would make the main-terms estimators below right by construction.
-    treatment: {model: mlp}
     outcome:
-      model: mlp
 {% if difference is none %}
       odds_ratio: 1.5  # the effect that replaces the real one, conditional on the covariates
 {% else %}
-      difference: {{ difference }}  # the effect that replaces the real one; noise is resampled residuals
+      difference: {{ difference }}  # the average effect that replaces the real one
 {% endif %}
 
-diagnostics: true  # rank the estimators, and record balance and cross-validated fit
+# No one knows how your data arose, so several learners fitted to them each stand for the truth.
+# None is a main-terms model, which would make the estimators below right by construction.
+# `variation` makes the effect differ between rows.
+{% set size = 0.4 if difference is none else difference %}
+grid:
+  fitted_truth:
+    splines:
+      generate.plasmode.treatment.model: gam
+      generate.plasmode.outcome.model: gam
+    trees, effect varies with prognosis:
+      generate.plasmode.treatment.model: {learner: boosting, trees: 500, shrinkage: 0.02, stop: none}
+      generate.plasmode.outcome.model: {{ "{learner: boosting, trees: 500, shrinkage: 0.02, stop: none}" if difference is none else "polymars" }}
+      generate.plasmode.outcome.variation: {{ size }}*prognosis
+    network, effect varies with propensity:
+      generate.plasmode.treatment.model: mlp
+      generate.plasmode.outcome.model: mlp
+      generate.plasmode.outcome.variation: {{ size }}*propensity
+
+diagnostics: {folds: 0}  # rank the estimators, and record balance
 
 scenarios:
-  main:
-    title: Main-terms models
-    q: glm
-    g: logistic
+  main:  # with the default models, as `simstudy estimate` would apply them
     estimators: [crude, regression, iptw, matching, wls, aipw, tmle, bcm]
   # flexible:
-  #   q: {learner: super_learner, library: [glm, mlp]}
-  #   g: {learner: super_learner, library: [logistic, mlp]}
+  #   q: super_learner
+  #   g: super_learner
   #   estimators: [aipw, tmle]

@@ -5,16 +5,13 @@ Each row's linear predictors are worked out once, and become columns of the coho
 
 from collections.abc import Sequence
 
-import numpy as np
 from scipy.special import expit
 
-from simstudy.core.data import Floats, Table, is_binary
 from simstudy.core.errors import SettingError, located, unknown
 from simstudy.core.seeds import digest
-from simstudy.formula.expression import Expression
-from simstudy.generating.continuous import Normal
 from simstudy.generating.discrete import Bernoulli
 from simstudy.generating.plasmode.groups import Groups
+from simstudy.generating.plasmode.outcomes import BASELINE, RESIDUAL, drawn_outcome
 from simstudy.generating.plasmode.predictors import (
     Predictor,
     RealData,
@@ -22,14 +19,14 @@ from simstudy.generating.plasmode.predictors import (
     shifted,
     with_treatment,
 )
-from simstudy.generating.plasmode.settings import DrawnOutcome, Generation, Plasmode
+from simstudy.generating.plasmode.settings import Generation, Plasmode
 from simstudy.generating.plasmode.times import drawn_times
 from simstudy.generating.population import Population
 from simstudy.generating.process import Process
-from simstudy.generating.variable import Computed, Variable
+from simstudy.generating.variable import Variable
 from simstudy.reading.sheet import key
 
-TREATMENT_LOGIT, BASELINE, RESIDUAL = "plasmode_logit_g", "plasmode_baseline", "plasmode_residual"
+TREATMENT_LOGIT = "plasmode_logit_g"
 KEPT_TREATMENT = (
     "Each row keeps its real treatment, so its true propensity is 0 or 1, and weighting may look "
     "biased when it is not."
@@ -86,7 +83,8 @@ def plasmode_process(
             of_endings, times = drawn_times(spec.outcome, causes, real, g)
             predictors, variables = predictors | of_endings, variables | times
         else:
-            predictors[BASELINE], variables[real.outcome] = _outcome(spec.outcome, causes, real, g)
+            of_outcome, variables[real.outcome] = drawn_outcome(spec.outcome, causes, real, g)
+            predictors |= of_outcome
     residuals = predictors[BASELINE].residuals if BASELINE in predictors else None
     members = {name: list(columns) for name, columns in groups.items()}
     notes = [KEPT_TREATMENT] if spec.treatment.observed else []
@@ -114,49 +112,3 @@ def _treatment(spec: Plasmode, groups: Groups, real: RealData) -> Predictor:
     predictor = linear_predictor(spec.treatment, causes, real, real.treatment, binary=True)
     prevalence = spec.treatment.prevalence or float(real.table[real.treatment].mean())
     return shifted(predictor, lambda values: expit(values).mean(), prevalence)
-
-
-def _outcome(
-    spec: DrawnOutcome, causes: tuple[str, ...], real: RealData, g: Floats
-) -> tuple[Predictor, Variable]:
-    binary = _is_event(spec, real)
-    predictor = linear_predictor(spec, causes, real, real.outcome, binary)
-    if spec.odds_ratio:
-        text = f"expit({BASELINE} + log({spec.odds_ratio!r})*{{A}})"
-    elif binary:
-        text = f"min(max(expit({BASELINE}) + {spec.difference!r}*{{A}}, 0), 1)"
-    else:
-        text = f"{BASELINE} + {spec.difference!r}*{{A}}"
-    mean = with_treatment(text, real)
-
-    def overall(values: Floats) -> float:
-        arms = ({BASELINE: values, real.treatment: np.array(arm)} for arm in (0.0, 1.0))
-        y0, y1 = (mean.evaluate(Table(columns, real.table.ids)) for columns in arms)
-        return float(np.mean(y0 + g * (y1 - y0)))
-
-    target = spec.rate or spec.mean
-    predictor = shifted(
-        predictor, overall, float(real.table[real.outcome].mean()) if target is None else target
-    )
-    if binary:
-        return predictor, Bernoulli.model_construct(distribution="bernoulli", p=mean)
-    if spec.sd:
-        sd = Expression.parse(repr(spec.sd))
-        return predictor, Normal.model_construct(distribution="normal", mean=mean, sd=sd)
-    if predictor.residuals is None:
-        raise SettingError("without a fitted model there are no residuals. Give the noise's `sd`.")
-    value = with_treatment(f"{text} + {RESIDUAL}", real)
-    return predictor, Computed.model_construct(distribution="computed", value=value)
-
-
-def _is_event(spec: DrawnOutcome, real: RealData) -> bool:
-    said = bool(spec.odds_ratio or spec.rate)
-    if real.outcome not in real.table.columns:
-        return said
-    binary = is_binary(real.table[real.outcome])
-    if said and not binary:
-        raise SettingError(
-            f"`odds_ratio` and `rate` are for a 0/1 outcome, and {real.outcome} has other values. "
-            "Use `difference` and `mean`."
-        )
-    return binary and not spec.sd and spec.mean is None

@@ -1,13 +1,14 @@
 """The `generate.plasmode` block: how to draw a treatment and an outcome on a cohort's rows."""
 
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from simstudy.core.errors import Location, SettingError
 from simstudy.core.seeds import Seed
 from simstudy.core.settings import (
+    AnyCase,
     Integer,
     Interval,
     Method,
@@ -18,6 +19,7 @@ from simstudy.core.settings import (
     Text,
     as_number,
 )
+from simstudy.formula.expression import ExpressionSetting
 from simstudy.generating.generate import Generate
 from simstudy.generating.synthetic import Share
 from simstudy.generating.variable import Variable
@@ -95,7 +97,13 @@ class DrawnOutcome(Dependence):
     mean: Number | None = None
     """For a continuous outcome, its mean; by default that in the real data."""
     sd: Positive | None = None
-    """For a continuous outcome, add normal noise, and not the model's resampled residuals."""
+    """For a continuous outcome, add normal noise of this SD, in place of `noise`."""
+    noise: Annotated[Literal["like_real", "residuals"], AnyCase] = "like_real"
+    """For a continuous outcome: draw the real values, so as to keep their range, zeros and skew; or
+    add the model's resampled residuals to each row's mean."""
+    variation: ExpressionSetting | None = None
+    """Added to each row's `difference` or log odds ratio, less its mean. It may use covariates, and
+    `prognosis` and `propensity`: a row's ranks, from -1 to 1, in its untreated mean and in g."""
 
     @model_validator(mode="after")
     def _one_effect_and_one_kind(self) -> Self:
@@ -104,6 +112,10 @@ class DrawnOutcome(Dependence):
                 "choose the effect, with either `difference` or `odds_ratio`; or for a time to an "
                 "event, `hazard_ratio`."
             )
+        if self.hazard_ratio and self.variation:
+            raise SettingError("a hazard ratio is the same in every row. Remove this.", "variation")
+        if self.sd and "noise" in self.model_fields_set:
+            raise SettingError("`sd` gives normal noise. Remove one of the two.", "noise")
         if self.hazard_ratio and (self.sd or self.mean is not None):
             raise SettingError("`mean` and `sd` are not for a time to an event. Remove them.")
         if (self.odds_ratio or self.rate) and (self.sd or self.mean is not None):
