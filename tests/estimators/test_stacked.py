@@ -28,8 +28,8 @@ METHODS = {
 
 
 def is_offered(case):
-    """Our Cox model has Efron's ties, and we match on the score's logit."""
-    return case["options"]["method"] in METHODS and case["options"].get("ties") != "breslow"
+    """We match on the score's logit."""
+    return case["options"]["method"] in METHODS
 
 
 def result_for(case, name="ate", se="stacked"):
@@ -44,9 +44,8 @@ def result_for(case, name="ate", se="stacked"):
     wanted = estimand(name, POPULATIONS[options["estimand"]])
     if "time" in options:
         data = replace(data, time="time")
-        wanted = estimand(
-            "hazard_ratio", wanted.population.name, {"time": "time", "event": "event"}
-        )
+        outcome = {"time": "time", "event": "event"}
+        wanted = estimand("hazard_ratio", wanted.population.name, outcome, ties=options["ties"])
     return result_of(
         data, method, wanted, q={"learner": "glm", "per_arm": options.get("q") == "arm"}
     )
