@@ -28,8 +28,8 @@ METHODS = {
 
 
 def is_offered(case):
-    """We match on the score's logit."""
-    return case["options"]["method"] in METHODS
+    """We match on logits, and do not stabilise weights, which changes only a hazard ratio."""
+    return case["options"]["method"] in METHODS and not case["id"].endswith("cox_ate_stabilised")
 
 
 def result_for(case, name="ate", se="stacked"):
