@@ -17,6 +17,7 @@ from simstudy.cli.display import say, showing
 from simstudy.cli.estimating import estimate
 from simstudy.core.containment import contained
 from simstudy.core.errors import InputError, RunError, depends_on_machine, reason_for
+from simstudy.core.garbage import lasting_imports
 from simstudy.core.stopping import exit_when_stopped
 
 app = typer.Typer(
@@ -66,9 +67,10 @@ def run(
     quiet: shared.Quiet = False,
 ) -> None:
     """Run studies and print their tables. The same command resumes or extends them."""
-    from simstudy.api.options import Choices, as_shard
-    from simstudy.cli.running import run_studies
-    from simstudy.study.runner import Execution
+    with lasting_imports():
+        from simstudy.api.options import Choices, as_shard
+        from simstudy.cli.running import run_studies
+        from simstudy.study.runner import Execution
 
     studies = [
         Choices(config, replications, seed, scenarios or (), estimators or (), overrides or ())
@@ -90,8 +92,9 @@ def check(
     ] = False,
 ) -> None:
     """Validate a config. Show its truth, arm sizes and overlap, and forecast its run time."""
-    from simstudy.api.options import Choices
-    from simstudy.cli.checking import check_config
+    with lasting_imports():
+        from simstudy.api.options import Choices
+        from simstudy.cli.checking import check_config
 
     check_config(Choices(config, replications, overrides=overrides or ()), jobs, run_code)
 

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from simstudy.cli import options as shared
 from simstudy.cli.display import say, showing
+from simstudy.core.garbage import lasting_imports
 from simstudy.core.names import split_names
 
 if TYPE_CHECKING:
@@ -106,8 +107,9 @@ def estimate(
     quiet: shared.Quiet = False,
 ) -> None:
     """Estimate a treatment's effect in your own data, with balance checks and a report."""
-    from simstudy.api.estimate import answer
-    from simstudy.api.question import Question
+    with lasting_imports():
+        from simstudy.api.estimate import answer
+        from simstudy.api.question import Question
 
     names = split_names(*covariates or ())
     settings = {

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri, softmax
 
 from simstudy.core.data import Floats
@@ -106,6 +105,7 @@ def fit_null(estimates: Floats, ses: Floats) -> EmpiricalNull:
     Given sd, the mean is a weighted average. What remains may peak more than once, or at 0, so
     every peak that a grid of sd brackets is found, and the highest is kept.
     """
+    from scipy.optimize import brentq
 
     def profile(sd: float) -> tuple[float, Floats, Floats]:
         precision = 1 / (sd**2 + ses**2)

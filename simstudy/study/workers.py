@@ -1,27 +1,22 @@
 """Where blocks run: in this process, or in joblib's worker processes."""
 
 import os
-import shutil
 import signal
 import tempfile
-import threading
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager
 from functools import lru_cache
 from multiprocessing import resource_tracker
-from os import _exit
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 from uuid import uuid4
-
-import psutil
 
 from simstudy.core.errors import RunError, reason_for
 from simstudy.core.stopping import scratch, uninterrupted
 from simstudy.study.plan import Cell
 from simstudy.study.replicate import Block, run_block
+from simstudy.study.worker_start import start_worker
 
 Rows = list[tuple[Any, ...]]
 Value = TypeVar("Value")
@@ -79,7 +74,7 @@ class Processes:
 
         self.pool = self.pool or ProcessPoolExecutor(
             self.count,
-            initializer=_start_worker,
+            initializer=start_worker,
             initargs=(os.getpid(), self.cells_file.parent),
             env=dict.fromkeys(THREAD_LIMITS, "1"),
         )
@@ -156,20 +151,3 @@ def _load(cells_file: Path) -> Sequence[Cell]:
     import joblib
 
     return joblib.load(cells_file, mmap_mode="r")  # type: ignore[no-any-return]
-
-
-def _start_worker(parent_id: int, folder: Path) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    threading.Thread(target=_exit_with_parent, args=(parent_id, folder), daemon=True).start()
-
-
-def _exit_with_parent(parent_id: int, folder: Path) -> None:
-    """A parent that is killed outright cannot stop its workers or clear up, so they do."""
-    try:
-        parent = psutil.Process(parent_id)
-        while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
-            time.sleep(0.25)
-    except psutil.NoSuchProcess:
-        pass
-    shutil.rmtree(folder, ignore_errors=True)
-    _exit(1)

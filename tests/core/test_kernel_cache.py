@@ -4,10 +4,13 @@ import os
 import runpy
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
 from numba.core import caching
+
+from simstudy.kernels import jit
 
 SOURCE = """\
 from simstudy.kernels.jit import kernel
@@ -56,6 +59,34 @@ def test_a_damaged_cache_is_written_afresh(cache_hits, tmp_path, suffix):
     (path,) = tmp_path.rglob(f"*.{suffix}")
     path.write_bytes(path.read_bytes()[:30])
     assert [cache_hits(), cache_hits()] == [0, 1]
+
+
+def compiling_elsewhere(cache_hits, folder):
+    """The kernel's lock, held as by another process, and the index that it has yet to write."""
+    fcntl = pytest.importorskip("fcntl")
+    cache_hits()
+    (index,), (lock,) = folder.rglob("*.nbi"), folder.rglob("*.lock")
+    held = lock.open()
+    fcntl.flock(held, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    return held, index.rename(index.with_suffix(".later"))
+
+
+def test_a_kernel_that_another_process_is_compiling_is_awaited(cache_hits, tmp_path, monkeypatch):
+    held, index = compiling_elsewhere(cache_hits, tmp_path)
+
+    def finish(_):
+        index.rename(index.with_suffix(".nbi"))
+        held.close()
+
+    monkeypatch.setattr(time, "sleep", finish)
+    assert cache_hits() == 1
+
+
+def test_a_suspended_process_is_not_awaited_for_ever(cache_hits, tmp_path, monkeypatch):
+    held, _ = compiling_elsewhere(cache_hits, tmp_path)
+    monkeypatch.setattr(jit, "LONGEST_WAIT", 0.05)
+    with held:
+        assert cache_hits() == 0
 
 
 def test_a_full_disk_fails_no_kernel(cache_hits, monkeypatch):

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import BaseModel, StringConstraints, ValidationError
 
 from simstudy.core.files import write_text
+from simstudy.core.garbage import collector_paused
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -63,7 +64,8 @@ def keep_figures(
         _remove_figures(folder)
         if not wanted:
             return []
-        from simstudy.report.figures import style  # matplotlib is slow to import.
+        with collector_paused():
+            from simstudy.report.figures import style  # matplotlib is slow to import.
 
         captions: dict[str, str] = {}
         for drawing in draw():

@@ -13,6 +13,7 @@ from typing import Any
 
 import matplotlib as mpl
 import numpy as np
+from fontTools import subset
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -31,6 +32,8 @@ DOTS_PER_INCH = 150
 PNG_COLOURS = 128
 LEGEND = 0.25
 TITLE_LINE, MOST_TITLE_LINES = 0.125, 6
+LAYOUT_TABLES = ("GDEF", "GPOS", "GSUB", "MATH", "kern")
+"""A font's rules for placing glyphs. A PDF has no use for them, as its glyphs are placed."""
 
 # Okabe and Ito's palette, without its yellow. Colour never carries a meaning alone.
 BLUE, ORANGE, GREEN, RED, PINK, SKY = (
@@ -209,9 +212,22 @@ def save_figure(figure: Figure, stem: Path) -> None:
     image = Image.frombytes("RGBA", size, pixels).convert("RGB")
     with whole_file(stem.with_name(f"{stem.name}.png")) as partial:
         _with_palette(image).save(partial, "png", dpi=(DOTS_PER_INCH, DOTS_PER_INCH))
-    with whole_file(stem.with_name(f"{stem.name}.pdf")) as partial:
+    with whole_file(stem.with_name(f"{stem.name}.pdf")) as partial, _fonts_without_layout_tables():
         unstamped = {"Creator": None, "Producer": None, "CreationDate": None}
         figure.savefig(partial, format="pdf", metadata=unstamped)
+
+
+@contextmanager
+def _fonts_without_layout_tables() -> Iterator[None]:
+    """Subsetting them would take half of a PDF's time, and matplotlib has no setting for it."""
+    options = subset.Options
+    subset.Options = lambda **given: options(
+        drop_tables=[*options().drop_tables, *LAYOUT_TABLES], **given
+    )
+    try:
+        yield
+    finally:
+        subset.Options = options
 
 
 def _with_palette(image: Image.Image) -> Image.Image:
