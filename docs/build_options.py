@@ -8,13 +8,17 @@ from typing import Any, Literal, get_args, get_origin
 from simstudy.config.model import Config
 from simstudy.config.schema import KINDS, field_docs
 from simstudy.core.settings import Settings
+from simstudy.estimands.options import EstimandOptions
 from simstudy.estimators.base import Estimator
 from simstudy.generating.variable import Variable
 from simstudy.learners.base import Learner
 from simstudy.learners.scikit import ScikitLearner
+from simstudy.learners.two_part import TwoPart
 
 PAGE = Path(__file__).with_name("options.md")
 BASES = {"distribution": Variable, "learner": Learner, "method": Estimator}
+FILLED_IN = {TwoPart: ("off_mass", "distance")}
+"""Options whose default depends on others, so that pydantic takes them to be required."""
 
 
 def parts_of(annotation: Any) -> Iterator[Any]:
@@ -28,6 +32,8 @@ def shown(value: Any) -> str:
         return f"[{', '.join(map(shown, value))}]"
     if isinstance(value, Learner):
         return value.learner
+    if isinstance(value, EstimandOptions):
+        return value.name
     return str(getattr(value, "text", value)).replace("True", "true").replace("False", "false")
 
 
@@ -39,11 +45,11 @@ def table(model: type[Settings], skip: set[str]) -> list[str]:
         empty = (
             field.default_factory
             or field.default in (None, (), {}, "")
-            or type(field.default).__name__.endswith("Options")
+            or (isinstance(field.default, Settings) and not isinstance(field.default, Learner))
         )
-        default = (
-            "required" if field.is_required() else "" if empty else f"`{shown(field.default)}`"
-        )
+        default = "" if empty or field.is_required() else f"`{shown(field.default)}`"
+        if field.is_required() and name not in FILLED_IN.get(model, ()):
+            default = "required"
         literals = (
             get_args(part) for part in parts_of(field.annotation) if get_origin(part) is Literal
         )

@@ -80,7 +80,7 @@ def config_schema() -> Schema:
 @cache
 def field_docs(model: type[Settings]) -> dict[str, str]:
     """The docstring under each field. Pydantic can read them too, but then at every start."""
-    docs = {}
+    docs = {name: its.description for name, its in model.model_fields.items() if its.description}
     for owner in reversed(model.__mro__[: model.__mro__.index(Settings)]):
         (definition,) = ast.parse(inspect.getsource(owner)).body
         for field, after in pairwise(cast(ast.ClassDef, definition).body):

@@ -22,6 +22,7 @@ class Missing(Settings):
     """Written alone, as in `missing: drop`. `drop` leaves out their rows; `weight` weights by the
     chance that the outcome is observed; `full`, in a study, is the data before any was hidden."""
     imputations: Annotated[Integer, Field(ge=2, le=1000)] | None = None
+    """How many completed data sets to analyse and pool."""
     iterations: Annotated[Count, Field(le=1000)] = 5
     """Rounds of the chained equations."""
     donors: Annotated[Count, Field(le=1000)] = 5

@@ -146,9 +146,13 @@ class Beta(Variable):
     """a = mean * precision and b = (1 - mean) * precision. A mean of 0 or 1 is a point mass."""
 
     a: Given | None = None
+    """The first shape; give it with `b`."""
     b: Given | None = None
+    """The second shape."""
     mean: Given | None = None
+    """With `precision`, in place of the shapes."""
     precision: Given | None = None
+    """The sum of the shapes."""
 
     one_of = (("a", "b"), ("mean", "precision"))
 

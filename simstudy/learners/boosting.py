@@ -33,10 +33,15 @@ class Boosting(Learner):
 
     learner: Literal["boosting"] = "boosting"
     trees: Annotated[Count, Field(le=1_000_000)] = 10_000
+    """The most trees to grow."""
     splits: Annotated[Count, Field(le=50)] = 3
+    """The most splits in a tree (gbm's `interaction.depth`)."""
     shrinkage: Annotated[Positive, Field(le=1)] = 0.01
+    """The learning rate."""
     min_leaf: Annotated[Count, Field(le=1_000_000_000)] = 10
+    """The fewest rows in a leaf."""
     stop: Annotated[Literal["balance", "none"], AnyCase] = "balance"
+    """How the number of trees is chosen."""
 
     gives_probabilities: ClassVar[bool] = True
 

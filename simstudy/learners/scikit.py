@@ -29,10 +29,15 @@ class ScikitLearner(Learner):
     """A library's estimator. A subclass needs to define only `new_estimator`."""
 
     settings: Mapping[str, Value] = {}
+    """Fixed values, under the library's own names."""
     search: Mapping[str, Dimension] = {}
+    """For each setting to tune, a list of choices or a range `{low, high, log}`."""
     folds: Folds = 5
+    """A count, or the column that holds fold numbers."""
     draws: Annotated[Count, Field(le=10_000)] = 20
+    """The most candidates to try. A grid of lists no larger than this is tried whole."""
     tune: Annotated[Literal["each_replicate", "once"], AnyCase] = "each_replicate"
+    """`once` searches on one data set, and keeps the choice for the whole study."""
 
     gives_probabilities = True
     standardises_target: ClassVar[bool] = False

@@ -38,6 +38,7 @@ class SuperLearner(Learner):
     """By default `glm`, `gam_interactions` and `polymars`; for a 0/1 target, `gam` replaces
     `polymars`."""
     folds: Folds = 10
+    """For the cross-validation: a count, or the column that holds fold numbers."""
 
     gives_probabilities = True
     words = "a super learner of {library}"

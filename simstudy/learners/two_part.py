@@ -24,8 +24,11 @@ class TwoPart(Learner):
     """
 
     mass: Number = 0
+    """The value at which the outcome piles up."""
     off_mass: Member
+    """The model of whether it differs from that; by default `logistic`."""
     distance: Member
+    """The model of how far; by default `gamma`."""
 
     words = (
         "a two-part model: {off_mass} for whether the value differed from {mass}, and {distance} "

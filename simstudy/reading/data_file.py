@@ -46,13 +46,21 @@ class DataFile(Layout):
     """A file of the user's own data, and how to read it."""
 
     file: Annotated[Path, AfterValidator(_from_home)] | None = None
+    """Its path, relative to the config."""
     filter: derived.RowExpression | None = None
+    """Keeps the rows in which this is true, as in `age >= 65`."""
     missing_codes: dict[str, Codes] = Field(default_factory=dict)
+    """For each column, the values or value labels that mean missing; `[]` for none."""
     derive: dict[str, derived.RowExpression] = Field(default_factory=dict)
+    """New columns, each an expression of the others."""
     categorical: Several[str] = ()
+    """Columns of numbers that stand for categories."""
     missing_as_category: Several[str] = ()
+    """Columns in which a missing value is a category of its own."""
     match_case: dict[str, bool] = Field(default_factory=dict)
+    """For each column, whether labels that differ in letter case are different."""
     dates: DateFormats = Field(default_factory=dict)
+    """A list of columns, or for each `auto`, `excel` or a `strptime` format."""
 
     shorthand = "file"
 

@@ -25,13 +25,21 @@ class Layout(Settings):
     """Answers to what the file itself may leave open."""
 
     sheet: str | None = None
+    """A worksheet's name, or its number from 1."""
     encoding: Annotated[str, AfterValidator(known_encoding)] | None = None
+    """Such as `shift_jis` or `cp1251`, where the default is wrong."""
     separator: Annotated[Literal[",", ";", "\t", "|", " "] | None, _ByName] = None
+    """`comma`, `semicolon`, `tab`, `pipe` or `space`; by default the one that fits."""
     header_row: Count | None = None
+    """The line or row that holds the column names, from 1."""
     skip_rows: Several[Count] | None = None
+    """Lines or rows that are not data. `[]` says that none is a total."""
     decimal: Annotated[Literal[".", ","] | None, _ByName] = None
+    """`point` or `comma`; by default what the first 200 rows use."""
     thousands: Literal["space"] | None = None
+    """Reads `120 100` as one number."""
     brackets: Literal["negative"] | None = None
+    """Reads `(3.5)` as -3.5."""
 
 
 class Header:

@@ -1,3 +1,4 @@
+import re
 import runpy
 from pathlib import Path
 
@@ -43,3 +44,10 @@ def test_mistakes_do_not(old, new):
 def test_the_page_of_options_is_up_to_date():
     builder = runpy.run_path(str(Path(__file__).parents[2] / "docs" / "build_options.py"))
     assert builder["PAGE"].read_text("utf-8") == builder["page"](), "run `make docs`"
+
+
+def test_every_option_has_a_meaning_and_a_default_in_yaml():
+    page = (Path(__file__).parents[2] / "docs" / "options.md").read_text("utf-8")
+    rows = re.findall(r"(?m)^\| `(\w+)` \| (.*?) \| (.*)\|$", page)
+    assert len(rows) > 200
+    assert [key for key, default, meaning in rows if "=" in default or not meaning.strip()] == []
