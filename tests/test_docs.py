@@ -35,6 +35,14 @@ def follow(page, folder, monkeypatch):
     return names
 
 
+def test_the_readmes_table_is_that_of_its_study(tmp_path, monkeypatch):
+    follow("../README.md", tmp_path, monkeypatch)
+    table = (tmp_path / "results" / "age" / "tables.md").read_text("utf-8")
+    rows = re.findall(r"(?m)^\| (?:Regression|IPTW|TMLE) .*", table)
+    assert len(rows) == 3
+    assert "\n".join(rows) in (ROOT / "README.md").read_text("utf-8")
+
+
 def test_tutorial(tmp_path, monkeypatch):
     bias = follow("tutorial.md", tmp_path, monkeypatch)["study"].summary.set_index(
         ["scenario", "estimator"]
