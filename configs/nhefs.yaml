@@ -31,4 +31,4 @@ scenarios:
       - iptw
       - regression
       - aipw
-      - {method: iptw, name: all_rows, label: "IPTW, with the missing outcomes", missing: weight, c: g_squares}
+      - {method: iptw, name: all_rows, label: IPTW of all rows, missing: weight, c: g_squares}

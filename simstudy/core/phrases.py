@@ -1,5 +1,6 @@
 """Methods in the words of a manuscript."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, ClassVar
 
@@ -48,4 +49,6 @@ def _text(value: Any) -> str:
     if hasattr(value, "phrase"):
         phrase = str(value.phrase())
         return f"({phrase})" if "," in phrase else phrase
-    return f"{value:.12g}" if isinstance(value, float) else str(getattr(value, "text", value))
+    if hasattr(value, "text"):  # a formula, whose dot means little to a reader
+        return re.sub(r"(?<![\w.])\.(?![\w.])", "all covariates", value.text)
+    return f"{value:.12g}" if isinstance(value, float) else str(value)

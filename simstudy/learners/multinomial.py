@@ -27,6 +27,8 @@ class Multinomial(Logistic):
     With two arms it is `logistic`; and with more, `logistic`, `glm` and `gam` are fitted this way.
     """
 
+    words = "multinomial logistic regression"
+
 
 def fit_multinomial(task: Task, design: Design, levels: int) -> Fit:
     """The target holds codes from 0. Predictions have a row for each level."""

@@ -57,6 +57,10 @@ class Account(Findings):
         return (*self._analysed.config.notes, *([LABEL] if self.manifest.synthetic else []))
 
     @property
+    def subgroups(self) -> tuple[str, ...]:
+        return self._analysed.config.subgroups
+
+    @property
     def row_filter(self) -> str:
         source = self._analysed.config.data
         return source.filter.text if source and source.filter else ""

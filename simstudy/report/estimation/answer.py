@@ -10,6 +10,7 @@ from simstudy.report.digits import counted, fixed, significant
 from simstudy.report.estimation.diagnostics import differences
 from simstudy.report.estimation.findings import Findings
 from simstudy.report.estimation.increment_tables import icer_cells
+from simstudy.report.estimation.subgroups import in_whole_sample
 from simstudy.report.estimation.tables import (
     estimate_cells,
     failure_sentences,
@@ -50,14 +51,16 @@ def doubts(findings: Findings) -> list[str]:
     flagged = estimates.query("status == 'flagged'")["message"]
     for reason, lines in grouped(flagged.index, lambda at: flagged[at]).items():
         found.append(f"{labels_of(manifest, lines)}: {reason.rstrip('.')}.")
-    return [*found, *_imbalances(findings), *_disagreements(findings), *_missing(findings)]
+    checks = _imbalances, _disagreements, _interactions, _missing
+    return [*found, *(doubt for check in checks for doubt in check(findings))]
 
 
 def _lines_by_target(findings: Findings) -> dict[str, list[int]]:
-    """The first table's lines that have an estimate: the adjusted ones, and then the others."""
+    """The whole sample's estimates in the first table: the adjusted ones, then the others."""
     manifest, place = findings.manifest, places(findings.manifest)
     lines = lines_in(manifest, table_names([manifest])[0])
     lines = [at for at in lines if findings.estimates["status"][at] != "failed"]
+    lines = [at for at in lines if in_whole_sample(manifest.lines[at])]
     return {
         target: sorted(own, key=lambda at: not findings.adjusts(at))
         for target, own in grouped(lines, lambda at: place[at].target).items()
@@ -98,6 +101,7 @@ def _answer(findings: Findings, target: str, lines: list[int]) -> Answer:
 def _icers(findings: Findings) -> Iterator[Answer]:
     priced, place = findings.priced, places(findings.priced)
     lines = [at for at in lines_in(priced) if np.isfinite(findings.increments["qaly"][at])]
+    lines = [at for at in lines if in_whole_sample(priced.lines[at])]
     for own in grouped(lines, lambda at: place[at].target).values():
         first = min(own, key=lambda at: not findings.adjusts(findings.priced_lines[at]))
         icer, interval = icer_cells(findings, first)
@@ -137,6 +141,15 @@ def _disagreements(findings: Findings) -> Iterator[str]:
                 f"{capitalised(target)}: only {clear} of {len(adjusted)} adjusted methods have "
                 f"p < {1 - findings.manifest.level:.6g}."
             )
+
+
+def _interactions(findings: Findings) -> Iterator[str]:
+    tests = findings.tests[findings.tests["p_value"] < 1 - findings.manifest.level]
+    adjusted = (
+        by for by, line in zip(tests["by"], tests["line"], strict=True) if findings.adjusts(line)
+    )
+    for by in dict.fromkeys(adjusted):
+        yield f"The effect may differ by {by}: see the tests of interaction."
 
 
 def _missing(findings: Findings) -> Iterator[str]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from simstudy.config.designs import SamplingColumns
 from simstudy.config.requests import Listed, Request
-from simstudy.core.data import Data
+from simstudy.core.data import Data, is_binary
 from simstudy.core.phrases import in_a_list
 from simstudy.diagnostics.balance import SD_WORDS
 from simstudy.estimands.e_values import MOST_RARE_RISK
@@ -27,8 +27,8 @@ POPULATION_WORDS: dict[Population, str] = {
     MATCHED: "The matched population weights each row by min(g, 1 - g), for propensity score g.",
 }
 E_VALUE_SCALES = {
-    "difference": "A difference in risk was converted to the ratio of the arms' risks, and a "
-    "difference of d standard deviations to a risk ratio of exp(0.91 d).",
+    "difference": "A difference of d standard deviations stood for a risk ratio of exp(0.91 d).",
+    "risk_difference": "A difference in risk was converted to the ratio of the arms' risks.",
     "odds_ratio": "An odds ratio stood for the risk ratio if under {rare} of rows had the outcome, "
     "and otherwise its square root did.",
     "hazard_ratio": "A hazard ratio stood for the risk ratio if under {rare} of rows had the "
@@ -64,6 +64,8 @@ def _design(manifest: Manifest, analysed: Analysed, entries: Sequence[Listed]) -
         yield f"We adjusted for the {len(config.covariates):,} covariates in Table 1."
     elif config.covariates:
         yield f"We adjusted for {in_a_list(config.covariates)}."
+    if config.data and config.data.filter:
+        yield f"Of {rows.read:,} rows, we took those where {config.data.filter.text}."
     if reference := config.treatment.reference:
         yield f"Each arm was compared with {reference}."
     if config.subgroups:
@@ -138,8 +140,11 @@ def _inference(manifest: Manifest, analysed: Analysed, entries: Sequence[Listed]
         )
     if scales := [each for entry in entries if (each := entry.request.estimand.e_value_scale)]:
         yield "E-values measure sensitivity to unmeasured confounding (VanderWeele and Ding 2017)."
+        y = analysed.observed.y
+        of_risks = bool(analysed.config.outcome.time) or is_binary(y[~np.isnan(y)])
         for scale in dict.fromkeys(scales):
-            yield E_VALUE_SCALES.get(scale, "").format(rare=f"{MOST_RARE_RISK:.0%}")
+            kind = "risk_difference" if of_risks and scale == "difference" else scale
+            yield E_VALUE_SCALES.get(kind, "").format(rare=f"{MOST_RARE_RISK:.0%}")
     yield f"The analysis used {joined('simstudy', manifest.versions.get('simstudy', ''), by=' ')}."
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter
-from scipy.special import logit
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+from scipy.special import expit, logit
 
 from simstudy.report.figures.style import BLUE, DARK_RED, PALE_BLUE, WIDTH, Sheet, house_style
 from simstudy.report.layout import capitalised
@@ -49,6 +49,7 @@ def _histogram(axes: Axes, arm: str, counts: np.ndarray, edges: np.ndarray) -> N
     if np.ptp(edges) > 12:
         ticks = ticks[~np.isin(ticks, [0.05, 0.25, 0.75, 0.95])]
     if len(ticks) < 3:
-        ticks = np.unique([float(f"{p:.2g}") for p in 1 / (1 + np.exp(-edges[2:-2:4]))])
+        low, high = expit(edges[[0, -1]])
+        ticks = np.array([p for p in MaxNLocator(6).tick_values(low, high) if low <= p <= high])
     axes.set_xticks(logit(ticks), [f"{tick:.7g}" for tick in ticks])
     axes.set(xlim=edges[[0, -1]], ylabel=f"{capitalised(arm)}\n(rows)")

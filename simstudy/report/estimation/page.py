@@ -25,10 +25,11 @@ def estimation_page(
     roles = manifest.sample
     assert roles is not None
     treatment = joined(roles.treatment, roles.treated or "", by=" = ")
-    condition = account.row_filter
+    condition = account.row_filter and f"where {account.row_filter}"
+    subgroups = in_a_list(account.subgroups) and f"by {in_a_list(account.subgroups)}"
     return render(
         "estimation.html",
-        title=f"{manifest.title}, where {condition}" if condition else manifest.title,
+        title=joined(manifest.title, condition, subgroups, by=", "),
         manifest=manifest,
         source=PurePath(roles.source).name,
         command=_without_folders(manifest.command),
