@@ -74,6 +74,13 @@ def _design(manifest: Manifest, analysed: Analysed, entries: Sequence[Listed]) -
             "a Wald test compared the subgroups' effects."
         )
     yield SamplingColumns.of(config).note() or ""
+    yield from _missing_values(manifest, analysed, entries)
+
+
+def _missing_values(
+    manifest: Manifest, analysed: Analysed, entries: Sequence[Listed]
+) -> Iterator[str]:
+    rows = manifest.rows
     if rows.imputations:
         yield (
             f"Missing values, in {rows.incomplete:,} rows, were imputed {rows.imputations} times "
