@@ -71,7 +71,8 @@ def _print_truths(planned: Plan, truths: dict[str, Truth]) -> None:
 
 
 def _cell_text(cell: dict[str, CellValue]) -> str:
-    return ", ".join(f"{key} = {value}" for key, value in cell.items()) + ": " * bool(cell)
+    values = ", ".join(f"{key} = {value}" for key, value in cell.items())
+    return f"{values}: " if cell else ""
 
 
 def print_sample(choices: Choices, replication: int) -> None:
@@ -85,7 +86,7 @@ def print_sample(choices: Choices, replication: int) -> None:
 
 
 def print_replay(choices: Choices, replication: int) -> int:
-    """Returns 1 if an estimator failed."""
+    """Compute one replicate again and print its rows. Returns 1 if an estimator failed."""
     rows = []
     for line, result in trials.replay(
         plan(choices.load(), choices.scenarios, choices.estimators), replication

@@ -26,7 +26,7 @@ def duration(seconds: float) -> str:
 
 
 class Display(Progress):
-    """What a log and a terminal share: each shows the latest step in its own way."""
+    """The base of the two displays of progress, for a log and for a terminal."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -40,7 +40,7 @@ class Display(Progress):
         self.step(text)
 
     def advance(self, done: int, total: int) -> None:
-        """The rate counts from the first result, which alone pays for starting up."""
+        """Show the count and the time left. The rate is timed from the first result."""
         if not done:
             return
         text, now = f"{done:,} of {total:,} replicates", time.monotonic()
@@ -68,7 +68,7 @@ class Lines(Display):
 
     @contextmanager
     def shown(self) -> Iterator[None]:
-        """The lines come from a thread, so that they go on through a single long fit."""
+        """Print the lines from a thread, so that they go on through a single long fit."""
         finished = threading.Event()
         heartbeat = threading.Thread(target=self._beat, args=(finished,), daemon=True)
         heartbeat.start()

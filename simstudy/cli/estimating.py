@@ -149,7 +149,7 @@ def estimate(
 
 
 def _print(estimation: "Estimation", quiet: bool) -> int:
-    """Returns 1 if an estimator failed."""
+    """Print the tables and any failures. Returns 1 if an estimator failed."""
     from simstudy.cli.running import console
     from simstudy.report.estimation.control_tables import control_tables
     from simstudy.report.estimation.tables import failure_sentences, headline_tables

@@ -23,7 +23,7 @@ def console() -> Console:
 def run_studies(
     studies: Sequence[Choices], execution: Execution, out: Path | None, figures: bool, quiet: bool
 ) -> int:
-    """Every config is checked before any runs. Returns the exit code."""
+    """Check every config, and then run each. Returns the exit code."""
     prepared = [prepare(choices, execution, out) for choices in studies]
     if len(prepared) > 1:
         prepared = _in_own_folders(prepared, out)
@@ -48,7 +48,7 @@ def _in_own_folders(prepared: list[Prepared], out: Path | None) -> list[Prepared
 
 
 def print_studies(studies: Sequence[Study], quiet: bool) -> int:
-    """Returns 1 if an estimator failed in every replicate."""
+    """Print the tables and any failures. Returns 1 if an estimator failed in every replicate."""
     print_tables(studies, console())
     code = 0
     for study in studies:

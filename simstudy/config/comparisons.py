@@ -1,4 +1,4 @@
-"""An entry for each arm and subgroup, which are known only once the data are."""
+"""Repeat the entries for each arm and subgroup, which are known only once the data are."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -33,7 +33,10 @@ Assignment = tuple[list[str], Node]
 
 
 class GridCell(NamedTuple):
-    """`data_values` are those that tell its data from other cells', and decide its seed."""
+    """One combination of the grid's values, and the document that has them in place.
+
+    `data_values` are those that tell its data from other cells', and decide its seed.
+    """
 
     values: CellValues
     data_values: CellValues
@@ -48,7 +51,10 @@ class Axis:
     labelled: bool
 
     def data_value(self, value: CellValue, data: DataSettings) -> CellValue | None:
-        """The first of its values to give the same data as this one, unless all give the same."""
+        """The value that stands for this one in a seed: the first that gives the same data.
+
+        It is None if the axis has no bearing on the data.
+        """
         if not self.labelled:
             return value if data.include(self.settings[value][0][0]) else None
         of_data = {
@@ -123,7 +129,7 @@ def _axes(document: Node, bare: Node) -> dict[str, Axis]:
 
 
 def _words(bare: Node, axes: Iterable[Node]) -> set[str]:
-    """All that might be the name of a parameter."""
+    """Every word that might be the name of a parameter."""
     in_keys_too = re.findall(r"\w+", json.dumps(bare.plain(), ensure_ascii=False))
     return words_in(bare).union(in_keys_too, *map(words_in, axes))
 
@@ -170,7 +176,10 @@ def _picked(axis: Axis, labels: Node | None) -> list[CellValue]:
 
 
 def _assigned(bare: Node, assignments: Sequence[Assignment]) -> Node:
-    """A new parameter goes ahead of the declared ones, which may be expressions of it."""
+    """The document with a cell's values in place.
+
+    A new parameter goes ahead of the declared ones, which may be expressions of it.
+    """
     declared = bare.child("parameters") or Node({}, bare.place)
     cell = bare
     if isinstance(declared.value, dict):
@@ -193,7 +202,7 @@ def _assigned(bare: Node, assignments: Sequence[Assignment]) -> Node:
 
 
 def _ahead_of_its_uses(cell: Node, name: str) -> Node:
-    """A cell's own variable would come last, though the study's variables may depend on it."""
+    """Move a variable that a cell adds ahead of the first variable that depends on it."""
     variables = cell.entries(*VARIABLES)
     order = list(variables)
     for position, other in enumerate(order[: order.index(name)] if name in variables else ()):
@@ -209,7 +218,10 @@ def idle_axis(cells: Sequence[tuple[CellValues, object]]) -> str | None:
     """A key whose values all give equal settings, so that its cells would be mislabelled."""
 
     def is_idle(key: str) -> bool:
-        """In every combination of the other keys: under k = 0, b in k*b changes nothing."""
+        """Whether the key changes nothing in every combination of the other keys.
+
+        One combination is not enough: where k is 0, b in k*b changes nothing.
+        """
         seen: dict[tuple[object, ...], object] = {}
         for values, settings in cells:
             others = tuple(value for name, value in values.items() if name != key)

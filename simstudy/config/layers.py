@@ -14,7 +14,7 @@ SHORTHANDS = {
 
 
 def merge(base: Node, over: Node) -> Node:
-    """Mappings merge, anything else replaces, and a null removes.
+    """Lay `over` on `base`: mappings merge, anything else replaces, and a null removes.
 
     A mapping that names another distribution or learner starts afresh. A new key stands before
     the next old one that follows it, so a new variable can feed one that the base defines.
@@ -52,7 +52,7 @@ def _changes_kind(old: dict[str, Node], new: dict[str, Node]) -> bool:
 
 
 def path_of(key: str, document: Node) -> list[str]:
-    """A dotted path; `n` and the names of parameters may stand alone."""
+    """Split a dotted key into a path. `n` and the names of parameters may stand alone."""
     if (document.child("parameters") or Node(None, "")).child(key):
         return ["parameters", key]
     if key.casefold() == "n":

@@ -20,7 +20,10 @@ _EXPECTED = {
 
 
 def first_problem(error: ValidationError) -> tuple[Location, str]:
-    """Only the first, since a mistake in a parameter or model also fails all that use it."""
+    """The location and message of the first problem.
+
+    The rest are left out, since a mistake in a parameter or model also fails all that use it.
+    """
     problem = error.errors()[0]
     cause = problem.get("ctx", {}).get("error")
     location = (*problem["loc"], *getattr(cause, "location", ()))

@@ -12,7 +12,9 @@ _CODE = re.compile(r"(.+\.py):([\w.]+)")
 
 
 def anchored(node: Node, folder: Path, setting: str = "") -> Node:
-    """Done before layers are merged, since each may come from another folder.
+    """Put `folder` in front of each file name in the tree.
+
+    This is done before layers are merged, since each may come from another folder.
 
     `setting` is the node's dotted path. A column may be called `data` or `file` too.
     """
@@ -36,6 +38,6 @@ def anchored(node: Node, folder: Path, setting: str = "") -> Node:
 
 
 def _labels_anchored(axis: Node, folder: Path) -> Node:
-    """The keys under each label are paths from the top of the config."""
+    """Anchor a labelled axis of the grid, whose keys are paths from the top of the config."""
     labels = {label: anchored(settings, folder) for label, settings in axis.entries().items()}
     return Node(labels, axis.place)

@@ -111,7 +111,7 @@ def _choice(kind: str, references: Mapping[Any, Schema]) -> Schema:
 
 
 def _with_references(schema: Any) -> Any:
-    """Pydantic refuses a reference that it did not make, so ours go in afterwards."""
+    """Replace each `kind` by a `$ref`. Pydantic refuses a reference that it did not make."""
     if isinstance(schema, list):
         return [_with_references(each) for each in schema]
     if not isinstance(schema, dict):
@@ -158,7 +158,7 @@ class _Generator(GenerateJsonSchema):
         result["type"] = [
             "object",
             "null",
-            *["string"] * bool(model.shorthand),
+            *(["string"] if model.shorthand else []),
             *_OTHER_FORMS.get(model, ()),
         ]
         result["properties"] = {

@@ -15,7 +15,7 @@ ONLY_TO_EXTEND = ("textbook",)
 
 
 def shipped() -> dict[str, Path]:
-    """Those that can be run."""
+    """The shipped configs that can be run, by name."""
     paths = [*sorted(FOLDER.glob("*.yaml")), *sorted(LITERATURE.glob("*.yaml"))]
     return {path.stem: path for path in paths if path.stem not in ONLY_TO_EXTEND}
 

@@ -50,7 +50,7 @@ class Tables(Settings):
     """The printed names of grid keys and solved parameters, as in `{k: $\\kappa$}`."""
 
     def check_across(self, keys: Iterable[str]) -> None:
-        """`keys` are those that the study's lines have."""
+        """Refuse an `across` that is not `scenario`, `estimator` or one of `keys`."""
         known = [*keys, "scenario", "estimator"]
         if self.across and self.across not in known:
             raise InputError(unknown("key", self.across, known))

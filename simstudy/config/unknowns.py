@@ -34,7 +34,10 @@ class Statistic:
 
 @dataclass(frozen=True)
 class Equation:
-    """`difference` is the left side less the right, in `truth` and the names of `statistics`."""
+    """An equation that decides a parameter.
+
+    `difference` is the left side less the right, in `truth` and the names of `statistics`.
+    """
 
     difference: Expression
     statistics: dict[str, Statistic]

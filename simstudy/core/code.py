@@ -30,6 +30,8 @@ _DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
 
 @dataclass(frozen=True)
 class Code:
+    """A function or class of the user's: its file or module (`home`), and its name there."""
+
     home: str
     name: str
     sources: Sources = ()
@@ -60,7 +62,7 @@ class Code:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Changes with the code that this name can reach, and not with comments or its folder."""
+        """A digest of the code that this name can reach. Comments and its folder do not count."""
         loaded, elsewhere = self.load(), self._code_elsewhere
         if self.sources:
             own, *imported = (ast.parse(text) for _, text in self.sources)
@@ -77,7 +79,10 @@ class Code:
 
     @cached_property
     def _code_elsewhere(self) -> list[str]:
-        """What it imports from other folders. It must be loaded first: it may add to `sys.path`."""
+        """The text of the files that it imports from other folders.
+
+        The code must be loaded first, as it may add to `sys.path`.
+        """
         return [ast.unparse(ast.parse(text)) for text in imported_elsewhere(self._imports())]
 
     def _imports(self) -> list[str]:
@@ -95,7 +100,7 @@ def _module(home: str, sources: Sources) -> ModuleType:
 
 
 def _reachable(statements: list[ast.stmt], name: str) -> list[ast.stmt]:
-    """All but the plain functions and classes that neither `name` nor the file's top level uses."""
+    """A file's statements, less the functions and classes that running `name` cannot use."""
     kept = [
         each
         for each in statements

@@ -15,14 +15,17 @@ from simstudy.core.seeds import digest
 
 
 def run_sources(sources: Sources) -> ModuleType:
-    """The first file as a module."""
+    """Import the first file as a module, and return it."""
     importer = _Importer(sources)
     sys.meta_path.insert(0, importer)
     return importlib.import_module(f"{importer.package}.{importer.first}")
 
 
 class _Importer(MetaPathFinder, Loader):
-    """Serves the files within a package named after their text, so an edit makes new modules."""
+    """Imports the user's files from their text.
+
+    They form a package that is named after a digest of that text, so an edit makes new modules.
+    """
 
     def __init__(self, sources: Sources) -> None:
         self.package = f"user_code_{digest(sources)}"

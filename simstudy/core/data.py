@@ -54,12 +54,15 @@ class Table:
 
     @property
     def observed(self) -> Bools | None:
-        """The rows whose outcome is real, if the others hold a placeholder that has no weight."""
+        """Which rows have an observed outcome, or None if all do.
+
+        The other rows hold a placeholder, which is given no weight.
+        """
         return np.asarray(self.columns[OBSERVED] == 1) if OBSERVED in self.columns else None
 
     @property
     def selection(self) -> Selection:
-        """Which rows of which whole table these are."""
+        """These rows, as a selection from the whole data set."""
         columns = self.columns
         return columns if isinstance(columns, Selection) else Selection(columns, self.n)
 
@@ -84,9 +87,11 @@ class Table:
 
 @dataclass(frozen=True, eq=False)
 class Episodes:
-    """Patient `ids[k]` is exposed in (begin[k], end[k]], in order of patient and then of time.
+    """Spells of exposure: patient `ids[k]` is exposed in (begin[k], end[k]].
 
-    These are a table's `ids`, so one record serves every subset and resample of its rows.
+    They are sorted by patient and then by time.
+
+    The `ids` are a table's, so one record serves every subset and resample of its rows.
     """
 
     ids: Ints
@@ -113,10 +118,12 @@ class Data(Table):
 
     @property
     def a(self) -> Floats:
+        """The treatment."""
         return self.columns[self.treatment]
 
     @property
     def y(self) -> Floats:
+        """The outcome."""
         return self.columns[self.outcome]
 
     @property
@@ -159,7 +166,7 @@ class Data(Table):
 
 
 def read_only(values: Floats) -> Floats:
-    """What estimators share, none of them may alter."""
+    """Mark an array read-only, so that no estimator can alter what others share."""
     values.setflags(write=False)
     return values
 

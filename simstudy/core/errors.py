@@ -41,7 +41,7 @@ class RunError(Exception):
 
 
 class located:  # noqa: N801 - used like a function, and far cheaper than `contextmanager`
-    """Give any input error from the block these keys, ahead of those that it has."""
+    """Prefix these keys to the location of any input error that the block raises."""
 
     def __init__(self, *keys: str | int) -> None:
         self.keys = keys
@@ -57,7 +57,7 @@ class located:  # noqa: N801 - used like a function, and far cheaper than `conte
 
 
 def reason_for(error: BaseException) -> str:
-    """One line for a failed row. Our own messages stand alone; others need their type."""
+    """Describe an error in one line, with its type unless it is one of our own."""
     text = " ".join(str(error).split())[:LONGEST_REASON]
     return text if isinstance(error, FitError | InputError) else f"{type(error).__name__}: {text}"
 

@@ -43,5 +43,6 @@ class Estimate:
 
 
 def mean_outcome_means(estimates: Sequence[Estimate]) -> Floats | None:
+    """The average of the estimates' `outcome_means`, or None if they have none."""
     known = [each.outcome_means for each in estimates if each.outcome_means is not None]
     return np.mean(known, axis=0) if known else None

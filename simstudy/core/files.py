@@ -13,9 +13,9 @@ PARTIAL_SUFFIX = ".simstudy-partial"
 
 
 def decode(raw: bytes, source: object, encoding: str | None = None) -> str:
-    """As `encoding`; or by the byte order mark, else as UTF-8, else as Windows-1252.
+    """Decode bytes as `encoding`; or by the byte order mark, else as UTF-8, else as Windows-1252.
 
-    A fixed order, since statistical guessers misread short UTF-8 that holds a minus or times sign.
+    The order is fixed, as statistical guessers misread short UTF-8 with a minus or times sign.
     Bytes that do not fit are an error, since replacing them could make two labels one.
     """
     from bs4.dammit import UnicodeDammit

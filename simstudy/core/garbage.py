@@ -1,4 +1,4 @@
-"""Spare Python's collector the search for garbage among objects that are there to stay."""
+"""Save time by keeping Python's garbage collector away from long-lived objects."""
 
 import gc
 from collections.abc import Iterator
@@ -18,7 +18,10 @@ def collector_paused() -> Iterator[None]:
 
 @contextmanager
 def lasting_imports() -> Iterator[None]:
-    """Never search what exists by the end of the block. Only for a process that is all ours."""
+    """Exempt all that exists after the block from garbage collection.
+
+    This affects the whole process, so it is only for the command line and its workers.
+    """
     with collector_paused():
         yield
         gc.freeze()

@@ -41,6 +41,8 @@ class Means:
     sets: Callable[[], Ints] | None = None
 
     def take(self, means: slice) -> "Means":
+        """The same result for only some of its means."""
+
         def taken(values: Floats | None) -> Floats | None:
             return None if values is None else values[means]
 

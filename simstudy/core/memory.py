@@ -12,7 +12,7 @@ BYTES_IN_A_SLURM_MEGABYTE = 2**20
 
 
 def usable_memory() -> int:
-    """In bytes: the least of the machine's memory, a container's limit and a SLURM job's."""
+    """The least of the machine's memory, a container's limit and a SLURM job's, in bytes."""
     return min([int(psutil.virtual_memory().total), *_cgroup_limits(), *_slurm_limits()])
 
 
@@ -33,7 +33,7 @@ def _cgroup_limits() -> Iterator[int]:
 
 
 def _slurm_limits() -> Iterator[int]:
-    """What the job asked for. Some sites enforce it without control groups."""
+    """The memory that a SLURM job asked for. Some sites enforce it without control groups."""
     by_cpu = _number_in("SLURM_MEM_PER_CPU") * (_number_in("SLURM_CPUS_ON_NODE") or 1)
     if megabytes := _number_in("SLURM_MEM_PER_NODE") or by_cpu:  # 0 means the whole node
         yield megabytes * BYTES_IN_A_SLURM_MEGABYTE

@@ -2,16 +2,16 @@
 
 
 class Progress:
-    """Says nothing. The command line gives one that does."""
+    """Receives reports of progress, and ignores them. The command line's subclass shows them."""
 
     def note(self, text: str) -> None:
-        """Something that the user should know."""
+        """Tell the user something."""
 
     def stage(self, text: str) -> None:
-        """What is being waited for."""
+        """Announce a new stage of the work."""
 
     def step(self, text: str) -> None:
-        """How far the stage has got. A log shows only some of the steps."""
+        """Report how far the stage has got. A log shows only some of the steps."""
 
     def advance(self, done: int, total: int) -> None:
-        """Replicates done; also called now and then while none end."""
+        """Report the number of replicates done. It is also called now and then while none end."""

@@ -11,7 +11,7 @@ Ints = NDArray[np.intp]
 
 @dataclass(frozen=True, eq=False)
 class Sampling:
-    """By default the rows are independent and count equally.
+    """A sampling design. By default the rows are independent and count equally.
 
     weights: each row's sampling weight.
     clusters: each row's cluster, numbered from 0. With strata alone, each row is a cluster.
@@ -42,7 +42,10 @@ class Sampling:
 
     @property
     def df(self) -> float:
-        """The clusters that have rows, less the strata that do (Korn and Graubard 1999)."""
+        """The degrees of freedom: clusters less strata, of those that have rows.
+
+        Korn and Graubard (1999).
+        """
         if self.clusters is None or self.strata is None:
             return np.inf
         present = np.bincount(self.clusters, minlength=len(self.strata)) > 0

@@ -16,7 +16,7 @@ from numpy.typing import DTypeLike, NDArray
 
 @dataclass(frozen=True)
 class Seed(ISeedSequence):
-    """A path of names, such as study seed / grid cell / replication / variable."""
+    """The seed of a random stream: a path of names, as in seed/cell/replication/variable."""
 
     path: str
 
@@ -27,11 +27,11 @@ class Seed(ISeedSequence):
         return np.random.Generator(np.random.PCG64(self))  # type: ignore[arg-type]
 
     def integer(self) -> int:
-        """For libraries that take a seed of at most 31 bits."""
+        """The seed as an integer, for libraries that take at most 31 bits."""
         return int(self.generate_state(1)[0]) >> 1
 
     def generate_state(self, n_words: int, dtype: DTypeLike = np.uint32) -> NDArray[Any]:
-        """numpy's seeding protocol. A hash needs none of SeedSequence's slow mixing."""
+        """Hash the path into a generator's state. numpy calls this, in place of SeedSequence's."""
         word = np.dtype(dtype)
         state = hashlib.shake_128(self.path.encode()).digest(n_words * word.itemsize)
         return np.frombuffer(state, word.newbyteorder("<")).astype(word)
@@ -48,7 +48,10 @@ _GLOBAL_STREAMS = RLock()
 
 @contextmanager
 def seeding_globals(seed: Seed) -> Iterator[None]:
-    """For the user's code, which may draw from numpy's or Python's global stream, or reseed it."""
+    """Seed numpy's and Python's global streams for the block, and restore them after it.
+
+    The user's code may draw from those streams, or reseed them.
+    """
     with _GLOBAL_STREAMS:
         numpys, pythons = np.random.get_state(), random.getstate()
         np.random.seed(seed.generate_state(4))

@@ -33,7 +33,7 @@ _NUMBER = re.compile(r"[+-]?(\d+(_\d+)*\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASC
 
 
 class Settings(BaseModel):
-    """Frozen, and strict about keys: a misspelt one is an error with a suggestion."""
+    """The base of all settings. They are frozen, and an unknown key is an error."""
 
     model_config = ConfigDict(
         frozen=True,
@@ -60,6 +60,7 @@ class Settings(BaseModel):
 
     @classmethod
     def _misplaced(cls, key: str, value: Any) -> str:
+        """The message for an unknown key: where it belongs, or what it may be a misspelling of."""
         if "variables" in cls.model_fields and isinstance(value, Mapping):
             return unknown("key", key, cls.model_fields) + " A variable belongs under `variables`."
         homes = [
@@ -80,10 +81,13 @@ class Method(Settings):
     """Raise this when the method's numbers change, so that stored results are recomputed."""
 
     def check_available(self) -> None:
-        """The checks that must import a library or run the user's code. Raises InputError."""
+        """Make the checks that import a library or run the user's code. Raises InputError."""
 
     def content(self) -> dict[str, Any]:
-        """Options at their default are left out, so that a new option changes no key or seed."""
+        """The options as they enter a store key.
+
+        Those at their default are left out, so that a new option changes no key or seed.
+        """
         return {**self.model_dump(exclude_defaults=True), "revision": self.revision}
 
 
@@ -112,7 +116,7 @@ def choose(
         return users_own.model_validate({**options, kind: code.name, "code": code}, context=context)
     name = options[kind].casefold()
     if name not in registry:
-        own = " Name your own as `mine.py:name` or `package.module:Name`." * bool(users_own)
+        own = " Name your own as `mine.py:name` or `package.module:Name`." if users_own else ""
         raise SettingError(unknown(kind, options[kind], registry) + own, kind)
     return registry[name].model_validate({**options, kind: name}, context=context)
 
@@ -143,7 +147,7 @@ def as_number(text: str) -> Decimal | None:
 
 
 def with_parameters(given: Any, info: ValidationInfo) -> Any:
-    """Text that is an expression of the config's parameters becomes the text of its value."""
+    """Replace an expression of the config's parameters by the text of its value."""
     evaluate = (info.context or {}).get("of_parameters")
     if not evaluate or not isinstance(given, str) or as_number(given) is not None:
         return given
@@ -162,7 +166,7 @@ def _read_number(given: Any, info: ValidationInfo) -> Any:
 
 
 def _as_list(given: Any) -> Any:
-    """One item may stand without brackets, and so may names with commas between them."""
+    """Read one item, or names with commas between them, as a list."""
     if isinstance(given, str):
         return split_names(given)
     return [given] if isinstance(given, Mapping) else given

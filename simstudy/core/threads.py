@@ -14,20 +14,20 @@ Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 
 def one_thread() -> AbstractContextManager[Any]:
-    """Threaded linear algebra sums in another order, so its results depend on the machine."""
+    """Hold linear algebra to one thread. With more, rounding would depend on the machine."""
     return _thread_pools(len(sys.modules)).limit(limits=1)  # type: ignore[no-any-return]
 
 
 @lru_cache(maxsize=1)
 def _thread_pools(modules_imported: int) -> Any:
-    """Finding them takes longer than a small analysis, and only an import can add one."""
+    """The libraries' thread pools. Finding them is slow, so is repeated only after an import."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
 
 
 def worker_count(jobs: int | None = None) -> int:
-    """By default the CPUs that this process may use, given its affinity and any quota."""
+    """The number of workers: `jobs`, or else the CPUs that this process may use."""
     if jobs is None:
         from joblib import cpu_count
 
@@ -39,7 +39,10 @@ def worker_count(jobs: int | None = None) -> int:
 
 @contextmanager
 def over_threads(count: int) -> Iterator[Mapper]:
-    """For work on large arrays, which releases the GIL and shares one copy of the data."""
+    """Give a `map` that runs on `count` threads.
+
+    It suits work on large arrays, which releases the GIL and shares one copy of the data.
+    """
     pool = ThreadPoolExecutor(count)
     try:
         with one_thread():

@@ -80,6 +80,7 @@ def substitute(node: Node, parameters: Mapping[str, float]) -> Node:
 
 
 def _compile(node: Node) -> Compiled:
+    """Turn a syntax tree into a function of a table."""
     match node:
         case Number(value):
             number = np.array(value)  # numpy would make a scalar into an array at every use
@@ -114,7 +115,9 @@ def _compile_call(call: Call) -> Compiled:
     if function is None:
         raise InputError(unknown("function", call.function, [*FUNCTIONS, "sum"]))
     if not function.fewest <= len(call.arguments) <= function.most:
-        count = f"{function.fewest}" + (f" to {function.most}" * (function.most > function.fewest))
+        count = str(function.fewest)
+        if function.most > function.fewest:
+            count += f" to {function.most}"
         raise InputError(f"{call.function}() takes {count} argument(s), not {len(call.arguments)}.")
     arguments = [_compile(argument) for argument in call.arguments]
     return lambda table: function.apply(*[argument(table) for argument in arguments])
@@ -136,7 +139,7 @@ def _compile_arithmetic(chain: Chain) -> Compiled:
 
 
 def _compile_comparisons(chain: Chain) -> Compiled:
-    """`a < b < c` means `a < b & b < c`."""
+    """Compile a chain of comparisons: `a < b < c` means `a < b & b < c`."""
     pairs = zip(chain.operands, chain.operators, chain.operands[1:], strict=False)
     if len(chain.operators) > 1 and any(map(_holds_comparison, chain.operands[1:-1])):
         raise InputError("this chain of comparisons is ambiguous. Join them with &.")

@@ -1,4 +1,4 @@
-"""The functions and operators that an expression may use. All work on floats and keep gaps."""
+"""The functions and operators of expressions. All work on floats, and pass on missing values."""
 
 from collections.abc import Callable
 from functools import reduce
@@ -21,7 +21,7 @@ class Function(NamedTuple):
 
 
 def _zero_or_one(test: Operation) -> Operation:
-    """Numbers rather than booleans, so that `(a > 0) + (b > 0)` can be 2."""
+    """Make a comparison give 0 or 1, so that `(a > 0) + (b > 0)` can be 2."""
     return lambda left, right: np.where(
         np.isnan(left) | np.isnan(right), np.nan, test(left, right).astype(float)
     )
@@ -40,7 +40,7 @@ def _ifelse(test: Any, yes: Any, no: Any) -> Any:
 
 
 def _needs_periods(value: Any) -> Any:
-    """Where `lag` and `cumsum` have a meaning, they are spelt out before anything is evaluated."""
+    """Refuse `lag` or `cumsum`. In a study with `periods`, they are replaced before this."""
     raise InputError(ONLY_IN_PERIODS)
 
 

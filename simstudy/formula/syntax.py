@@ -131,9 +131,9 @@ def written(node: Node, lowest: int = 0) -> str:
             return name if name.isidentifier() and name not in _SPELLINGS else f"`{name}`"
         case Chain(operators, (first, *rest)):
             level = _LEVEL_OF[operators[0]]
-            gap = " " if level < _LEVEL_OF["*"] else ""
+            space = " " if level < _LEVEL_OF["*"] else ""
             text = written(first, level + 1) + "".join(
-                f"{gap}{operator}{gap}{written(operand, level + 1)}"
+                f"{space}{operator}{space}{written(operand, level + 1)}"
                 for operator, operand in zip(operators, rest, strict=True)
             )
         case Call("!", (operand,)):

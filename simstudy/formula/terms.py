@@ -48,23 +48,23 @@ class Terms:
 
     @cached_property
     def codings(self) -> tuple[tuple[int, ...], ...]:
-        """`products`, with the number of factors added where a factor's reference level can go.
+        """Each term's factors, as positions in a list of full codings followed by contrasts.
 
-        As in R, it goes only where the rest of the term is in the model to stand in for it.
+        As in R, a factor loses its reference level only if the rest of the term is in the model.
         """
         present = {(), *self.products}
-        return tuple(
-            tuple(
-                index
-                + len(self.factors) * (tuple(other for other in term if other != index) in present)
-                for index in term
-            )
-            for term in self.products
-        )
+
+        def coding(index: int, term: tuple[int, ...]) -> int:
+            rest = tuple(other for other in term if other != index)
+            return index + len(self.factors) if rest in present else index
+
+        return tuple(tuple(coding(index, term) for index in term) for term in self.products)
 
 
 @dataclass(frozen=True, eq=False)
 class Formula:
+    """A parsed model formula, with the name of its left side if it has one."""
+
     tree: Node
     response: str | None = None
     text: str = field(default="")

@@ -22,7 +22,10 @@ Parameters = Mapping[str, float]
 
 
 def names_in(text: str, parameters: Parameters) -> list[str]:
-    """`X1..X3` is X1, X2 and X3, and so is `X1..Xp` where p is 3. Other text is one name."""
+    """Expand a range of names.
+
+    `X1..X3` is X1, X2 and X3, and so is `X1..Xp` where p is 3. Other text is one name.
+    """
     if ".." not in text or not (found := _RANGE.fullmatch(text)):
         return [text]
     stem, first = found["stem"], found["first"]
@@ -37,7 +40,7 @@ def names_in(text: str, parameters: Parameters) -> list[str]:
 
 
 def elements(node: Node, parameters: Parameters) -> list[Node]:
-    """A tree for each value. Operators and functions work on the values in turn, as in R."""
+    """Expand a list into a tree for each value. Operators work value by value, as in R."""
     match node:
         case Name(name):
             return [Name(each) for each in names_in(name, parameters)]
@@ -66,7 +69,10 @@ def elements(node: Node, parameters: Parameters) -> list[Node]:
 
 
 def with_sums_spelt_out(node: Node, parameters: Parameters) -> Node:
-    """`sum([1, 2]*X1..X2)` becomes `I(1*X1 + 2*X2)`, which is one term in a formula too."""
+    """Write out each `sum()`.
+
+    `sum([1, 2]*X1..X2)` becomes `I(1*X1 + 2*X2)`, which is one term in a formula too.
+    """
     if not (parts := [with_sums_spelt_out(child, parameters) for child in children(node)]):
         return node
     if not isinstance(node, Call) or node.function != "sum":

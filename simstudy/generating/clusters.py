@@ -61,7 +61,10 @@ class Clusters(Settings):
         return count
 
     def added_to(self, table: Table, seed: Seed, n: int) -> Table:
-        """`table` holds one or more studies of `n` rows, and each numbers its clusters afresh."""
+        """Add the clusters' columns to a table of one or more studies, each of `n` rows.
+
+        Each study numbers its clusters from 1.
+        """
         sizes = self._sizes(seed, n, table.n // n)
         numbers = np.broadcast_to(np.arange(1.0, sizes.shape[1] + 1), sizes.shape)
         for name, values in zip(self.columns, (numbers, sizes), strict=False):
@@ -76,7 +79,10 @@ class Clusters(Settings):
         return rounds * sum(self.size) + sum(self.size[:left])
 
     def _sizes(self, seed: Seed, n: int, studies: int) -> Ints:
-        """A row for each study. With `cv`, gamma weights share out all but one row each."""
+        """The clusters' sizes, with a row for each study.
+
+        With `cv`, each cluster gets one row, and gamma weights share out the rest.
+        """
         count = self.count_in(n)
         if self.cv:
             spread = max(self.cv * n / (n - count), 1e-9)

@@ -15,9 +15,9 @@ from simstudy.generating.variable import (
     POSITIVE,
     PROBABILITY,
     ZERO,
+    Allowed,
     FamilyCopula,
     Given,
-    Range,
     Variable,
     checked,
 )
@@ -77,7 +77,7 @@ class Uniform(Variable):
 
     def arguments(self, table: Table) -> tuple[Floats, ...]:
         low = checked(self.low, FINITE, table, "low")
-        above_low = Range("at least low", lambda high: np.isfinite(high) & (high >= low))
+        above_low = Allowed("at least low", lambda high: np.isfinite(high) & (high >= low))
         return low, checked(self.high, above_low, table, "high")
 
     def draw(self, rng: Generator, n: int, *arguments: Floats) -> Any:

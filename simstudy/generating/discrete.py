@@ -17,14 +17,14 @@ from simstudy.generating.variable import (
     FINITE,
     POSITIVE,
     PROBABILITY,
+    Allowed,
     Given,
-    Range,
     Variable,
     checked,
 )
 
-COUNTABLE = Range("between 0 and 1e15", lambda mean: (mean >= 0) & (mean <= 1e15))
-TRIALS = Range(
+COUNTABLE = Allowed("between 0 and 1e15", lambda mean: (mean >= 0) & (mean <= 1e15))
+TRIALS = Allowed(
     "a whole number from 0 to 1e15", lambda size: COUNTABLE.holds(size) & (size % 1 == 0)
 )
 OnePerLevel = Annotated[Several[Given], Field(min_length=2, max_length=1000)]

@@ -21,7 +21,7 @@ NEVER = 1e150
 
 @dataclass(frozen=True, eq=False)
 class Draw:
-    """One data set, with the random streams that made it, so it can be remade under a change.
+    """One simulated data set, with the random streams that let it be remade under a change.
 
     whole: the rows drawn. Where variables are shared in groups, whole studies of `study_rows`.
     kept: the rows of `whole` that were asked for, if not all.
@@ -114,7 +114,7 @@ class Draw:
         return np.array([np.broadcast_to(share, table.n) for share in shares])
 
     def independent_units(self) -> Ints | None:
-        """Numbers that rows share where they share a drawn value; None if all are independent."""
+        """Number the independent groups of rows. None if all rows are independent."""
         pers = (variable.per for variable in self.variables.values())
         columns = set(filter(None, (self.cluster, *pers)))
         if not columns:
@@ -126,6 +126,7 @@ class Draw:
 
     @np.errstate(all="ignore")  # each variable is checked instead
     def redraw(self, names: Iterable[str]) -> Self:
+        """Draw these variables in order, each from its own random stream."""
         columns, levels = dict(self.whole.columns), dict(self.whole.levels)
         growing = Table(columns, self.whole.ids, levels)
         for name in names:

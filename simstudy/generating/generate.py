@@ -104,7 +104,7 @@ class Generate(Method):
         return found
 
     def check_names(self, given: Collection[str], parameters: Collection[str]) -> None:
-        """Each expression may use the `given` columns and the variables above it."""
+        """Refuse an expression that uses more than `given` columns and the variables above it."""
         known, read = dict.fromkeys(given), set[str]()
         for name, variable in self.variables.items():
             if name in parameters:

@@ -15,7 +15,10 @@ from simstudy.periods.timeline import Timeline
 
 
 def in_each_period(variables: Mapping[str, Variable], timeline: Timeline) -> dict[str, Variable]:
-    """Those above the varying ones, then each period's, and then those below, as of the last."""
+    """List the variables in the order drawn, with a copy of the varying ones for each period.
+
+    Those below the varying ones are drawn once, as of the last period.
+    """
     names = list(variables)
     places = [place for place, name in enumerate(names) if name in timeline.varying]
     _check(names, places, timeline)

@@ -8,8 +8,10 @@ from simstudy.core.seeds import Seed
 
 
 @dataclass(frozen=True, eq=False)
-class Population:
-    """The cells of a grid share `table`, so that workers map one copy of it.
+class SourceCohort:
+    """The cohort whose rows a study resamples.
+
+    The cells of a grid share `table`, so that workers map one copy of it.
 
     digest: stands for all that decides the columns.
     predicted: further columns, which go with their rows.
@@ -35,7 +37,7 @@ class Population:
             table = table.assign(name, values[rows(name)])
         return table
 
-    def with_only(self, names: Collection[str]) -> "Population":
-        """It draws the same rows, without the cohort's other columns."""
+    def with_only(self, names: Collection[str]) -> "SourceCohort":
+        """The same cohort with only these columns. It draws the same rows."""
         columns = {name: values for name, values in self.table.columns.items() if name in names}
         return replace(self, table=replace(self.table, columns=columns))

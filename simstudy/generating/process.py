@@ -1,5 +1,6 @@
 """A data-generating process: the rows that it starts from, and the variables drawn on them."""
 
+import math
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -13,7 +14,7 @@ from simstudy.core.seeds import Seed
 from simstudy.generating.copula import Copula
 from simstudy.generating.draw import Draw
 from simstudy.generating.generate import Generate
-from simstudy.generating.population import Population
+from simstudy.generating.population import SourceCohort
 from simstudy.generating.sampling import MOST_CANDIDATES, Sample, SampledDraw
 from simstudy.generating.user import Levels, parameters_taken, rows_from
 from simstudy.generating.variable import Variable
@@ -24,10 +25,12 @@ ROWS_FOR_SHARES = 1_000_000
 
 @dataclass(frozen=True, eq=False)
 class Process:
+    """Draws simulated data sets from the settings in `generate`."""
+
     generate: Generate
     parameters: Mapping[str, float] = field(default_factory=dict)
     """Those that `generate.function` takes. Expressions already hold their own."""
-    population: Population | None = None
+    population: SourceCohort | None = None
     wanted: frozenset[str] | None = None
     """The only names that it need draw, if not all."""
 
@@ -58,7 +61,7 @@ class Process:
     def _usual_levels(self) -> Levels:
         """The labels in some thousands of rows, so that a rare one is known where it is absent."""
         n, levels = self.generate.n, dict[str, tuple[str, ...]]()
-        for index in range(-(-ROWS_FOR_LEVELS // n)):
+        for index in range(math.ceil(ROWS_FOR_LEVELS / n)):
             levels = dict(self._from_function(Seed("levels").child(index), n, levels).levels)
             if not levels:
                 break
@@ -66,7 +69,7 @@ class Process:
 
     @property
     def fixed_size(self) -> int | None:
-        """The user's function is only asked for the study's n, since its design may need that."""
+        """The one size that can be drawn, if any: the user's function is only asked for `n`."""
         return self.generate.n if self.generate.function else None
 
     def draw(self, seed: Seed, n: int) -> Draw:
@@ -82,10 +85,13 @@ class Process:
         return Draw(variables, seed, normals, self.start(seed, n), n).redraw(variables)
 
     def _from_whole_studies(self, seed: Seed, n: int) -> Draw:
-        """Copies of the study, so that groups keep their sizes. Chance picks rows of the last."""
+        """Draw whole copies of the study, so that groups keep their sizes.
+
+        A random choice of the last copy's rows makes up `n`.
+        """
         size, clusters, variables = self.generate.n, self.generate.clusters, self._variables
         full, extra = divmod(n, size)
-        table, kept = self.start(seed, n + -n % size), None
+        table, kept = self.start(seed, math.ceil(n / size) * size), None
         if clusters:
             table = clusters.added_to(table, seed.child("clusters", "sizes"), size)
         if extra:
@@ -155,7 +161,7 @@ class Process:
         return np.asarray(np.mean(shares, axis=0))
 
     def with_only(self, names: Iterable[str]) -> "Process":
-        """It draws these columns as before, and no variable that they do not depend on.
+        """A process that draws only these columns, as before, and what they depend on.
 
         Its draws serve the truth: `observed` may need a variable that they lack.
         """

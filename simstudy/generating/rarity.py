@@ -32,7 +32,7 @@ def may_hide_rare_rows(draw: Draw) -> bool:
 
 
 def _parts(node: Node, table: Table) -> Iterator[Node]:
-    """Those that should vary between rows. A term that is multiplied by 0 has no bearing."""
+    """The parts of an expression that should vary between rows, unless multiplied by 0."""
     if _is_zero(node):
         return
     within = [part for child in children(node) for part in _parts(child, table)]

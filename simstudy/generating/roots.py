@@ -110,7 +110,7 @@ def _newton(system: System, rough: System, values: Floats, ses: float) -> Floats
 
 
 def _slopes(system: System, values: Floats) -> Floats:
-    """By differences wide enough to rise above the steps of a staircase."""
+    """The Jacobian, by finite differences that are wide enough to exceed simulation noise."""
     here, columns = system(values), []
     for index, value in enumerate(values):
         width = 0.01 * max(abs(value), 1e-4)

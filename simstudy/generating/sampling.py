@@ -107,7 +107,10 @@ class SampledDraw(Draw):
         return np.asarray(np.arange(len(chances)) @ chances)
 
     def probabilities(self, name: str) -> Floats:
-        """By Bayes's rule, sampling multiplies each level's probability by its enrichment."""
+        """Each level's probability among the sampled rows.
+
+        By Bayes's rule, sampling multiplies each level's probability by its enrichment.
+        """
         chances = super().probabilities(name)
         if name != self.by or not self._has_free_noise(name):
             return chances

@@ -29,7 +29,7 @@ def parameters_taken(code: Code, parameters: Mapping[str, float]) -> dict[str, f
 def rows_from(
     code: Code, parameters: Mapping[str, float], seed: Seed, n: int, known: Levels
 ) -> Table:
-    """`function(rng, n, **parameters)` returns a DataFrame, or a dict of columns."""
+    """Call `function(rng, n, **parameters)`, which returns a DataFrame or a dict of columns."""
     function = code.load()
     try:
         with seeding_globals(seed):
@@ -47,20 +47,20 @@ def rows_from(
             )
         if values.dtype.kind in "biuf":
             columns[name] = values.astype(float)
-        elif (numbers := _numbers_with_gaps(values)) is not None:
+        elif (numbers := _as_numbers(values)) is not None:
             columns[name] = numbers
         else:
             columns[name], levels[name] = _coded(values, known.get(name, ()))
     return Table(columns, np.arange(n), levels)
 
 
-def _numbers_with_gaps(values: Any) -> Floats | None:
-    """Numbers among None or pd.NA come as objects, as labels do."""
+def _as_numbers(values: Any) -> Floats | None:
+    """An array of objects as floats, if it holds only numbers and missing values."""
     import pandas as pd
 
-    gaps = pd.isna(values)
-    if all(isinstance(value, Real | np.bool_) for value in values[~gaps]) and not gaps.all():
-        return np.where(gaps, np.nan, values).astype(float)
+    missing = pd.isna(values)
+    if all(isinstance(value, Real | np.bool_) for value in values[~missing]) and not missing.all():
+        return np.where(missing, np.nan, values).astype(float)
     return None
 
 

@@ -20,18 +20,23 @@ Given = Annotated[ExpressionSetting, WithJsonSchema({"type": ["string", "number"
 ZERO, ONE = Expression.parse("0"), Expression.parse("1")
 
 
-class Range(NamedTuple):
+class Allowed(NamedTuple):
+    """The values that a parameter may take: in words, and as a test."""
+
     words: str
     holds: Callable[[Floats], Any]
 
 
-FINITE = Range("a finite number", np.isfinite)
-POSITIVE = Range("above 0", lambda value: (value > 0) & (value < np.inf))
-NOT_NEGATIVE = Range("0 or more", lambda value: (value >= 0) & (value < np.inf))
-PROBABILITY = Range("between 0 and 1", lambda value: (value >= 0) & (value <= 1))
+FINITE = Allowed("a finite number", np.isfinite)
+POSITIVE = Allowed("above 0", lambda value: (value > 0) & (value < np.inf))
+NOT_NEGATIVE = Allowed("0 or more", lambda value: (value >= 0) & (value < np.inf))
+PROBABILITY = Allowed("between 0 and 1", lambda value: (value >= 0) & (value <= 1))
 
 
-def checked(expression: Expression | None, allowed: Range, table: Table, *key: str | int) -> Floats:
+def checked(
+    expression: Expression | None, allowed: Allowed, table: Table, *key: str | int
+) -> Floats:
+    """Evaluate a parameter, and refuse any value that is not allowed."""
     assert expression is not None
     values = expression.evaluate(table)
     fine = allowed.holds(values)
@@ -55,7 +60,10 @@ FamilyCopula = Annotated[
 
 
 class Variable(Method):
-    """`arguments` gives the checked parameters, which the three methods below it take in order."""
+    """A generated variable. Each distribution is a subclass.
+
+    `arguments` gives the checked parameters, which the three methods below it take in order.
+    """
 
     distribution: str
     missing: Given | None = None

@@ -14,7 +14,7 @@ MOST_NAMED = 6
 
 
 def what_changed(plan: Plan, blocks: Sequence[Block], store: Store) -> Iterator[str]:
-    """Against the latest run in this folder."""
+    """Sentences that say what differs from this folder's latest run, and what is recomputed."""
     previous = store.manifest()
     if previous is None:
         return
@@ -36,6 +36,7 @@ def what_changed(plan: Plan, blocks: Sequence[Block], store: Store) -> Iterator[
 
 
 def differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    """The dotted keys whose values differ."""
     for key in {**old, **new}:
         first, second = old.get(key), new.get(key)
         if first != second and isinstance(first, dict) and isinstance(second, dict):

@@ -20,7 +20,10 @@ SECONDS_BETWEEN_COUNTS = 2
 
 
 class Cluster:
-    """On plain futures: joblib's Dask backend hangs on a task that keeps killing workers."""
+    """Workers on a Dask cluster.
+
+    It uses plain futures, as joblib's Dask backend hangs on a task that keeps killing workers.
+    """
 
     def __init__(
         self, client: Any, cells: Sequence[Cell], libraries: tuple[str, ...], progress: Progress
@@ -70,7 +73,7 @@ class Cluster:
         return rows
 
     def _threads(self) -> int:
-        """Counted anew now and then, since workers come and go."""
+        """The cluster's number of threads. It is counted now and then, as workers come and go."""
         if time.monotonic() > self.counted_at + SECONDS_BETWEEN_COUNTS:
             self.threads = sum(self._ask(self.client.nthreads).values())
             self.counted_at = time.monotonic()
@@ -95,7 +98,10 @@ def _scheduler_gone() -> RunError:
 def cluster_workers(
     cells: Sequence[Cell], address: str, libraries: tuple[str, ...], progress: Progress
 ) -> Iterator[Workers]:
-    """`libraries` are those of the user's code, whose versions the workers should also report."""
+    """Connect to the scheduler at `address`.
+
+    `libraries` are those of the user's code, whose versions the workers should also report.
+    """
     try:
         from distributed import Client
     except ImportError:
@@ -113,7 +119,7 @@ def cluster_workers(
 
 
 def _is_not_about_reconnecting(record: logging.LogRecord) -> bool:
-    """Dask logs tracebacks as it gives up on a dead scheduler, even after its client has closed."""
+    """Filter out the tracebacks that Dask logs as it gives up on a dead scheduler."""
     cancelled = record.exc_info and isinstance(record.exc_info[1], asyncio.CancelledError)
     return not cancelled and "Failed to reconnect" not in record.getMessage()
 

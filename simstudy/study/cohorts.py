@@ -26,7 +26,7 @@ from simstudy.formula.functions import CONSTANTS
 from simstudy.generating.plasmode.drawing import plasmode_process, real_columns
 from simstudy.generating.plasmode.groups import Groups, groups_of
 from simstudy.generating.plasmode.settings import DROPOUT_TIME, Plasmode
-from simstudy.generating.population import Population
+from simstudy.generating.population import SourceCohort
 from simstudy.generating.process import Process
 from simstudy.generating.synthetic import LABEL, stand_in
 from simstudy.reading.arms import code_arms
@@ -44,7 +44,7 @@ class Cohorts:
     """What one plan has read, so that the cells of a grid read each cohort once."""
 
     _frames: "dict[str, pd.DataFrame]" = field(default_factory=dict)
-    _populations: dict[str, Population] = field(default_factory=dict)
+    _populations: dict[str, SourceCohort] = field(default_factory=dict)
 
     def resampling(self, config: Config) -> tuple[Config, Process]:
         """The config with its patterns and groups spelt out, and its process."""
@@ -85,7 +85,7 @@ class Cohorts:
             self._frames[identity] = stand_in(spec.synthetic).cohort
         return self._frames[identity]
 
-    def _read(self, config: Config, spec: DataSource, names: Sequence[str]) -> Population:
+    def _read(self, config: Config, spec: DataSource, names: Sequence[str]) -> SourceCohort:
         treatment, outcomes = config.treatment, config.outcome.columns
         with located("data"):
             cohort = load(spec, names, self._frame(spec), numeric=set(outcomes) & set(names))
@@ -101,11 +101,11 @@ class Cohorts:
         missing = config.missing.model_dump(exclude={"terms"}) if config.missing and notes else None
         if missing and missing["imputations"]:  # the sources of derived columns have a say too
             missing["imputed"] = replace(cohort, table=table).digest
-        return Population(
+        return SourceCohort(
             table,
             digest([cohort.digest, treatment.treated, missing]),
             equations=(f"rows: drawn with replacement from the {table.n:,} of {source}",),
-            notes=(*[LABEL] * bool(spec.synthetic), *cohort.notes, *notes),
+            notes=(*([LABEL] if spec.synthetic else []), *cohort.notes, *notes),
         )
 
 
@@ -166,7 +166,7 @@ def _in_cohort(
 def _completed(
     table: Table, config: Config, origins: Mapping[str, Origin]
 ) -> tuple[Table, list[str]]:
-    """The population is complete: rows with missing values are dropped, or are imputed once.
+    """Make the cohort complete: drop the rows with missing values, or impute them once.
 
     The analysis models' terms play no part, or adding a scenario would change the truth.
     """
@@ -181,18 +181,19 @@ def _completed(
         covariates=tuple(name for name in table.columns if name not in roles),
         arm_names=table.levels.get(treatment, TWO_ARMS),
     )
-    if not (holes := gaps(data)):
+    if not (by_column := gaps(data)):
         return table, []
-    count = np.any(list(holes.values()), axis=0).sum()
+    count = np.any(list(by_column.values()), axis=0).sum()
     incomplete = f"{count:,} of the cohort's {table.n:,} rows"
-    counts = "".join(f"\n  {name}: {rows.sum():,}" for name, rows in holes.items())
+    counts = "".join(f"\n  {name}: {rows.sum():,}" for name, rows in by_column.items())
     missing = config.missing
     if missing and missing.way in ("weight", "full"):  # neither completes a cohort
         missing = None
     if missing is None or (count == table.n and not missing.imputations):
+        or_drop = " or `missing: drop`" if count < table.n else ""
         raise SettingError(
-            f"{incomplete} have a gap. By column:{counts}\nAdd `missing: {{imputations: 5}}`"
-            f"{' or `missing: drop`' * int(count < table.n)}, or leave those columns out.",
+            f"{incomplete} have a missing value. By column:{counts}\n"
+            f"Add `missing: {{imputations: 5}}`{or_drop}, or leave those columns out.",
             "data",
         )
     if missing.imputations:
@@ -205,4 +206,4 @@ def _completed(
         raise SettingError(f"{error}. Leave that column out.", "missing") from None
     fate = "were imputed once" if missing.imputations else "were dropped"
     table = replace(table, columns={name: data[name] for name in table.columns}, ids=data.ids)
-    return table, [f"{incomplete} had a gap and {fate}, before any were resampled."]
+    return table, [f"{incomplete} had a missing value and {fate}, before any were resampled."]

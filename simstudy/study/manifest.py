@@ -15,7 +15,7 @@ from simstudy.study.versions import versions
 def described(
     name: str, config: Config, lines: Sequence[Line], notes: Sequence[str], /, **own: Any
 ) -> Manifest:
-    """What `run` and `estimate` both record, with the fields that are the command's `own`."""
+    """A manifest of what `run` and `estimate` both record, and of the command's `own` fields."""
     scenarios = {line.scenario for line in lines}
     return Manifest(
         name=name,
@@ -63,7 +63,7 @@ def manifest_of(
 
 
 def _equations(plan: Plan) -> Iterator[str]:
-    """The first cell's, without the grid's own keys, and with a mark where other cells differ."""
+    """The first cell's equations, without the grid's keys, marked where other cells differ."""
     first, *others = (
         [
             f"n = {process.generate.n}",

@@ -55,7 +55,7 @@ def copy_rows(folders: Sequence[Path], manifest: Manifest, into: Store, progress
 
 
 def missing_replicates(manifest: Manifest, store: Store) -> list[int]:
-    """Those that lack a row for any estimator."""
+    """The replicates that lack a row for any estimator."""
     wanted, missing = set(range(1, manifest.replications + 1)), set()
     for key in {line.key for line in manifest.lines}:
         missing |= wanted - {
@@ -65,7 +65,7 @@ def missing_replicates(manifest: Manifest, store: Store) -> list[int]:
 
 
 def as_ranges(numbers: Iterable[int], most: int = 20) -> str:
-    """Such as `1-3, 7, 9-10`."""
+    """Write sorted numbers as ranges, such as `1-3, 7, 9-10`."""
     runs = [
         [number for _, number in run]
         for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])

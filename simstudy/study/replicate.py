@@ -20,6 +20,8 @@ SECONDS_A_BLOCK = 0.5
 
 
 class Row(NamedTuple):
+    """One row of the store's `results` table."""
+
     key: str
     replication: int
     estimate: float
@@ -67,6 +69,7 @@ def complete_data(cell: Cell, replication: int, view: View, data: Data) -> list[
 
 
 def replicate(cell: Cell, replication: int, keys: Sequence[str]) -> list[Result]:
+    """Simulate one data set, and compute the result for each key."""
     requests, drawn = [cell.requests[key] for key in keys], dict[bool, Data]()
     if cell.subgroups:  # a test of interaction needs all the levels
         wanted = {request.family_key for request in requests}
@@ -89,7 +92,7 @@ def replicate(cell: Cell, replication: int, keys: Sequence[str]) -> list[Result]
 
 
 def run_block(cells: Sequence[Cell], block: Block) -> list[tuple[object, ...]]:
-    """The rows of as many of the block's replicates as fit the time, and of one at least."""
+    """Compute as many of the block's replicates as fit the time, and at least one."""
     rows: list[tuple[object, ...]] = []
     cell, deadline = cells[block.cell], time.monotonic() + SECONDS_A_BLOCK
     with one_thread():

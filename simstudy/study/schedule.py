@@ -105,13 +105,15 @@ class Schedule:
         return rows
 
     def _narrow_down(self, block: Block) -> Rows:
+        """Split a block whose worker died. One estimate that kills two workers alone has failed."""
         numbers, keys = block.replications, block.keys
         if half := len(numbers) // 2:
             parts = [replace(block, replications=part) for part in (numbers[:half], numbers[half:])]
         elif half := len(keys) // 2:
             parts = [replace(block, keys=part) for part in (keys[:half], keys[half:])]
         else:
-            self.strikes[keys[0], numbers[0]] += self.alone
+            if self.alone:
+                self.strikes[keys[0], numbers[0]] += 1
             if self.strikes[keys[0], numbers[0]] >= 2:
                 return [Row.of(keys[0], numbers[0], Result.failed(KILLED))]
             parts = [block]

@@ -15,7 +15,10 @@ def binned(g: Floats) -> Floats:
 
 
 def density(counts: Floats) -> list[list[float]] | None:
-    """None if g is always 0 or 1. Sampling noise is smoothed away, but no spike or edge is."""
+    """Each arm's density of g, or None if g is always 0 or 1.
+
+    Sampling noise is smoothed away, but no spike or edge is.
+    """
     if not counts[:, 1:-1].any():
         return None
     smooth = np.array([np.convolve(np.pad(arm, 2, "edge"), KERNEL, "valid") for arm in counts])

@@ -31,14 +31,17 @@ Measured = tuple[float, float]
 
 @dataclass(frozen=True)
 class Problem:
-    """`build` gives a cell's process, and the target that `truth` stands for in it."""
+    """The equations for one cell's unknown parameters.
+
+    `build` gives a cell's process, and the target that `truth` stands for in it.
+    """
 
     cell: CellConfig
     build: Callable[[CellConfig], tuple[Process, truth.Target]]
 
     @property
     def key(self) -> str:
-        """The same for cells with the same solution, such as those that differ only in n."""
+        """A key shared by cells with the same solution, such as those that differ only in n."""
         process, target = self.build(self.cell)
         equations = self.cell.equations
         # A parameter may enter by a product with an unknown that starts at 0, and leave no trace.
@@ -110,7 +113,10 @@ def solution_of(cell: CellConfig, key: str, values: Mapping[str, float]) -> Solu
 
 
 def with_solution(cell: CellConfig, values: Mapping[str, float]) -> CellConfig:
-    """A truth that was solved for is then computed on the same rows, so comes out as asked."""
+    """The cell with its solved parameters in place.
+
+    A truth that was solved for is then computed on the same rows, so comes out as asked.
+    """
     solved = cell.with_parameters(values)
     options = solved.config.truth
     if options.draws or not any(equation.needs_truth for equation in solved.equations):
@@ -142,7 +148,10 @@ def _statistics(
 
 
 def _values(statistic: Statistic, draw: Draw) -> Floats:
-    """A variable's mean is that of its expectation, which is smooth in the parameters."""
+    """The values in each row behind a statistic.
+
+    For a variable's mean these are its expectations, which are smooth in the parameters.
+    """
     tree = statistic.of.tree
     if (
         statistic.function == "mean"
@@ -163,7 +172,7 @@ def _summary(function: str, values: Floats) -> Measured:
 
 
 def _difference(equation: Equation, known: Mapping[str, Measured]) -> Measured:
-    """Its SE adds up what one SE of each statistic does to it."""
+    """An equation's left side less its right, with an SE by the delta method."""
     values, ses = np.array(list(known.values())).reshape(-1, 2).T
     moved = values[:, None] + np.column_stack([0 * ses, np.diag(ses)])
     table = Table(dict(zip(known, moved, strict=True)), np.arange(len(known) + 1))

@@ -48,7 +48,7 @@ WHERE {_TO_TRY_AGAIN}
 
 
 class Store:
-    """Rows are only added. One that the machine spoilt gives way to a later attempt."""
+    """A folder's database. A row is replaced only if a fault of the machine spoilt it."""
 
     def __init__(self, connection: sqlite3.Connection, path: Path, progress: Progress) -> None:
         self._connection, self._path, self._progress = connection, path, progress
@@ -56,7 +56,7 @@ class Store:
         self._check()
 
     def add(self, rows: Iterable[Sequence[object]]) -> None:
-        """Rows laid out as `replicate.Row`, in one transaction."""
+        """Add rows, laid out as `replicate.Row`, in one transaction."""
         with self.locked():
             self._connection.executemany(_ADD, rows)
 
@@ -70,7 +70,7 @@ class Store:
         return self._execute(f"{query} ORDER BY replication", key, up_to)
 
     def manifest(self) -> Manifest | None:
-        """That of the latest run to start here."""
+        """The manifest of the latest run to start here."""
         return self._record("manifest", "", Manifest.model_validate_json)
 
     def truth(self, key: str) -> Truth | None:

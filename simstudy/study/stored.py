@@ -23,7 +23,7 @@ from simstudy.study.store import Store, open_store
 
 
 def read_results(store: Store, manifest: Manifest) -> Results:
-    """Just what was asked for: the store may also hold other designs, and later replicates."""
+    """Read the manifest's rows. The store may also hold other designs, and later replicates."""
     keys = manifest.grid_keys
     lines = sorted(manifest.lines, key=lambda line: _order(line, keys))
     by_key = {key: _columns(store, key, manifest) for key in {line.key for line in lines}}
@@ -79,7 +79,8 @@ def _mean_risks(store: Store, manifest: Manifest) -> dict[str, list[float]]:
     for line in manifest.lines:
         if (truth := manifest.truths.get(line.truth_key)) and truth.risks:
             risks = [json.loads(each)["means"] for each in _details(store, manifest, line.key)]
-            found |= {line.key: np.mean(risks, axis=0).tolist()} if risks else {}
+            if risks:
+                found[line.key] = np.mean(risks, axis=0).tolist()
     return found
 
 

@@ -22,7 +22,7 @@ def needs_tuning(cell: Cell, keys: Collection[str]) -> bool:
 
 
 def tuned(cell: Cell, keys: Collection[str], mapper: Mapper = map) -> Cell:
-    """The cell with those learners' choices made. Every shard and resumed run makes the same."""
+    """The cell with its `tune: once` learners tuned. All shards and reruns choose alike."""
     requests = [cell.requests[key] for key in keys if needs_tuning(cell, [key])]
     if not requests:
         return cell

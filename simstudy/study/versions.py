@@ -16,7 +16,7 @@ SEPARATOR = ", "
 
 @cache
 def versions(more_libraries: tuple[str, ...] = ()) -> dict[str, str]:
-    """Python's, and those of the libraries that are installed here."""
+    """The versions of Python, and of the libraries that are installed here."""
     found = {"python": platform.python_version()}
     for library in (*LIBRARIES, *more_libraries):
         with suppress(PackageNotFoundError):

@@ -21,7 +21,7 @@ def start_worker(parent_id: int, folder: Path) -> None:
 
 
 def _exit_with_parent(parent_id: int, folder: Path) -> None:
-    """A parent that is killed outright cannot stop its workers or clear up, so they do."""
+    """Wait for the parent to end, then clear up and exit. A killed parent cannot do so."""
     try:
         parent = psutil.Process(parent_id)
         while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:

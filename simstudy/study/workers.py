@@ -60,7 +60,7 @@ class ThisProcess:
 
 
 class Processes:
-    """The cells go through a file, whose arrays the workers map rather than copy."""
+    """Workers in other processes. They map the cells' arrays from a file, and copy none."""
 
     versions: Mapping[str, str] = {}
 
@@ -112,7 +112,7 @@ def result_or_none(result: Callable[[], Value], death: type[BaseException]) -> V
 
 @contextmanager
 def local_workers(cells: Sequence[Cell], count: int, isolated: bool) -> Iterator[Workers]:
-    """A single worker is this process itself, unless it is to be `isolated`."""
+    """Start `count` workers. A single one is this process, unless it is to be `isolated`."""
     if count == 1 and not isolated:
         yield ThisProcess(cells)
         return

@@ -187,7 +187,7 @@ def test_keys_follow_the_data_and_the_block(study, frame):
 
 def test_gaps_are_counted_dropped_or_imputed(study, frame):
     holed = frame.assign(x2=frame.x2.where(frame.index >= 30))
-    with pytest.raises(InputError, match="30 of the cohort's 2,000 rows have a gap"):
+    with pytest.raises(InputError, match="30 of the cohort's 2,000 rows have a missing value"):
         planned(study(FITTED, holed))
     for missing, rows in (("drop", ROWS - 30), ({"imputations": 5}, ROWS)):
         table = planned(study(FITTED, holed, missing=missing))[0].process.population.table

@@ -21,7 +21,7 @@ from simstudy.generating.plasmode.predictors import (
 )
 from simstudy.generating.plasmode.settings import Generation, Plasmode
 from simstudy.generating.plasmode.times import drawn_times
-from simstudy.generating.population import Population
+from simstudy.generating.population import SourceCohort
 from simstudy.generating.process import Process
 from simstudy.generating.variable import Variable
 from simstudy.reading.sheet import key
@@ -34,7 +34,7 @@ KEPT_TREATMENT = (
 
 
 def real_columns(spec: Plasmode, roles: Sequence[str], available: Sequence[str]) -> list[str]:
-    """Whichever of the real treatment and outcome a model, or a default, rests on."""
+    """Which of the real treatment and outcome are needed, for a model or for a default."""
     treatment, outcome = spec.treatment, spec.outcome
     fitted = outcome.fitted or outcome.hazard_ratio  # a baseline hazard is always the real one
     of_treatment = treatment.fitted or not treatment.prevalence or fitted
@@ -60,7 +60,7 @@ def plasmode_process(
     generation: Generation,
     roles: Sequence[str],
     groups: Groups,
-    population: Population,
+    population: SourceCohort,
     cause: int | None = None,
 ) -> Process:
     """The process that draws `roles`, ahead of any `variables`: treatment, outcome, any time."""
@@ -88,7 +88,7 @@ def plasmode_process(
     residuals = predictors[BASELINE].residuals if BASELINE in predictors else None
     members = {name: list(columns) for name, columns in groups.items()}
     notes = [KEPT_TREATMENT] if spec.treatment.observed else []
-    population = Population(
+    population = SourceCohort(
         table,
         digest([population.digest, spec.content(), members]),
         {name: predictor.values for name, predictor in predictors.items()},

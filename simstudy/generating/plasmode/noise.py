@@ -28,7 +28,10 @@ MARGIN = 0.01
 
 @dataclass(frozen=True, eq=False)
 class Steps:
-    """`values[k]` is drawn between `edges[k - 1]` and `edges[k]`. `means` go with `GRID`."""
+    """A step function from a latent normal to the real outcome's values.
+
+    `values[k]` is drawn between `edges[k - 1]` and `edges[k]`. `means` go with `GRID`.
+    """
 
     values: Floats
     edges: Floats
@@ -36,7 +39,7 @@ class Steps:
 
     @classmethod
     def fitted(cls, real: Floats, row_means: Floats, weights: Floats) -> "Steps":
-        """For rows with these means, in these proportions. Their mean must be the real one."""
+        """Fit the steps for rows with these means and weights, whose mean must be the real one."""
         values, counts = np.unique(real, return_counts=True)
         below, locations = counts.cumsum()[:-1] / len(real), np.zeros(len(row_means))
         for _ in range(ROUNDS):

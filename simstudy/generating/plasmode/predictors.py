@@ -102,6 +102,7 @@ def _terms(table: Table, names: Sequence[str]) -> Iterator[tuple[str, Floats]]:
 
 
 def shifted(predictor: Predictor, mean: Callable[[Floats], float], target: float) -> Predictor:
+    """Add to the predictor the intercept that makes `mean` of it equal `target`."""
     shift = root(lambda shift: mean(predictor.values + shift) - target)
     if math.isnan(shift):
         raise SettingError(f"no intercept gives a mean of {target:g}. Choose a smaller effect.")
@@ -110,6 +111,9 @@ def shifted(predictor: Predictor, mean: Callable[[Floats], float], target: float
 
 
 def with_treatment(template: str, real: RealData) -> Expression:
-    """`{A}` stands for the treatment, whose name is the user's text and so is never parsed."""
+    """Parse a template in which `{A}` stands for the treatment.
+
+    The treatment's name is the user's text, so is never parsed.
+    """
     tree = substituted(parse(template.format(A="A")), {"A": Name(real.treatment)})
     return Expression.checked(tree, template.format(A=real.treatment))

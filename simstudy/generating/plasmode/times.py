@@ -141,7 +141,10 @@ def _of_event(
     real: RealData,
     g: Floats,
 ) -> Predictor:
-    """Shifted so that, with no other ending, the risk by the end is `rate` or else the real one."""
+    """The event's predictor, shifted so that its risk by the end is `rate`, or else the real risk.
+
+    That is the risk had nothing else ended follow-up.
+    """
     total, ratio = model.jumps.sum(), spec.hazard_ratio or 1.0
 
     def risk(values: Floats) -> float:
