@@ -89,7 +89,7 @@ def _check_treatment(spec: DataFile, column: str, treated: str | None, notes: li
 def _likely_covariates(
     file: Path, columns: Sequence[str], roles: Sequence[str], notes: list[str]
 ) -> list[str]:
-    """All other columns, but for constants and what look like identifiers or free text."""
+    """All other columns, but for constants, copies of the treatment, identifiers and free text."""
     import pandas as pd
 
     frame, kept, left_out = read_frame(file, columns), list[str](), list[str]()
@@ -100,12 +100,16 @@ def _likely_covariates(
         labels = numbers.isna().mean() > 0.5
         counter = len(distinct) == len(frame) and (numbers % 1 == 0).all()
         usable = len(distinct) > 1 and not counter and not (labels and len(distinct) > MOST_LABELS)
-        (kept if usable else left_out).append(name)
+        copy = len(distinct) == 2 and len(frame[[name, roles[0]]].drop_duplicates()) == 2
+        (kept if usable and not copy else left_out).append(name)
     notes.append(
         f"{len(kept)} columns are listed as covariates. Remove any measured after treatment."
     )
     if left_out:
-        notes.append(f"Left out as constants, identifiers or free text: {', '.join(left_out)}.")
+        notes.append(
+            "Left out as constants, copies of the treatment, identifiers or free text: "
+            f"{', '.join(left_out)}."
+        )
     return kept
 
 

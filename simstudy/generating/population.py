@@ -40,4 +40,5 @@ class SourceCohort:
     def with_only(self, names: Collection[str]) -> "SourceCohort":
         """The same cohort with only these columns. It draws the same rows."""
         columns = {name: values for name, values in self.table.columns.items() if name in names}
-        return replace(self, table=replace(self.table, columns=columns))
+        levels = {name: labels for name, labels in self.table.levels.items() if name in names}
+        return replace(self, table=replace(self.table, columns=columns, levels=levels))

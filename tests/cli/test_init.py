@@ -72,3 +72,14 @@ def test_a_study_of_a_file_drops_no_rows_unasked(tmp_path):
     written = init_plasmode("p", file, "arm", "y", folder=tmp_path)
     assert load(written.files[0]).config.missing is None
     assert any("30 of 40 rows have a missing value" in note for note in written.notes)
+
+
+def test_a_study_of_a_file_has_its_size_and_estimand_and_no_copy_of_the_treatment(tmp_path):
+    rng = np.random.default_rng(1)
+    frame = pd.DataFrame({"arm": [0, 1] * 6000, "source": ["survey", "trial"] * 6000})
+    frame = frame.assign(y=rng.exponential(size=12000), site=rng.choice(["a", "b"], 12000))
+    frame.to_csv(file := tmp_path / "cohort.csv", index=False)
+    (path,) = init_plasmode("p", file, "arm", "y", folder=tmp_path, estimands=["att"]).files
+    config = load(path).config
+    assert (config.generate.n, config.estimand[0].name) == (12000, "att")
+    assert config.covariates == ("site",)

@@ -115,7 +115,7 @@ def test_a_drawn_outcome_has_the_real_range_zeros_and_quantiles_and_the_stated_m
 
 def test_an_effect_may_vary_about_its_stated_average(study, costs):
     outcome = {"difference": 900, "variation": "1000*x1"}
-    cell, target = planned(study({"outcome": outcome}, costs, estimand="att"))
+    cell, target = planned(study({"outcome": outcome}, costs, estimand="att", truth={}))
     g = expit(cell.process.population.predicted["plasmode_logit_g"])
     expected = 900 + 1000 * (np.average(costs.x1, weights=g) - costs.x1.mean())
     found = truth.compute([target])[0]
