@@ -26,6 +26,7 @@ from simstudy.inference.influence import (
     square_root,
 )
 from simstudy.inference.intervals import quantile, risk_interval
+from simstudy.periods.histories import Histories
 
 FEWEST_IN_ARM = 2
 
@@ -137,7 +138,7 @@ def _by_unit(means: Means, fits: Fits) -> Floats | None:
         means = replace(means, influence=means.influence + means.censoring_influence)
     if fits.data.sampling.clusters is None:
         return by_independent_unit(means, _leverage(fits))
-    return cluster_influence(means, fits.data, _leverage(fits))
+    return cluster_influence(means, fits.data, _leverage(fits), of_arms=bool(fits.arms))
 
 
 def _clustered(found: Means | Estimate, data: Data) -> Means | Estimate:
@@ -155,10 +156,10 @@ def _leverage(fits: Fits) -> Floats | float | None:
 
 def _design_df(weights: Floats | None, fits: Fits, arms: Sequence[int]) -> float:
     def compute() -> float:
-        rows = [fits.data.arms[arm] for arm in arms]
+        rows = [fits.data.arms[arm] for arm in arms] or [np.arange(fits.data.n)]
         return design_df(fits.data.sampling_weights if weights is None else weights, rows)
 
-    return fits.shared((design_df, arms), weights, compute)
+    return fits.shared((design_df, fits.data.outcome, arms), weights, compute)
 
 
 def _are_risks(outcomes: Sequence[Fits]) -> bool:
@@ -188,13 +189,15 @@ def _sample_problem(data: Data, request: Request, shared: SharedFits) -> str | N
 
     def problem() -> str | None:
         for arm in arms:
+            if isinstance(data, Histories) and (of_regime := data.regime_problem(arm)):
+                return of_regime
             if (size := len(data.arms[arm])) < FEWEST_IN_ARM:
                 return f"the {data.arm_names[arm]} arm {'has one row' if size else 'is empty'}"
             if (clusters := data.sampling.clusters) is not None and not np.ptp(
                 clusters[data.arms[arm]]
             ):
                 return f"the {data.arm_names[arm]} arm lies in one cluster, so has no SE"
-        rows = slice(None) if len(arms) > 1 else data.arms[arms[0]]
+        rows = data.arms[arms[0]] if len(arms) == 1 else slice(None)
         for name in filter(None, (data.outcome, data.time)):
             if count := np.count_nonzero(np.isnan(data[name][rows])):
                 return f"{name} has a missing value in {count:,} rows"
@@ -222,7 +225,7 @@ def _annotated(
     details: dict[str, Any] = {
         name: used.model.details for name, used in fits.used.items() if used.model.details
     }
-    if estimate.means and estimand.summary.is_censored:  # a study draws its mean curves
+    if estimate.means and estimand.at is not None:  # a study draws its mean curves
         details["means"] = estimate.means
     # Influence values are large, and are kept only for subgroups that may share clusters.
     is_correlated = estimand.subgroup and fits.data.sampling.clusters is not None

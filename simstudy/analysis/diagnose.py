@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from simstudy.analysis.apply import applied_means
+from simstudy.analysis.followers import with_followers
 from simstudy.config.model import Diagnostics
 from simstudy.config.requests import DEFAULT_G, Request
 from simstudy.core.data import Floats
@@ -17,6 +18,7 @@ from simstudy.estimators.fits import Fits, Used
 from simstudy.estimators.greedy_matching import GreedyMatching
 from simstudy.estimators.shared_fits import SharedFits
 from simstudy.learners.tuning import cross_validated_brier
+from simstudy.periods.histories import Histories
 
 DECIMALS = 4
 
@@ -27,6 +29,8 @@ def with_support_checked(estimate: Estimate, request: Request, shared: SharedFit
         return estimate
     fits = applied_means(request, shared).fits[0]
     data, estimand, estimator = fits.data, request.estimand, request.estimator
+    if isinstance(data, Histories):
+        return with_followers(estimate, data, fits, estimand.arms)
     flags, notes = list(support.events(data, estimand.arms)), list(support.counts(estimate.details))
     adjusts = fits.used.keys() - {"c"} or estimate.weights is not None
     if adjusts and fits.is_main_outcome:  # an unadjusted comparison claims no overlap

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from simstudy.analysis.analyse import Conditions
@@ -28,6 +29,7 @@ from simstudy.config.requests import (
     notes_on,
     treated_outcomes_only,
 )
+from simstudy.config.timeline import timeline_of
 from simstudy.core.containment import contained
 from simstudy.core.data import Data
 from simstudy.core.errors import FitError, InputError
@@ -193,18 +195,20 @@ def _manifest(
     assert config.data is not None
     synthetic = bool(config.data.synthetic) and question.frame is None
     source = "the synthetic cohort" if synthetic else str(config.data.file)
+    timeline = timeline_of(config)
     sample = Sample(
         source="a DataFrame" if question.frame is not None else source,
-        treatment=data.treatment,
+        treatment=timeline.treatment if timeline else data.treatment,
         treated=config.treatment.treated,
-        outcomes=config.outcome.columns,
+        outcomes=(timeline.outcome,) if timeline else config.outcome.columns,
         covariates=config.covariates,
         rows=RowCounts(
             read=cohort.rows_read,
             filtered=records.data.n,
             incomplete=records.incomplete,
             used=data.n,
-            treated=round(sum(each.n - len(each.arms[0]) for each in datasets) / len(datasets)),
+            treated=round(sum(np.count_nonzero(each.a) for each in datasets) / len(datasets)),
+            periods=timeline.count if timeline else 0,
             gaps=records.gaps,
             imputations=len(datasets) if len(datasets) > 1 else 0,
             arms={name: len(data.arms[arm]) for arm, name in arm_names(data).items()}

@@ -1,6 +1,6 @@
 """Read the user's records for an analysis, and refuse those that it cannot use."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -9,6 +9,7 @@ import numpy as np
 from simstudy.analysis.gaps import gaps
 from simstudy.analysis.sampled import with_sampling
 from simstudy.analysis.views import within
+from simstudy.api.histories import FileOfPeriods
 from simstudy.api.question import Question, Resolved, columns_listed
 from simstudy.config.comparisons import (
     arms_refusal,
@@ -31,6 +32,7 @@ from simstudy.core.data import TWO_ARMS, Data, Episodes, Table
 from simstudy.core.errors import InputError, Location, SettingError, located
 from simstudy.formula.design import MOST_LEVELS
 from simstudy.generating.synthetic import LABEL, StandIn, stand_in
+from simstudy.periods.histories import Histories
 from simstudy.reading.arms import code_arms
 from simstudy.reading.cohort import Cohort, column_names, load
 from simstudy.reading.data_file import DataFile
@@ -61,11 +63,16 @@ def read_records(question: Question, resolved: Resolved) -> Records:
         check_available(config)
         made = stand_in(spec.synthetic) if spec.synthetic and question.frame is None else None
         question = replace(question, frame=made.cohort) if made else question
-        columns = _column_names(spec, question, (config.treatment.column, *config.outcome.columns))
+        of_periods, roles = (
+            FileOfPeriods.of(config),
+            (config.treatment.column, *config.outcome.columns),
+        )
+        columns = _column_names(spec, question, of_periods.in_file(roles) if of_periods else roles)
         config = with_patterns_expanded(config, columns)
         used, read = columns_modelled(config), columns_used(config) | side_columns(config)
         labels = [name for name in columns_used(config) if name not in used]
         spec = spec.model_copy(update={"categorical": (*spec.categorical, *labels)})
+        read = of_periods.to_read(read) if of_periods else read
         _check_columns(spec, read, columns, question)
         if lacks_covariates(config):
             raise InputError(
@@ -75,13 +82,17 @@ def read_records(question: Question, resolved: Resolved) -> Records:
         outcomes = [
             name for each in (config.outcome, *config.negative_controls) for name in each.columns
         ]
+        outcomes = list(of_periods.numeric) if of_periods else outcomes
         remedies = Remedies(as_options=question.in_shell and question.config is None)
         with _under_data(question):
             cohort = load(spec, read, question.frame, numeric=outcomes, remedies=remedies)
+        cohort = of_periods.people(cohort) if of_periods else cohort
         episodes, notes = _episodes(config, cohort.table, made)
         notes += notes_on_patterns(resolved.source.config, config, columns)
         cohort = replace(cohort, notes=(*[LABEL] * bool(made), *cohort.notes, *notes))
-        table = _with_treatment_coded(cohort.table, config, question)
+        table = (
+            cohort.table if of_periods else _with_treatment_coded(cohort.table, config, question)
+        )
         _check_levels(table, used)
         for estimand in dict.fromkeys(entry.request.estimand for entry in resolved.entries):
             if problem := estimand.outcome_problem(table[config.outcome.main]):
@@ -101,6 +112,7 @@ def read_records(question: Question, resolved: Resolved) -> Records:
     )
     with resolved.source.placing_errors():
         data = with_sampling(data, table, SamplingColumns.of(config))
+    data = Histories.of(data, of_periods.timeline) if of_periods else data
     if data.n < table.n:
         note = f"{table.n - data.n:,} rows have a sampling weight of 0, and were left out."
         cohort = replace(cohort, notes=(*cohort.notes, note))
@@ -155,7 +167,7 @@ def _episodes(
         return read_episodes(spec, cohort, made.prescriptions if made and not spec.file else None)
 
 
-def _column_names(spec: DataFile, question: Question, wanted: tuple[str, ...]) -> tuple[str, ...]:
+def _column_names(spec: DataFile, question: Question, wanted: Collection[str]) -> tuple[str, ...]:
     if question.frame is None and spec.file and not spec.file.exists() and question.config:
         raise SettingError(
             f"there is no file {spec.file}. Correct this, or point at your copy with --data FILE.",

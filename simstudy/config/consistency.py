@@ -15,6 +15,7 @@ from simstudy.config.requests import (
     methods_in,
     model_location,
 )
+from simstudy.config.timeline import check_formula_in_time, check_learner_in_time
 from simstudy.core.code import Code
 from simstudy.core.errors import Location, SettingError, located, unknown
 from simstudy.estimators.base import Estimator
@@ -172,7 +173,13 @@ def _check_truth(config: Config, entries: list[Listed]) -> None:
     if options.censoring and config.outcome.time is None:
         raise SettingError("this is for a time to an event. Remove it.", "truth", "censoring")
     estimands = {entry.request.estimand for entry in entries}
-    kinds = {replace(each, population=ALL) for each in estimands}
+    of_models = {each for each in estimands if each.is_of_a_model}
+    if of_models and config.generate and options.value is None:
+        raise SettingError(
+            "a coefficient's true value cannot be computed. State it, as in `truth: {value: 0.5}`.",
+            "estimand",
+        )
+    kinds = {replace(each, population=ALL) for each in of_models or estimands}
     if options.value is not None and len(kinds) > 1:
         raise SettingError(
             "one value cannot be the truth of several estimands, thresholds or times. Let it be "
@@ -249,7 +256,7 @@ def _check_request(config: Config, entry: Listed) -> None:
 
 def _check_kind_of_model(config: Config, entry: Listed, role: str) -> None:
     request, place = entry.request, model_location(config, entry, role)
-    of_time = (role == "c" and not request.weights_missing) or (
+    of_time = (role == "c" and not (request.weights_missing or config.periods)) or (
         role == "q" and request.estimator.predicts_curve_for(request.estimand)
     )
     model = request.models[role]
@@ -268,8 +275,11 @@ def _check_kind_of_model(config: Config, entry: Listed, role: str) -> None:
 
 
 def _check_learner(config: Config, learner: Learner, role: str, place: Location) -> None:
+    check_learner_in_time(config, learner, place)
     if isinstance(learner, Oracle):
         check_oracle(config, role, place)
+    if learner.per_arm and role == "c" and config.periods:
+        raise SettingError("with `periods`, c is not fitted in each arm. Remove this.", *place)
     if role == "g" and learner.per_arm:
         raise SettingError("a model of the treatment cannot be fitted in each arm.", *place)
     if learner.formula:
@@ -277,6 +287,9 @@ def _check_learner(config: Config, learner: Learner, role: str, place: Location)
 
 
 def _check_formula(config: Config, formula: Formula, role: str, place: Location) -> None:
+    check_formula_in_time(config, formula, role, place)
+    if config.periods:
+        return
     treatment = (config.treatment.column,) if role == "g" else ()
     for name in (*config.outcome.columns, *treatment):
         if name in formula.names:

@@ -6,9 +6,19 @@ from dataclasses import dataclass
 
 from simstudy.config.document import NAMED_BY_USER, Node
 
-DATA = ("generate", "data")
+DATA = ("generate", "data", "periods")
 FITTED_TO_A_COHORT = ("treatment", "outcome", "covariates")
-BEHIND_THE_TRUTH = ("treatment", "outcome", "estimand", "population", "at", "thresholds", "truth")
+BEHIND_THE_TRUTH = (
+    "treatment",
+    "outcome",
+    "estimand",
+    "population",
+    "at",
+    "thresholds",
+    "truth",
+    "regimes",
+    "censored",
+)
 ANALYSIS = ("scenarios", "defaults", "models")
 _WORD, _END_OF_RANGE = re.compile(r"\w+"), re.compile(r"\.\. ?(\w+)")
 

@@ -19,7 +19,7 @@ DEEPEST_NESTING = 30
 
 NAMED_BY_USER = frozenset(
     {"parameters", "grid", "variables", "models", "scenarios", "derive", "missing_codes"}
-    | {"settings", "search", "where", "coefficients", "dates", "match_case"}
+    | {"settings", "search", "where", "coefficients", "dates", "match_case", "regimes"}
 )
 """The keys under these are the user's own names. All other keys may be typed in any case."""
 

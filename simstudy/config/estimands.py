@@ -5,6 +5,7 @@ from itertools import product
 from typing import Any
 
 from simstudy.config.model import Config
+from simstudy.config.timeline import timeline_of, under_regimes
 from simstudy.core.errors import Location, SettingError
 from simstudy.estimands.base import Estimand
 from simstudy.estimands.options import EstimandOptions
@@ -37,7 +38,8 @@ def estimands_of(estimator: Estimator, config: Config) -> list[Estimand]:
             kind(asked.name, config.outcome, population, threshold, at, **own)
             for threshold, at in product(thresholds, times)
         ]
-    return sharing_passes(found)
+    timeline = timeline_of(config)
+    return under_regimes(found, timeline) if timeline else sharing_passes(found)
 
 
 def check_estimands(config: Config) -> None:
@@ -52,7 +54,7 @@ def check_estimands(config: Config) -> None:
             )
         if refusal := asked.kind.outcome_refusal(config.outcome):
             raise SettingError(refusal, *place)
-        if asked.at and not config.outcome.time:
+        if asked.at and not _has_times(config):
             raise SettingError("`at` is for a time to an event. Remove it.", *place)
         for option, required in _options(asked, config).items():
             if required and not _values(asked, config, option):
@@ -79,7 +81,16 @@ def asked_for(config: Config) -> Iterator[tuple[Location, EstimandOptions]]:
 def _options(asked: EstimandOptions, config: Config) -> dict[str, bool]:
     """Those that it takes for this outcome, and whether each is required."""
     options = asked.kind.options.items()
-    return {name: required for name, required in options if name != "at" or config.outcome.time}
+    return {
+        name: required and not config.periods
+        for name, required in options
+        if name != "at" or _has_times(config)
+    }
+
+
+def _has_times(config: Config) -> bool:
+    timeline = timeline_of(config)
+    return timeline.has_events if timeline else config.outcome.time is not None
 
 
 def _values(asked: EstimandOptions, config: Config, option: str) -> tuple[float, ...]:

@@ -19,6 +19,7 @@ from simstudy.config.messages import first_problem
 from simstudy.config.model import Config
 from simstudy.config.paths import anchored
 from simstudy.config.shipped import FOLDER, ONLY_TO_EXTEND, find, shipped
+from simstudy.config.timeline import spelt_out
 from simstudy.config.unknowns import Equation, Unknown, equations_of, with_values, written_unknowns
 from simstudy.core.errors import InputError, Location, SettingError, unknown
 from simstudy.core.files import decode
@@ -223,6 +224,7 @@ def _validated(written: grid.GridCell) -> CellConfig:
     document = with_values(document, {name: each.start for name, each in unknowns.items()})
     cell = CellConfig(values, data_values, _as(Config, document, values), document, unknowns)
     with cell.placing_errors():
+        cell = replace(cell, config=spelt_out(cell.config))
         check_consistency(cell.config)
         if cell.equations and cell.config.generate is None:
             problem = "this is solved on drawn data, so needs `generate`. Give a number."

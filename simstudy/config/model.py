@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, TypeAdapter, ValidationInfo, field_validator, model_validator
 
 from simstudy.config.data_source import DataSource
+from simstudy.config.periods import Periods
 from simstudy.config.tables import Tables
 from simstudy.core.errors import InputError, SettingError, located
 from simstudy.core.settings import (
@@ -155,6 +156,13 @@ class Config(Settings):
     """A column, or a pair of them."""
     covariates: Several[Text] = ()
     """Names, ranges such as X1..X10, or patterns in which * stands for any text."""
+    periods: Periods | None = None
+    """For a treatment that changes over time."""
+    censored: Text | None = None
+    """With `periods`: the varying variable that is 1 when a person is lost to follow-up."""
+    regimes: dict[Text, ExpressionSetting] = Field(default_factory=dict, max_length=20)
+    """With `periods`: by name, rules that give each period's treatment, as 0, 1 or a condition.
+    Each is compared with the first. By default they are `never` and `always`."""
     cluster: Text | None = None
     """The column that groups rows which are not independent, such as a hospital's patients."""
     sampling_weights: Text | None = None

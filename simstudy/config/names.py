@@ -8,6 +8,7 @@ from typing import Any
 from simstudy.config.derived_roles import check_outcome_is_free, relatives
 from simstudy.config.designs import SamplingColumns
 from simstudy.config.model import Config
+from simstudy.config.timeline import timeline_of
 from simstudy.core.errors import InputError, SettingError, located
 from simstudy.core.settings import Settings
 from simstudy.estimands.outcome import Outcome
@@ -55,7 +56,12 @@ def notes_on_patterns(written: Config, config: Config, columns: Sequence[str]) -
 
 
 def _roles(config: Config) -> list[str]:
-    return [config.treatment.column, *config.outcome.columns]
+    roles = [config.treatment.column, *config.outcome.columns]
+    if config.periods and (timeline := timeline_of(config)):
+        names = [timeline.treatment, timeline.outcome, *filter(None, [timeline.censored])]
+        roles += [*names, *(column for name in names for column in timeline.columns(name))]
+        roles += filter(None, [config.periods.id, config.periods.time])
+    return roles
 
 
 def expanded(

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from simstudy.config.designs import SamplingColumns, design_refusal, missing_refusal
 from simstudy.config.estimands import asked_for, estimands_of
 from simstudy.config.model import Config, Scenario
+from simstudy.config.timeline import columns_in_periods, periods_refusal, timeline_of
 from simstudy.core.errors import InputError, Location, SettingError, unknown
 from simstudy.core.seeds import digest
 from simstudy.estimands.base import Estimand
@@ -149,7 +150,7 @@ def _paired(same: _Same) -> tuple[list[Listed], list[tuple[str, str, str]]]:
                 if refusal:
                     lacking.append((name, estimator.title, refusal))
                 else:
-                    models = _models(estimator, scenario, estimand, missing)
+                    models = _models(estimator, scenario, estimand, missing, bool(config.censored))
                     own.append((name, Request(estimator, models, estimand, missing), location))
     keys = _keys(config, list(by_estimand))
     entries = [
@@ -165,7 +166,8 @@ def refusals_of(
 ) -> dict[Estimand, str | None]:
     """For each estimand that it is asked for, why it has no valid estimate and SE, if so."""
     return {
-        each: estimator.refusal(each)
+        each: periods_refusal(estimator, each, config, missing)
+        or estimator.refusal(each)
         or design_refusal(estimator, config)
         or missing_refusal(estimator, each, missing)
         for each in estimands_of(estimator, config)
@@ -186,9 +188,12 @@ def _keys(config: Config, estimands: Sequence[Estimand]) -> dict[Estimand, Keys]
     def keys(estimand: Estimand) -> Keys:
         words = {"estimand": estimand.name, "population": estimand.population.name}
         numbers = {"at": estimand.at, "threshold": estimand.threshold}
+        names = estimand.arm_names
+        of_regimes = {"comparison": f"{names[estimand.arm]} vs {names[0]}"}
         return {
             **{key: word for key, word in words.items() if shown[key]},
             **{key: int(x) if x.is_integer() else x for key, x in numbers.items() if x is not None},
+            **(of_regimes if config.periods and estimand.arms else {}),
         }
 
     return {each: keys(each) for each in estimands}
@@ -196,7 +201,7 @@ def _keys(config: Config, estimands: Sequence[Estimand]) -> dict[Estimand, Keys]
 
 def treated_outcomes_only(requests: Iterable[Request]) -> bool:
     """Whether no estimand needs the outcomes of controls, which are then hidden."""
-    return all(0 not in request.estimand.arms for request in requests)
+    return all(request.estimand.arms == (1,) for request in requests)
 
 
 def select(
@@ -226,6 +231,8 @@ def columns_used(config: Config) -> dict[str, Location]:
         mentions += [(name, (*place, *option)) for option, name in method.named_columns()]
     mentions += [(name, (setting,)) for setting, name in SamplingColumns.of(config).named.items()]
     mentions += [(name, ("subgroups", index)) for index, name in enumerate(config.subgroups)]
+    if timeline := timeline_of(config):
+        mentions = columns_in_periods(mentions, timeline)
     for name, place in mentions:
         used.setdefault(name, place)
     return used
@@ -283,7 +290,11 @@ def model_location(config: Config, entry: Listed, role: str) -> Location:
 
 
 def _models(
-    estimator: Estimator, scenario: Scenario, estimand: Estimand, missing: Missing | None
+    estimator: Estimator,
+    scenario: Scenario,
+    estimand: Estimand,
+    missing: Missing | None,
+    has_censored_periods: bool,
 ) -> dict[str, Learner]:
     default_q = DEFAULT_HAZARD if estimator.predicts_curve_for(estimand) else DEFAULT_Q
     roles, q = estimator.roles(estimand), estimator.q or scenario.q or default_q
@@ -291,8 +302,10 @@ def _models(
     models = {role: of_outcomes[role] for role in estimand.outcomes.values() if "q" in roles}
     if "g" in roles or estimator.trim:
         models["g"] = estimator.g or scenario.g or DEFAULT_G
-    c = estimator.model_of_censoring(scenario.c) or DEFAULT_HAZARD
-    if estimand.summary.is_censored and estimator.weights_by_censoring and isinstance(c, Learner):
+    c = estimator.model_of_censoring(scenario.c)
+    c = c or (DEFAULT_G if has_censored_periods else DEFAULT_HAZARD)
+    weights_times = estimand.summary.is_censored and estimator.weights_by_censoring
+    if (weights_times or (has_censored_periods and "g" in roles)) and isinstance(c, Learner):
         models["c"] = c
     if missing and missing.way == "weight" and estimator.missing_outcomes == "weighted":
         named = estimator.model_of_censoring(scenario.c)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 from pydantic import BaseModel
 
+from simstudy.diagnostics.followers import FollowersRow
 from simstudy.diagnostics.learners import MODELS, fit_title, fits
 from simstudy.learners.search_space import as_text
 
@@ -27,6 +28,8 @@ class Diagnosed(BaseModel, frozen=True):
     """For greedy matching, the kind of score."""
     learner: str | None
     """For greedy matching, the learner behind the score."""
+    followers: tuple[FollowersRow, ...] = ()
+    """With `periods`, who follows each regime."""
 
 
 def averaged(details: Iterable[str | None]) -> Diagnosed | None:
@@ -34,11 +37,14 @@ def averaged(details: Iterable[str | None]) -> Diagnosed | None:
     count, totals = 0, np.zeros(())
     briers: dict[str, list[float]] = defaultdict(list)
     settings: dict[str, Counter[str]] = defaultdict(Counter)
+    followers: dict[tuple[str, int], list[list[float]]] = defaultdict(list)
     for row in map(json.loads, filter(None, details)):
         if "diagnostics" not in row:
             continue
         found, count = row["diagnostics"], count + 1
         totals = totals + np.array(list(found["asmd"].values())).T
+        for regime, period, *numbers in row.get("followers", ()):
+            followers[regime, period].append(numbers)
         for role, brier in found["brier"].items():
             briers[role] += [] if brier is None else [brier]
         for model in reversed(MODELS):
@@ -56,4 +62,7 @@ def averaged(details: Iterable[str | None]) -> Diagnosed | None:
         settings={name: dict(counts.most_common()) for name, counts in settings.items()},
         score=found.get("score"),
         learner=found.get("learner"),
+        followers=tuple(
+            FollowersRow(*key, *np.mean(rows, axis=0).tolist()) for key, rows in followers.items()
+        ),
     )

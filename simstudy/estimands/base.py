@@ -46,9 +46,11 @@ class Estimand:
     adapts_population: ClassVar[bool] = True
     """With no population given, whether a method that cannot serve everyone may use its own."""
     options: ClassVar[Mapping[str, bool]] = {"at": True}
-    """Which options it takes, and whether each is required. `at` is only for a time to an event."""
+    """Which options it takes, and whether each is required. `at` is only for events in time."""
     is_ratio: ClassVar[bool] = False
     """A ratio is held as its logarithm, on which intervals and performance are computed."""
+    is_of_a_model: ClassVar[bool] = False
+    """Whether it is part of a method's own model, so that a study must state its truth."""
     takes_episodes: ClassVar[bool] = False
     """Whether exposure may vary in time."""
     collapsible: ClassVar[bool] = True
@@ -90,7 +92,9 @@ class Estimand:
     @property
     def summary(self) -> Summary:
         """The outcome's mean; or for a time to an event, the risk by `at`."""
-        return MEAN if self.at is None else Risk(self.at, self.outcome.cause or 1)
+        if self.at is None or not self.outcome.time:
+            return MEAN
+        return Risk(self.at, self.outcome.cause or 1)
 
     @property
     def outcomes(self) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """Every estimand, by the name that configs use."""
 
 from simstudy.estimands.base import Estimand
+from simstudy.estimands.coefficient import Coefficient
 from simstudy.estimands.difference import Atc, Ate, Ato, Att
 from simstudy.estimands.hazard_ratio import HazardRatio
 from simstudy.estimands.mean_treated import MeanTreated
@@ -19,4 +20,5 @@ ESTIMANDS: dict[str, type[Estimand]] = {
     "hazard_ratio": HazardRatio,
     "mean_treated": MeanTreated,
     "net_benefit": NetBenefit,
+    "coefficient": Coefficient,
 }

@@ -22,6 +22,7 @@ from simstudy.learners.censoring import LearnerOrNone
 from simstudy.learners.folds import validate_folds
 from simstudy.learners.hazard import HazardLearner
 from simstudy.learners.registry import AnyLearner
+from simstudy.periods.timeline import Timeline
 from simstudy.weighting.populations import POPULATIONS, Population
 from simstudy.weighting.trimming import Limit, validate_limit
 
@@ -94,6 +95,11 @@ class Estimator(Phrased):
     takes_several_arms: ClassVar[bool] = False
     missing_outcomes: ClassVar[Literal["refused", "weighted", "predicted"]] = "refused"
     """How it follows `missing: weight`: by the model `c`, or by Q alone."""
+    gives_coefficient: ClassVar[bool] = False
+    """Whether it estimates a coefficient of its own model, in place of the arms' means."""
+    options_over_periods: ClassVar[tuple[str, ...] | None] = None
+    """If it has a form for `periods`: those of its own options that apply there."""
+    needs_periods: ClassVar[bool] = False
     robust_se_takes_clusters: ClassVar[bool] = True
     has_classical_se: ClassVar[bool] = False
     bootstrap_refusal: ClassVar[str] = ""
@@ -152,6 +158,11 @@ class Estimator(Phrased):
 
     def refusal(self, estimand: Estimand) -> str | None:
         """Why it has no valid estimate and SE for this estimand, if so."""
+        if self.gives_coefficient:
+            only = f"{self.method} takes only `estimand: coefficient`."
+            return None if estimand.is_of_a_model else only
+        if estimand.is_of_a_model:
+            return f"{self.method} does not estimate {estimand.name}, as it compares arms."
         if not (estimand.summary.is_mean or self.weights_only or self.predicts_curve_for(estimand)):
             either = len(estimand.outcome_forms) > 1 and estimand.outcome.time
             of_what = " for a time to an event" if either else ""
@@ -160,6 +171,10 @@ class Estimator(Phrased):
             offered = " or ".join(each.request for each in self.populations)
             whom = estimand.population.untrimmed.words or "in everyone"
             return f"{self.method} does not estimate {estimand.name} {whom}, only {offered}."
+        return None
+
+    def refusal_over(self, timeline: Timeline) -> str | None:
+        """Why its options are not valid for these periods, if so."""
         return None
 
     def model_of_censoring(self, of_scenario: Learner | str | None) -> Learner | str | None:

@@ -19,6 +19,7 @@ class Crude(Estimator):
 
     uses = ()
     weights_only = True
+    options_over_periods = ()
     takes_row_weights = True
     takes_several_arms = True
     missing_outcomes = "weighted"

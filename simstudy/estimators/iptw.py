@@ -6,7 +6,9 @@ from simstudy.core.data import Data
 from simstudy.core.means import Means
 from simstudy.estimators.any_weights import AnyWeightsEstimator
 from simstudy.estimators.fits import Fits
+from simstudy.estimators.over_periods.iptw import weighted_followers
 from simstudy.estimators.weighted import with_weights
+from simstudy.periods.histories import Histories
 
 
 class Iptw(AnyWeightsEstimator):
@@ -18,11 +20,14 @@ class Iptw(AnyWeightsEstimator):
 
     uses = ("g",)
     weights_only = True
+    options_over_periods = ("truncate",)
     weights_by_censoring = True
     proper_name = "IPTW"
     words = "inverse probability of treatment weighting, normalised in each arm"
 
     def estimate(self, data: Data, fits: Fits) -> Means:
+        if isinstance(data, Histories):
+            return weighted_followers(data, fits, self.truncate)
         weighting = self.weights(fits)
         means = fits.summarised(weighting.values)
         assert means.influence is not None

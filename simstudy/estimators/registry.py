@@ -14,6 +14,7 @@ from simstudy.estimators.ctmle import Ctmle
 from simstudy.estimators.greedy_matching import GreedyMatching
 from simstudy.estimators.iptw import Iptw
 from simstudy.estimators.matching import Matching
+from simstudy.estimators.msm import Msm
 from simstudy.estimators.regression import Regression
 from simstudy.estimators.stratification import Stratification
 from simstudy.estimators.tmle import Tmle
@@ -32,6 +33,7 @@ ESTIMATORS: dict[str, type[Estimator]] = {
     "tmle": Tmle,
     "aipw": Aipw,
     "ctmle": Ctmle,
+    "msm": Msm,
 }
 
 

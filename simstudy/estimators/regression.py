@@ -1,6 +1,5 @@
 """Regression adjustment, also called standardisation or the g-formula."""
 
-import math
 from collections.abc import Callable
 
 from simstudy.core.data import Data, Floats
@@ -10,6 +9,9 @@ from simstudy.estimators.base import Estimator, Role
 from simstudy.estimators.curve_model import CurveModel
 from simstudy.estimators.fits import Fits
 from simstudy.estimators.outcome_model import OutcomeModel
+from simstudy.estimators.over_periods.regression import iterated_means
+from simstudy.estimators.standardising import standardised_means
+from simstudy.periods.histories import Histories
 
 
 class Regression(Estimator):
@@ -21,6 +23,7 @@ class Regression(Estimator):
 
     uses = ("q",)
     predicts_curves = True
+    options_over_periods = ()
     has_classical_se = True
     takes_row_weights = True
     takes_several_arms = True
@@ -42,6 +45,8 @@ class Regression(Estimator):
         return super().refusal(estimand)
 
     def estimate(self, data: Data, fits: Fits) -> Means:
+        if isinstance(data, Histories):
+            return iterated_means(data, fits)
         return standardised(fits.predicted(), fits)
 
 
@@ -54,14 +59,9 @@ def standardised(
 
     For a weighted Q, `through_weights` turns the influence for known weights into their own.
     """
-    target = fits.target()
-    values = q.values.dot(target.shares)
     if fits.se is None or not q.parametric:
-        return Means(values)
-    through_q = q.influence_on_each([target.shares] * len(values), fits.se)
-    through_covariates = target.deviations(q.values, values)
-    if not fits.stacks:
-        unbiased = through_covariates / math.sqrt(1 - target.shares.max())
-        return Means(values, through_q, independent_influence=unbiased)
-    through_g = through_weights(through_q) if through_weights else 0.0
-    return Means(values, through_q + through_covariates + through_g)
+        return standardised_means(q.values, None, fits)
+    through_q = q.influence_on_each([fits.target().shares] * len(q.values), fits.se)
+    if fits.stacks and through_weights:
+        through_q = through_q + through_weights(through_q)
+    return standardised_means(q.values, through_q, fits)

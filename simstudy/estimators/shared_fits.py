@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from simstudy.core.data import Data, Ints
+from simstudy.core.data import Bools, Data, Ints
 from simstudy.core.seeds import Seed
 from simstudy.learners.base import Fit, Fitter, Task
 from simstudy.learners.fitted import FittedModel, Part
@@ -58,13 +58,15 @@ class SharedFits:
     def forget(self, key: Hashable) -> None:
         self._results.pop(key, None)
 
-    def fit(self, key: FitKey, fitter: Fitter, task: Task) -> FittedModel:
-        """The model of a task on all the rows, fitted to those that `key` says."""
+    def fit(
+        self, key: FitKey, fitter: Fitter, task: Task, among: Bools | None = None
+    ) -> FittedModel:
+        """The model of a task on all the rows, fitted to those that `key` or `among` says."""
+        usable = self.usable(key, task) if among is None else np.flatnonzero(among)
         if key.cross_fit is None:
-            rows = self.usable(key, task)
-            fit = self._fit(key, fitter, task if rows is None else task.take(rows))
-            return FittedModel([Part(fit, rows)], self.data.n)
-        parts, usable = [], self.usable(key, task)
+            fit = self._fit(key, fitter, task if usable is None else task.take(usable))
+            return FittedModel([Part(fit, usable)], self.data.n)
+        parts = []
         for fold, (training, held_out) in enumerate(self.folds(key.cross_fit)):
             rows = training if usable is None else training[np.isin(training, usable)]
             its_task = replace(task.take(rows), seed=task.seed.child(fold))

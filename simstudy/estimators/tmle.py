@@ -14,8 +14,11 @@ from simstudy.estimands.base import Estimand
 from simstudy.estimators.aipw import unbiased_if_robust
 from simstudy.estimators.fits import Fits
 from simstudy.estimators.fluctuation import LinearPath, LogisticPath
+from simstudy.estimators.over_periods.tmle import targeted_means
+from simstudy.estimators.over_periods.weights import PeriodWeights
 from simstudy.estimators.targeting import Targeting, Variant
 from simstudy.estimators.weighted import WeightedEstimator, with_weights
+from simstudy.periods.histories import Histories
 from simstudy.weighting.populations import ALL
 
 Clip = Annotated[Number, Field(gt=0, lt=0.5)]
@@ -42,6 +45,7 @@ class Tmle(WeightedEstimator):
     """The least P(A | W) in either arm. By default 5 / (sqrt(n) ln n), or a quarter of the arm's
     share of the rows if that is less; none if g is truncated or there is one epsilon."""
 
+    options_over_periods = ("truncate", "bounds", "clip", "floor")
     proper_name = "TMLE"
     words = "targeted maximum likelihood estimation, which is doubly robust"
     option_words: ClassVar[Mapping[str, str]] = {
@@ -57,6 +61,9 @@ class Tmle(WeightedEstimator):
         return super().refusal(estimand)
 
     def estimate(self, data: Data, fits: Fits) -> Means:
+        if isinstance(data, Histories):
+            weights = PeriodWeights.of(data, fits, self.truncate, self._floors(data))
+            return targeted_means(fits, weights, logistic_path(data, fits, self.bounds, self.clip))
         q, target = fits.q(), fits.target()
         weighting = fits.inverse_probabilities(self.truncate, self._floors(data))
         path = LinearPath()

@@ -26,6 +26,8 @@ class Period:
 
     number: int
     varying: tuple[str, ...]
+    since: tuple[str, ...] = ()
+    """Columns that came too late for a formula to name, and are added to it as main terms."""
 
     def column(self, name: str) -> str:
         return f"{name}{self.number}" if name in self.varying else name
@@ -67,6 +69,7 @@ def terms_in(
         term = Term(each for each in factors if each.expression.names)
         if term and not any(map(_is_zero, factors)):
             kept.append(term)
+    kept += [Term([Factor(Expression(Name(column)))]) for column in period.since]
     return in_order(list(dict.fromkeys(kept)), treatment)
 
 

@@ -28,7 +28,9 @@ def by_cluster(influence: Floats, sampling: Sampling) -> Floats:
     return np.asarray((totals - centres[:, strata]) * np.sqrt(sizes / (sizes - 1))[strata])
 
 
-def cluster_influence(means: Means, data: Data, model_leverage: Floats | float | None) -> Floats:
+def cluster_influence(
+    means: Means, data: Data, model_leverage: Floats | float | None, of_arms: bool = True
+) -> Floats:
     """The means' influence values by cluster; given the outcome model's leverage, corrected for it.
 
     A fit is drawn toward a cluster, which shrinks its residuals. So each row's influence is divided
@@ -39,8 +41,10 @@ def cluster_influence(means: Means, data: Data, model_leverage: Floats | float |
     assert data.sampling.strata is not None
     influence = means.influence
     if model_leverage is not None:
-        in_mean = _shares(means, data)[data.a.astype(np.intp), data.sampling.clusters]
-        leverage = np.maximum(np.maximum(model_leverage, means.leverage), in_mean)
+        leverage = np.maximum(model_leverage, means.leverage)
+        if of_arms:
+            in_means = _shares(means, data)[:, data.sampling.clusters] * data.in_arm
+            leverage = np.maximum(leverage, in_means.max(axis=0))
         # The sandwich's G / (G - 1) already allows for a leverage of 1 / G.
         usual = 1 - 1 / len(data.sampling.strata)
         influence = (
@@ -55,6 +59,8 @@ def cluster_df(means: Means, data: Data, arms: Sequence[int]) -> float:
 
     That is Bell and McCaffrey's (2002) rule, for clusters whose means vary alike.
     """
+    if not arms:
+        return data.sampling.df
     squares = (_shares(means, data)[list(arms)] ** 2).sum(axis=0)
     return min(data.sampling.df, float(squares.sum() ** 2 / squares.dot(squares)))
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from simstudy.core.data import Floats, Ints, Table, read_only
 from simstudy.core.means import SeForm
-from simstudy.learners.base import Fit, finite
+from simstudy.learners.base import Fit, TargetInfluence, finite
 
 
 class Part(NamedTuple):
@@ -57,6 +57,15 @@ class FittedModel:
             if fit.influence:
                 its = fit.influence.on(_take(table, rows), derivatives[..., _index(rows)], se)
                 total[..., _index(training)] += its
+        return total
+
+    def in_target(self, table: Table, derivatives: Floats) -> Floats:
+        """From an estimate's derivatives in `predict(table)` to those in each row's target."""
+        total = np.zeros(self.n)
+        for fit, training, rows in self.parts:
+            if isinstance(fit.influence, TargetInfluence):
+                its = fit.influence.in_target(_take(table, rows), derivatives[_index(rows)])
+                total[_index(training)] += its
         return total
 
     @cached_property

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from simstudy.core.data import Bools, Data, Floats, Ints, Table, is_binary
-from simstudy.core.errors import FitError
+from simstudy.core.errors import InputError
 from simstudy.periods.timeline import Decision, Timeline
 
 
@@ -20,6 +20,8 @@ class Histories(Data):
     """
 
     timeline: Timeline
+    measured: tuple[str, ...]
+    """The covariates' columns. `covariates` is empty, as no one set of them precedes treatment."""
 
     @classmethod
     def of(cls, data: Data, timeline: Timeline) -> "Histories":
@@ -30,7 +32,8 @@ class Histories(Data):
             sampling=data.sampling,
             treatment=data.treatment,
             outcome=data.outcome,
-            covariates=tuple(each for name in data.covariates for each in timeline.columns(name)),
+            covariates=(),
+            measured=tuple(each for name in data.covariates for each in timeline.columns(name)),
             arm_names=tuple(timeline.regimes),
             timeline=timeline,
         )
@@ -44,7 +47,7 @@ class Histories(Data):
     def known_before(self, position: int) -> tuple[str, ...]:
         """The covariates and treatments that come earlier."""
         timeline = self.timeline
-        names = (*self.covariates, *timeline.columns(timeline.treatment))
+        names = (*self.measured, *timeline.columns(timeline.treatment))
         return tuple(name for name in names if timeline.position(name) < position)
 
     def at_risk(self, decision: Decision) -> Bools:
@@ -63,6 +66,23 @@ class Histories(Data):
     def in_arm(self) -> Bools:
         last = self.decisions[-1]
         return np.array([self.following(arm, last) for arm in range(len(self.arm_names))])
+
+    def regime_problem(self, arm: int) -> str | None:
+        """Why the data can say nothing of a regime, if so."""
+        name, ruled, previous = self.arm_names[arm], self.under(arm), None
+        for decision in self.decisions:
+            at_risk = self.at_risk(decision)
+            if at_risk.any() and not (at_risk & self.following(arm, decision)).any():
+                return f"no one follows the regime {name} in period {decision.period.number}"
+            if decision.is_censoring:
+                continue
+            reached = at_risk & (self._departures[arm] >= decision.position)
+            for value in self.lasting_treatments if previous is not None else ():
+                if (reached & (previous == value) & (ruled[decision.column] != value)).any():
+                    change = "stops treatment" if value else "starts late"
+                    return f"the regime {name} {change}, which no one in the data does"
+            previous = self[decision.column]
+        return None
 
     @cached_property
     def lasting_treatments(self) -> list[float]:
@@ -99,8 +119,10 @@ class Histories(Data):
             growing = Table(columns, self.ids, self.levels)
             for column, rule in rules.items():
                 columns[column] = rule.column(growing)
-                if not is_binary(columns[column]):
-                    raise FitError(f"the regime {name} gives {column} a value other than 0 and 1")
+                if not is_binary(
+                    np.nan_to_num(columns[column])
+                ):  # incomplete rows are dropped later
+                    raise InputError(f"the regime {name} gives {column} values other than 0 and 1.")
             found.append(replace(self, columns=columns))
         return tuple(found)
 
@@ -115,7 +137,7 @@ def _carried_forward(table: Table, timeline: Timeline) -> dict[str, Floats]:
         last: Floats | float | None = None
         for column in (each for each in timeline.columns(name) if each in columns):
             followed = ends >= timeline.position(column)
-            if last is None:
+            if last is None or column in table.levels:  # periods may number their levels apart
                 seen = columns[column][followed]
                 is_ending = column in timeline.endings
                 last = 0.0 if is_ending or not len(seen) else float(np.fmin.reduce(seen))

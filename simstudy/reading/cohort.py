@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -35,6 +35,8 @@ class Cohort:
     """For each derived column of `table`, the file's columns that it is computed from."""
     origins: Mapping[str, Origin] = field(default_factory=dict)
     """If a derived column has missing values: how each that `derive` makes or uses came about."""
+    place: Callable[[int], str] = str
+    """From one of `lines` to its place in a message."""
 
     @cached_property
     def digest(self) -> str:
@@ -145,7 +147,9 @@ class _Loader:
         )
         sources = derived_from(self.spec, self.known.named)
         sources = {name: sources[spelt] for name, spelt in self.asked.items() if spelt in sources}
-        return Cohort(table, self.lines[kept], len(kept), tuple(notes), sources, origins)
+        return Cohort(
+            table, self.lines[kept], len(kept), tuple(notes), sources, origins, self.header.place
+        )
 
     def _origins_to_keep(self, kept: Bools) -> dict[str, Origin]:
         made, self.origins = self.origins, {}

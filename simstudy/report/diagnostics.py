@@ -1,6 +1,7 @@
 """The tables of a study with `diagnostics`, after those of Guo and colleagues."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from simstudy.diagnostics.balance import ACCEPTED_DIFFERENCE
 from simstudy.diagnostics.replicates import Diagnosed
 from simstudy.generating.synthetic import LABEL
 from simstudy.report.digits import MOST_DECIMALS, decimals_for, fixed, never_zero, significant
+from simstudy.report.followers import followers_frame, followers_table
 from simstudy.report.glossary import glossary
 from simstudy.report.layout import (
     blocks,
@@ -41,9 +43,16 @@ def diagnostic_tables(studies: Sequence[Performance]) -> list[Table]:
         make(study, study.manifest.name * (len(studies) > 1))
         for study in studies
         if diagnosed_lines(study)
-        for make in (ranking_table, _balance_table, _models_table)
+        for make in (ranking_table, _balance_table, _models_table, _followers_table)
     )
     return filled(*tables)
+
+
+def _followers_table(study: Performance, name: str) -> Table:
+    found = diagnosed_lines(study)
+    rows = [found[at].followers if at in found else () for at in range(len(study.manifest.lines))]
+    table = followers_table(followers_frame(study.manifest, rows))
+    return replace(table, title=joined(name, f"{table.title}, on average"))
 
 
 def ranking_table(study: Performance, name: str = "") -> Table:

@@ -26,6 +26,7 @@ from simstudy.config.requests import (
     select,
     treated_outcomes_only,
 )
+from simstudy.config.timeline import timeline_of
 from simstudy.core.data import TRUE_SCORE, TWO_ARMS, Data, Table
 from simstudy.core.errors import InputError, SettingError, located
 from simstudy.core.memory import usable_memory
@@ -33,6 +34,8 @@ from simstudy.core.seeds import Seed, digest
 from simstudy.estimators.missing import Missing
 from simstudy.generating.draw import Draw
 from simstudy.generating.process import Process
+from simstudy.periods.histories import Histories
+from simstudy.periods.timeline import Timeline
 from simstudy.reading.arms import in_order, levels_of, reference_first
 from simstudy.study.cohorts import Cohorts
 from simstudy.study.results import Line, Solution
@@ -61,6 +64,7 @@ class Cell:
     """For a treatment with a `reference`, the positions of its levels with that one first."""
     imputation: dict[Missing | None, ImputationModel]
     """For each way of handling missing values that the config has."""
+    timeline: Timeline | None
     treated_outcomes_only: bool
     needs_true_score: bool
     conditions: Conditions
@@ -71,7 +75,8 @@ class Cell:
 
     def table(self, replication: int) -> Table:
         """Every variable of one replicate."""
-        return self.draw(replication).observed()
+        table = self.draw(replication).observed()
+        return replace(table, columns=self.timeline.as_seen(table)) if self.timeline else table
 
     def data(self, replication: int, full: bool = False) -> Data:
         """What its analysis sees; if `full`, before any value is hidden."""
@@ -92,7 +97,8 @@ class Cell:
         if self.needs_true_score:
             treated = self.arm_order[1] if self.arm_order else 1
             data = data.assign(TRUE_SCORE, draw.probabilities(self.treatment)[treated])
-        return with_sampling(data, table, self.sampling)
+        data = with_sampling(data, table, self.sampling)
+        return Histories.of(data, self.timeline) if self.timeline else data
 
     def check_gaps(self, table: Table) -> None:
         """Only the user's function can make gaps that the config does not declare."""
@@ -227,8 +233,8 @@ def _process_and_target(cohorts: Cohorts, written: CellConfig) -> tuple[Process,
     entries = _compared(listed(config), cell, pilot)
     found = [target for _, target, _ in _entries(source, cell, entries)]
     found = [each for each in found if each.estimand.name == config.estimand[0].name] or found
-    first = replace(found[0].estimand, at=None)
-    times = (each for each in found if replace(each.estimand, at=None) == first)
+    untimed = [replace(each.estimand, at=None, outcome=config.outcome) for each in found]
+    times = (each for each, its in zip(found, untimed, strict=True) if its == untimed[0])
     return process, max(times, key=lambda each: each.estimand.at or 0)
 
 
@@ -270,6 +276,7 @@ def _cell(source: CellConfig, process: Process, pilot: Table) -> Cell:
         subgroups=config.subgroups,
         arm_order=arm_order,
         imputation={missing: ImputationModel.of(config, missing) for missing in ways},
+        timeline=timeline_of(config),
         treated_outcomes_only=treated_outcomes_only(entry.request for entry in listed(config)),
         needs_true_score=oracle_place(config) is not None,
         conditions=Conditions(
@@ -314,10 +321,22 @@ def _entries(
     named = (*(config.truth.potential_outcomes or ()), *(config.truth.censoring or ()))
     weights = config.sampling_weights
     named += (*config.subgroups, *filter(None, [weights]))
+    if timeline := cell.timeline:
+        shared["periods"] = timeline.content()
+        rules = (rule for regime in timeline.rules for rule in regime.values())
+        named += (
+            *timeline.rules[0],
+            *timeline.endings,
+            *(name for rule in rules for name in rule.names),
+        )
+    computed = config.truth
+    if any(entry.request.estimand.is_of_a_model for entry in listed(config)):  # `value` is theirs
+        computed = computed.model_copy(update={"value": None})
     process = cell.process.with_only([cell.treatment, *config.outcome.columns, *named])
     for entry in entries:
         request = entry.request
-        target = Target(process, cell.treatment, request.estimand, config.truth, weights)
+        options = config.truth if request.estimand.is_of_a_model else computed
+        target = Target(process, cell.treatment, request.estimand, options, weights, timeline)
         yield entry, target, {**shared, **_of_missing(request.missing, cell), **request.content()}
 
 

@@ -1,17 +1,19 @@
 """Drawn rows as they would be under each treatment, which the truth is computed from."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from simstudy.config.model import TruthOptions
-from simstudy.core.data import TWO_ARMS, Data, Floats, Ints
+from simstudy.core.data import TWO_ARMS, Data, Floats, Ints, is_binary
 from simstudy.core.errors import SettingError
 from simstudy.estimands.outcome import Outcome
+from simstudy.formula.expression import Expression
 from simstudy.generating.draw import Draw
+from simstudy.periods.timeline import Timeline
 from simstudy.reading.arms import levels_of
 from simstudy.weighting.populations import Population
 from simstudy.weighting.score import LEAST_PROBABILITY
@@ -39,6 +41,12 @@ class PotentialOutcomes:
     observed: Columns
     by_arm: Sequence[Columns]
     weights: Floats | float = 1.0
+
+    def __post_init__(self) -> None:
+        if not all(np.isfinite(values).all() for arm in self.by_arm for values in arm.values()):
+            raise SettingError(
+                "the outcome is missing or infinite in some rows, so has no true mean.", "outcome"
+            )
 
     @classmethod
     def of(
@@ -78,12 +86,32 @@ class PotentialOutcomes:
                 for arm in order
             ]
             observed = outcomes(draws)
-        if not all(np.isfinite(values).all() for arm in by_arm for values in arm.values()):
-            raise SettingError(
-                "the outcome is missing or infinite in some rows, so has no true mean.", "outcome"
-            )
         observed |= {treatment: a}
         return cls(treatment, arm_names, outcome, g, _units(draws, whole), observed, by_arm)
+
+    @classmethod
+    def of_regimes(
+        cls, draws: Sequence[Draw], timeline: Timeline, outcome: Outcome, whole: bool
+    ) -> "PotentialOutcomes":
+        """Each rule sets every treatment, and no one is censored. Rows take the arms by turns."""
+        uncensored = dict.fromkeys(timeline.columns(timeline.censored), 0.0)
+
+        def under(draw: Draw, name: str, rules: Mapping[str, Expression]) -> Floats:
+            ruled = draw.under({**rules, **uncensored})
+            if not all(is_binary(ruled.table[column]) for column in rules):
+                raise SettingError("this gives values other than 0 and 1.", "regimes", name)
+            return ruled.mean_of(outcome.main)
+
+        names = tuple(timeline.regimes)
+        by_arm = [
+            {outcome.main: np.concatenate([under(draw, name, rules) for draw in draws])}
+            for name, rules in zip(names, timeline.rules, strict=True)
+        ]
+        y = np.array([arm[outcome.main] for arm in by_arm])
+        rows = np.arange(y.shape[1])
+        a, g = rows % len(names), np.full(y.shape, 1 / len(names))
+        observed = {timeline.treatment: a.astype(float), outcome.main: y[a, rows]}
+        return cls(timeline.treatment, names, outcome, g, _units(draws, whole), observed, by_arm)
 
     @property
     def a(self) -> Floats:

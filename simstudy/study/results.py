@@ -116,6 +116,8 @@ class RowCounts(BaseModel, frozen=True):
     """Those in any arm but the reference."""
     gaps: dict[str, int]
     """The missing values in each column."""
+    periods: int = 0
+    """Where treatment changes over time. `treated` then counts the first period's."""
     imputations: int
     arms: dict[str, int] = {}
     """The rows in each arm, where the arms have names of their own."""

@@ -1,7 +1,7 @@
 """Bring a store up to date with a plan."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from simstudy.config.consistency import code_in
@@ -88,14 +88,15 @@ def truths_of(
     """
     truths, progress = {}, progress or Progress()
     progress.stage("computing the true value")
-    lacking: dict[CellConfig, dict[str, truth.Target]] = {}
+    lacking: dict[tuple[CellConfig, Hashable], dict[str, truth.Target]] = {}
     for key, (source, target) in plan.targets.items():
         if store and (stored := store.truth(key)):
             truths[key] = stored
         else:
-            lacking.setdefault(source, {})[key] = target
+            shared = target.estimand.outcome, target.options.value is None
+            lacking.setdefault((source, shared), {})[key] = target
     with over_threads(jobs) as mapper:
-        for source, targets in lacking.items():
+        for (source, _), targets in lacking.items():
             progress.step(f"computing true value {len(truths) + 1:,} of {len(plan.targets):,}")
             with source.placing_errors():
                 found = truth.compute(list(targets.values()), mapper)

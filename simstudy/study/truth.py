@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simstudy.config.model import TruthOptions
-from simstudy.core.data import TWO_ARMS, Data, Floats, is_binary
+from simstudy.core.data import TWO_ARMS, Data, Floats, Table, is_binary
 from simstudy.core.errors import FitError, SettingError
 from simstudy.core.seeds import Seed, digest
 from simstudy.core.threads import Mapper
@@ -22,6 +22,7 @@ from simstudy.generating.draw import Draw
 from simstudy.generating.process import Process
 from simstudy.generating.rarity import may_hide_rare_rows
 from simstudy.inference.influence import JointMeans
+from simstudy.periods.timeline import Timeline
 from simstudy.study.potential_outcomes import PotentialOutcomes
 from simstudy.study.results import Truth
 from simstudy.study.score_density import binned, density
@@ -47,11 +48,13 @@ class Target:
     options: TruthOptions
     sampling_weights: str | None = None
     """With them, the truth is that of the population which the rows stand for."""
+    timeline: Timeline | None = None
 
     @property
     def key(self) -> str:
         process = self.process.content(), self.process.fixed_size
         roles = self.treatment, self.estimand.content(), *filter(None, [self.sampling_weights])
+        roles += (self.timeline.content(),) if self.timeline else ()
         return digest([REVISION, process, roles, self.options.model_dump(exclude_defaults=True)])
 
 
@@ -95,7 +98,10 @@ def compute(targets: Sequence[Target], mapper: Mapper = map) -> list[Truth]:
             check_roles(target, draws[0])
         whole = process.fixed_size is not None
         outcome, arm_names = first.estimand.outcome, first.estimand.arm_names
-        drawn = PotentialOutcomes.of(draws, first.treatment, outcome, options, whole, arm_names)
+        if first.timeline:
+            drawn = PotentialOutcomes.of_regimes(draws, first.timeline, outcome, whole)
+        else:
+            drawn = PotentialOutcomes.of(draws, first.treatment, outcome, options, whole, arm_names)
         if name := first.sampling_weights:
             drawn = replace(drawn, weights=np.concatenate([draw.table[name] for draw in draws]))
         subgroups = dict.fromkeys(target.estimand.subgroup for target in targets)
@@ -130,6 +136,8 @@ def _precise_truth(
     enough = used[0].enough[index] if used[0].enough else None
     while True:
         found = _truth(target, used, index)
+        if target.timeline:  # its rows were put in their arms by turns
+            found = found.model_copy(update=dict.fromkeys(("crude", "treated_share", "g_density")))
         if len(used) == most or (enough and found.mcse <= enough):
             return found
         needed = len(used) * (found.mcse / enough) ** 2 if enough else math.inf
@@ -187,6 +195,7 @@ def _truth(target: Target, batches: Sequence[_Batch], index: int) -> Truth:
 def check_roles(target: Target, draw: Draw) -> None:
     table, outcome = draw.table, target.estimand.outcome
     treatment, names = target.treatment, target.estimand.arm_names
+    _check_periods(target.timeline, table)
     has_arms = names != TWO_ARMS and treatment in table.levels
     if not (has_arms or (table.is_numeric(treatment) and is_binary(table[treatment]))):
         raise SettingError(
@@ -217,6 +226,12 @@ def check_roles(target: Target, draw: Draw) -> None:
                 "`truth: {value: 2}`.",
                 "sampling_weights",
             )
+
+
+def _check_periods(timeline: Timeline | None, table: Table) -> None:
+    for name in (*timeline.rules[0], *timeline.endings) if timeline else ():
+        if not (table.is_numeric(name) and is_binary(table[name])):
+            raise SettingError(f"{name} takes values other than 0 and 1.", "periods", "varying")
 
 
 def _stated(value: float, estimand: Estimand) -> Truth:
@@ -316,7 +331,7 @@ def _combine(estimand: Estimand, parts: Sequence[_Part]) -> dict[str, Any]:
         value, mcse = constant, 0.0
     crude = float(np.mean([part.crude for part in parts]))
     risks = None
-    if isinstance(estimand.summary, Risk):
+    if isinstance(estimand.summary, Risk) or (estimand.at and estimand.summary.is_mean):
         risks = np.average(np.array([part.means for part in parts]), 0, sizes).tolist()
     return {
         "risks": risks,

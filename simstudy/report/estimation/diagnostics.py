@@ -9,6 +9,7 @@ from simstudy.diagnostics.balance import SD_WORDS
 from simstudy.diagnostics.learners import fit_title
 from simstudy.report.digits import decimals_for, fixed, significant
 from simstudy.report.estimation.findings import UNADJUSTED, WHOLE_SAMPLE, Findings
+from simstudy.report.followers import followers_table
 from simstudy.report.layout import capitalised, with_labels
 from simstudy.report.table import Cells, Column, Table, columns_of, filled, sections
 from simstudy.study.results import Manifest
@@ -25,7 +26,11 @@ def diagnostic_tables(findings: Findings) -> list[Table]:
         super_learner_table,
         choices_table,
     )
-    return filled(*(make(findings) for make in makers), gaps_table(findings.manifest))
+    return filled(
+        followers_table(findings.followers),
+        *(make(findings) for make in makers),
+        gaps_table(findings.manifest),
+    )
 
 
 def differences(findings: Findings, whole_sample: bool = False) -> pd.DataFrame:

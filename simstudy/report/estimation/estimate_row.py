@@ -45,7 +45,7 @@ def _arm_means(result: Result, arms: Sequence[int]) -> tuple[float, float]:
     """The mean outcome under the treatment that is compared, and under the reference."""
     means = result.pooled and result.pooled.means
     by_arm = dict(zip(arms, means, strict=True)) if means else {}
-    return by_arm.get(arms[-1], np.nan), by_arm.get(0, np.nan)
+    return by_arm.get(max(arms, default=1), np.nan), by_arm.get(0, np.nan)
 
 
 def _e_values(

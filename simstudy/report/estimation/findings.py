@@ -27,6 +27,7 @@ from simstudy.report.estimation.controls import control_frames
 from simstudy.report.estimation.estimate_row import estimate_row
 from simstudy.report.estimation.follow_up import Curve, curves_frame, curves_of
 from simstudy.report.estimation.increments import INCREMENT_COLUMNS, increments_row
+from simstudy.report.followers import followers_frame
 from simstudy.report.interactions import interaction_frame
 from simstudy.report.layout import grouped, short_names
 from simstudy.study.results import Manifest
@@ -175,6 +176,13 @@ class Findings:
         results = enumerate(self._analysed.results)
         rows = [(line, *result.interaction) for line, result in results if result.interaction]
         return pd.DataFrame(rows, columns=["line", *Interaction._fields])
+
+    @cached_property
+    def followers(self) -> pd.DataFrame:
+        """With `periods`: how many follow each regime in each period, and their weights."""
+        parts = (result.parts for result in self._analysed.results)
+        rows = [each[0].details.get("followers", ()) if each else () for each in parts]
+        return followers_frame(self.manifest, rows)
 
     @cached_property
     def overlap(self) -> pd.DataFrame:

@@ -70,6 +70,8 @@ def rows_used(manifest: Manifest) -> str:
     arms = rows.arms or {"treated": rows.treated, "controls": rows.used - rows.treated}
     *others, last = (f"{count:,} {name}" for name, count in arms.items())
     text = f"{rows.used:,} rows: {', '.join(others)} and {last}."
+    if rows.periods:
+        text = f"{rows.used:,} people, followed for up to {rows.periods} periods."
     if rows.imputations:
         return (
             f"{text} {rows.incomplete:,} had a missing value; results are pooled over "

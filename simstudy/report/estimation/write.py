@@ -23,6 +23,7 @@ from simstudy.report.table import Table
 ALWAYS = ("estimates", "balance")
 OF_SAMPLE = ("flow", "table1", "outcomes")
 WHERE_ANY = (
+    "followers",
     "weights",
     "learners",
     "interactions",

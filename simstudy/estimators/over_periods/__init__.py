@@ -1,0 +1,1 @@
+"""The forms that methods take when the treatment changes over time."""
