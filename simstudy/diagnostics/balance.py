@@ -25,14 +25,14 @@ SD_WORDS: dict[Denominator, str] = {
 
 
 class Balance(NamedTuple):
-    """Standardised differences by covariate: unweighted in row 0, then under each weighting."""
+    """Standardised mean differences: unweighted in row 0, then under each weighting."""
 
     names: tuple[str, ...]
     standardised_differences: Floats
 
 
 class BalanceRow(NamedTuple):
-    """`weighting` is 0 for the unweighted data, and then counts the weightings from 1."""
+    """One covariate's balance. `weighting` counts from 1, and is 0 for the unweighted data."""
 
     weighting: int
     comparison: str
@@ -45,7 +45,7 @@ class BalanceRow(NamedTuple):
 
 
 def balance(data: Data, weightings: Sequence[Floats], sd: Denominator = "pooled") -> Balance:
-    """Each covariate's standardised difference: unweighted in row 0, then under each weighting.
+    """Each covariate's standardised mean difference: unweighted, then under each weighting.
 
     With more than two arms it is that of the arm which lies furthest from the reference.
     """
@@ -93,7 +93,7 @@ def _shares(arms: Sequence[Ints], weightings: Sequence[Floats]) -> _Shares:
     return _Shares(shares, np.where(correction > 0, correction, np.inf))  # one row has variance 0
 
 
-class _Column(NamedTuple):
+class _Moments(NamedTuple):
     """The means, and the variances Σw(x - mean)²/(1 - Σw²).
 
     A 0/1 column or a level's indicator has the variances p(1 - p), and no `values`.
@@ -104,24 +104,24 @@ class _Column(NamedTuple):
     values: Floats | None = None
 
 
-def _numbers(values: Floats, shares: _Shares) -> _Column:
+def _numbers(values: Floats, shares: _Shares) -> _Moments:
     centred = values - values[0]  # makes a constant's spread exactly 0
     means = shares.weights @ centred
     squares = np.maximum(shares.weights @ centred**2 - means**2, 0)
     if is_binary(values):
-        return _Column(values[0] + means, squares)
-    return _Column(values[0] + means, squares / shares.correction, values)
+        return _Moments(values[0] + means, squares)
+    return _Moments(values[0] + means, squares / shares.correction, values)
 
 
-def _indicators(codes: Ints, levels: int, shares: _Shares) -> Iterator[_Column]:
+def _indicators(codes: Ints, levels: int, shares: _Shares) -> Iterator[_Moments]:
     totals = np.array([[np.bincount(codes, w, levels) for w in arms] for arms in shares.weights])
     for share in np.moveaxis(totals / totals.sum(axis=2, keepdims=True), 2, 0):
-        yield _Column(share, share * (1 - share))
+        yield _Moments(share, share * (1 - share))
 
 
 def _compared(
     data: Data, shares: _Shares, weightings: Sequence[Floats], sd: Denominator
-) -> Iterator[tuple[_Column, Floats]]:
+) -> Iterator[tuple[_Moments, Floats]]:
     """Each column, and (arm - reference)/SD, with the same SD before and after weighting."""
     columns = for_sd = list(_columns(data, shares))
     if sd == "weighted":
@@ -135,7 +135,7 @@ def _compared(
         yield column, sizes
 
 
-def _measures(column: _Column, difference: Floats, shares: _Shares) -> Floats:
+def _measures(column: _Moments, difference: Floats, shares: _Shares) -> Floats:
     """The numbers of a `BalanceRow`. As in R's cobalt, a 0/1 column has no variance ratio."""
     means, variances, values = column
     arm, reference = np.broadcast_arrays(means[:, 1:], means[:, :1])
@@ -162,7 +162,7 @@ def _names(data: Data) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _columns(data: Data, shares: _Shares) -> Iterator[_Column]:
+def _columns(data: Data, shares: _Shares) -> Iterator[_Moments]:
     for name in data.covariates:
         if levels := data.levels.get(name):
             yield from _indicators(data[name].astype(np.intp), len(levels), shares)

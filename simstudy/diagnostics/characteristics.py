@@ -39,7 +39,7 @@ class Characteristic(NamedTuple):
 def characteristics(
     data: Data, names: Iterable[str], weightings: Sequence[Floats]
 ) -> Iterator[Characteristic]:
-    """From the values that are not missing. A 0/1 variable is given as the share of its ones."""
+    """Describe each variable by arm, from its observed values. 0/1 gives the share of ones."""
     weights = np.array(weightings)
     by_arm = [(label, data.arms[arm]) for arm, label in arm_names(data).items()]
     weights_by_arm = [weights[:, rows] for _, rows in by_arm]
@@ -59,7 +59,7 @@ def characteristics(
 
 
 def weighted_quantiles(values: Floats, weights: Floats, probabilities: Floats) -> Floats:
-    """Of sorted values: where the weighted distribution function reaches each probability.
+    """Quantiles of sorted values: where the weighted distribution reaches each probability.
 
     Where it is level there, the two ends are averaged (SAS's and Stata's default, and R's type 2).
     """

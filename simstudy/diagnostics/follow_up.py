@@ -9,7 +9,7 @@ from simstudy.core.data import Data, Floats
 
 
 class FollowUpRow(NamedTuple):
-    """Unweighted counts. `rate` is the events in each unit of person-time."""
+    """One arm's unweighted counts. `rate` is the events in each unit of person-time."""
 
     arm: str
     rows: float
@@ -21,7 +21,7 @@ class FollowUpRow(NamedTuple):
 
 
 def follow_up_rows(datasets: Sequence[Data], cause: int) -> list[FollowUpRow]:
-    """For each arm, averaged over any imputations."""
+    """A row for each arm, averaged over any imputations."""
 
     def counts(data: Data, arm: int) -> Floats:
         y, time = data.y[data.arms[arm]], data.times[data.arms[arm]]

@@ -14,7 +14,7 @@ Details = Mapping[str, Any]
 
 
 class LearnerRow(NamedTuple):
-    """`learner` names a member of a super learner, and is otherwise empty."""
+    """One number that a fit chose. `learner` names a super learner's member, or is empty."""
 
     arm: str
     learner: str

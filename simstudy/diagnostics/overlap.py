@@ -14,7 +14,10 @@ FEWEST_BINS, MOST_BINS = 10, 60
 
 
 class OverlapRow(NamedTuple):
-    """`counts` are of the rows between `edges`, which are logits and the same for every arm."""
+    """One arm's propensity scores.
+
+    `counts` are of the rows between `edges`, which are logits and the same for every arm.
+    """
 
     arm: str
     lowest: float

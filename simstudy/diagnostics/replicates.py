@@ -33,7 +33,7 @@ class Diagnosed(BaseModel, frozen=True):
 
 
 def averaged(details: Iterable[str | None]) -> Diagnosed | None:
-    """None if no row has any, as when all failed."""
+    """Average the diagnostics in rows' details. None if no row has any, as when all failed."""
     count, totals = 0, np.zeros(())
     briers: dict[str, list[float]] = defaultdict(list)
     settings: dict[str, Counter[str]] = defaultdict(Counter)

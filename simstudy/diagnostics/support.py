@@ -27,7 +27,10 @@ MOST_IMBALANCE, CHANCE_SES = 0.25, 3.5
 def overlap(
     data: Data, g: Floats | None, population: Population, arms: Sequence[int]
 ) -> Iterator[str]:
-    """Much of the population is unlike nearly every row of some arm. Without `g`, all of it is."""
+    """Flag it if much of the population has no counterparts in some arm.
+
+    `g` is None where the covariates separate the arms.
+    """
     if g is None:
         yield "unusable: the covariates separate the arms, so no row has a counterpart"
     elif problem := _lack_of_overlap(data, g, population, arms):
@@ -56,7 +59,7 @@ def _lack_of_overlap(data: Data, g: Floats, population: Population, arms: Sequen
 
 
 def levels(data: Data, population: Population, arms: Sequence[int]) -> Iterator[str]:
-    """Some of the population has a level of a covariate that an arm lacks."""
+    """Flag each level of a covariate that the population has and an arm lacks."""
     if population.needs_score:
         return
     members = population.members(data.a)
@@ -90,7 +93,7 @@ def effective_sizes(data: Data, weights: Floats, arms: Sequence[int]) -> Iterato
 
 
 def imbalance(data: Data, weights: Floats, arms: Sequence[int]) -> Iterator[str]:
-    """A covariate differs between the weighted arms, by much and by more than chance."""
+    """Flag a covariate that differs between the weighted arms, by much and beyond chance."""
     if len(arms) < 2 or not data.covariates:
         return
     names, differences = balance(data, [weights])
@@ -124,7 +127,7 @@ def events(data: Data, arms: Sequence[int]) -> Iterator[str]:
 
 
 def counts(details: Mapping[str, Any]) -> Iterator[str]:
-    """What was done to some rows, which a reader must be told however few they are."""
+    """Notes on how many rows were cut, capped or left unmatched, however few."""
     for key, what in {
         "rows_cut": "rows with g cut or floored",
         "rows_capped": "rows with a capped weight",

@@ -10,7 +10,10 @@ from simstudy.diagnostics.arms import arm_names
 
 
 class WeightsRow(NamedTuple):
-    """`largest` is the largest weight in any data set, and `largest_id` is the id of its row."""
+    """One arm's weights.
+
+    `largest` is the largest weight in any data set, and `largest_id` is the id of its row.
+    """
 
     arm: str
     rows: float
@@ -21,7 +24,7 @@ class WeightsRow(NamedTuple):
 
 
 def effective_size(weights: Floats) -> float:
-    """(Σw)²/Σw² (Kish 1965), of one arm's weights."""
+    """The effective sample size of one arm's weights: (Σw)²/Σw² (Kish 1965)."""
     return float(weights.sum() ** 2 / (weights @ weights))
 
 

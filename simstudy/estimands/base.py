@@ -1,4 +1,4 @@
-"""What every estimand says of itself."""
+"""The base class of estimands."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
@@ -32,9 +32,9 @@ class Estimand:
     threshold: float | None = None
     at: float | None = None
     arm_names: tuple[str, ...] = TWO_ARMS
-    """Those of all the treatment's arms, the reference first."""
+    """The names of all the treatment's arms, the reference first."""
     arm: int = 1
-    """The one that is compared with the reference."""
+    """The arm that is compared with the reference."""
     subgroup: Subgroup | None = None
     beside: tuple[Summary, ...] = field(default=(), compare=False)
     """The summaries of a curve that are estimated in one pass, its own among them."""
@@ -42,7 +42,7 @@ class Estimand:
     words: ClassVar[str] = "difference"
     outcome_forms: ClassVar[tuple[tuple[str, ...], ...]] = (ONE_COLUMN, TIME_TO_EVENT)
     own_population: ClassVar[Population | None] = None
-    """That of an estimand whose name says whom it is for."""
+    """The population that its name fixes, as `att` does."""
     adapts_population: ClassVar[bool] = True
     """With no population given, whether a method that cannot serve everyone may use its own."""
     options: ClassVar[Mapping[str, bool]] = {"at": True}
@@ -68,6 +68,7 @@ class Estimand:
 
     @property
     def label(self) -> str:
+        """Its short name in tables, such as `risk ratio in the treated`."""
         return f"{self.words} {self.population.words}".strip()
 
     @property
@@ -81,12 +82,12 @@ class Estimand:
 
     @property
     def arms(self) -> tuple[int, ...]:
-        """Those whose means it needs, the reference first."""
+        """The arms whose means it needs, the reference first."""
         return (0, self.arm)
 
     @property
     def estimated_arms(self) -> tuple[int, ...]:
-        """Those whose means one call of an estimator gives, for all the comparisons to share."""
+        """The arms whose means one call of an estimator gives, for all comparisons to share."""
         return self.arms if len(self.arm_names) == 2 else tuple(range(len(self.arm_names)))
 
     @property
@@ -103,7 +104,7 @@ class Estimand:
 
     @property
     def outcome_weights(self) -> tuple[float, ...]:
-        """It is the sum of the effects on its `outcomes`, multiplied by these."""
+        """The multipliers of the effects on its `outcomes`, whose sum is the estimand."""
         return (1.0,)
 
     def link(self, means: Floats) -> tuple[Floats, Floats]:

@@ -10,7 +10,7 @@ from simstudy.estimands.base import Estimand
 
 @dataclass(frozen=True, kw_only=True)
 class CurvePoint(Estimand):
-    """Both arms are estimated, as for their contrast, and only `shown` is kept."""
+    """The risk in the arm `shown`. Both arms are estimated, as for their contrast."""
 
     shown: int
 

@@ -15,7 +15,10 @@ from simstudy.weighting.follow_up import Dropout, FollowUp
 
 @dataclass(frozen=True)
 class CurveSummary(Summary):
-    """`origin` plus the sum of gain(t) dF(t), where F is the risk of the event coded `cause`."""
+    """A summary of a survival curve: `origin` plus the sum of gain(t) dF(t).
+
+    F is the risk of the event that is coded `cause`.
+    """
 
     at: float
     cause: int = 1
@@ -75,7 +78,7 @@ class Curves(Summary):
         return np.array([each.origin for each in self.summaries])
 
     def gains(self, times: Floats) -> Floats:
-        """By summary and time."""
+        """Each summary's `gain`, with a row for each summary and a column for each time."""
         return np.array([each.gain(times) for each in self.summaries])
 
     def weighted(

@@ -30,7 +30,10 @@ def e_values(risk_ratios: Floats) -> tuple[float, float]:
 def as_risk_ratios(
     scale: EValueScale, values: Floats, reference_mean: float, outcome: Floats, weights: Floats
 ) -> Floats:
-    """`values` are on their reported scale, and `weights` are the sampling weights."""
+    """Convert an estimate and its limits to approximate risk ratios.
+
+    `values` are on their reported scale, and `weights` are the sampling weights.
+    """
     mean = np.average(outcome, weights=weights)
     if scale != "difference":
         return from_ratio(scale, values, rare=bool(mean < MOST_RARE_RISK))
@@ -41,7 +44,7 @@ def as_risk_ratios(
 
 
 def from_ratio(scale: EValueScale, ratios: Floats, rare: bool) -> Floats:
-    """An odds or hazard ratio is near the risk ratio only if the outcome is rare."""
+    """Convert odds or hazard ratios to risk ratios. For a rare outcome they are kept."""
     if rare or scale == "risk_ratio":
         return ratios
     if scale == "odds_ratio":

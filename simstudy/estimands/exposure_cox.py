@@ -18,7 +18,10 @@ EXPOSURE = np.array([[0.0, 1.0]])
 
 @dataclass(frozen=True, eq=False)
 class ExposureCox:
-    """`emphasis` multiplies all the weights at each event time, and is taken as known."""
+    """The fitted model.
+
+    `emphasis` multiplies all the weights at each event time, and is taken as known.
+    """
 
     follow_up: FollowUp
     emphasis: Floats | float
@@ -44,13 +47,13 @@ class ExposureCox:
 
     @property
     def events(self) -> tuple[int, int]:
-        """The number among the unexposed, then among the exposed."""
+        """The number of events among the unexposed, then among the exposed."""
         exposed = self.follow_up.group[self.follow_up.sets.cases]
         return len(exposed) - int(exposed.sum()), int(exposed.sum())
 
     @cached_property
     def information(self) -> Floats:
-        """Each event time's part of it."""
+        """Each event time's part of the information."""
         at_risk, failing = self.point.at_risk[1], self.point.failing[1]
         a, b, c = (each[0] for each in self._terms)
         return np.asarray(self.point.events * c - at_risk * a + failing * b)
@@ -62,7 +65,7 @@ class ExposureCox:
         return np.asarray(observed - self.point.events * self._terms[2][0])
 
     def derivatives(self, factors: Floats | float) -> tuple[Floats, Floats]:
-        """Those of sum(factors * residuals), as `FollowUp.influence` takes them."""
+        """The derivatives of sum(factors * residuals), as `FollowUp.influence` takes them."""
         (a, b, c), sums, sets = self._terms, self.point.sums, self.follow_up.sets
         x, ratios, factors = EXPOSURE.T, self.point.ratios[:, None], factors * self.emphasis
         of_at_risk = factors * ratios * (a - x * sums[0])
@@ -75,7 +78,7 @@ class ExposureCox:
 
 
 def _require_maximum(failing: Floats, crossed: Floats) -> None:
-    """The likelihood is monotone unless each group has an event while the other is at risk."""
+    """Refuse an infinite ratio: each group needs an event while the other is at risk."""
     for arm, group in enumerate(GROUPS):
         if not failing[arm].any():
             raise FitError(f"there are no events among the {group}, so no finite hazard ratio")

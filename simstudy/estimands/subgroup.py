@@ -12,7 +12,7 @@ MOST_SUBGROUPS = 50
 
 @dataclass(frozen=True)
 class Subgroup:
-    """`value` is the number that the column holds for `level`."""
+    """The rows in which `column` is at `level`, which it holds as the number `value`."""
 
     column: str
     level: str
@@ -27,7 +27,7 @@ class Subgroup:
 
 
 def subgroups_of(table: Table, column: str) -> list[Subgroup]:
-    """One for each level of the column, or for each number that it holds."""
+    """A subgroup for each level of the column, or for each number that it holds."""
     values, levels = table[column], table.levels.get(column)
     found = range(len(levels)) if levels else np.unique(values[~np.isnan(values)])
     if not 2 <= len(found) <= MOST_SUBGROUPS:

@@ -11,7 +11,7 @@ from simstudy.estimands.summaries import Summary
 
 @dataclass(frozen=True, kw_only=True)
 class Together(Estimand):
-    """All that is asked of some arms' curves. It has means, and no contrast of its own."""
+    """Several summaries of the arms' curves, estimated at once. It has no contrast of its own."""
 
     curves: Curves
 
@@ -32,7 +32,7 @@ def measured_for(estimand: Estimand) -> Estimand:
 
 
 def own_part(means: Means, estimand: Estimand) -> Means:
-    """From the means of `measured_for(estimand)` to the estimand's."""
+    """Pick this estimand's means out of those of `measured_for(estimand)`."""
     if not isinstance(estimand.summary, CurveSummary):
         return means
     summaries, width = _summaries(estimand), len(estimand.estimated_arms)
@@ -42,7 +42,7 @@ def own_part(means: Means, estimand: Estimand) -> Means:
 
 
 def sharing_passes(estimands: Sequence[Estimand]) -> list[Estimand]:
-    """The same estimands. Each summary of a curve knows the others of its population."""
+    """Tell each estimand of a curve, by `beside`, which others are estimated with it."""
     groups: dict[object, dict[Summary, None]] = {}
     for each in estimands:
         if isinstance(each.summary, CurveSummary):
@@ -56,6 +56,9 @@ def sharing_passes(estimands: Sequence[Estimand]) -> list[Estimand]:
 
 
 def _summaries(estimand: Estimand) -> tuple[CurveSummary, ...]:
-    """Of its own outcome's cause, which a negative control does not share with the others."""
+    """The summaries that are estimated together, for this estimand's own cause.
+
+    A negative control's cause may differ from the main outcome's.
+    """
     cause, asked = estimand.outcome.cause or 1, estimand.beside or (estimand.summary,)
     return tuple(replace(each, cause=cause) for each in asked if isinstance(each, CurveSummary))

@@ -14,7 +14,7 @@ MOST_FAILED_SHARE = 0.5
 
 
 def resample(data: Data, seed: Seed) -> Data:
-    """As many rows as there are, drawn with replacement; or else clusters.
+    """Draw a bootstrap resample of the rows, or of the clusters if there are any.
 
     A stratum of m clusters gives m - 1, with their weights raised by m / (m - 1). Drawing m would
     halve the variance where m is 2 (Rao and Wu 1988).

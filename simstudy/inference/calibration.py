@@ -42,7 +42,7 @@ class Calibration:
 
     @property
     def note(self) -> str:
-        """What a reader must be told about too few controls, if anything."""
+        """A warning if there are too few controls, and otherwise nothing."""
         used, total = len(self.used), len(self.used) + len(self.left_out)
         if self.null is None:
             usable = "Only one" if used else "None"

@@ -34,7 +34,10 @@ class EmpiricalNull:
     def calibrate(
         self, estimates: Floats | float, ses: Floats | float, level: float = 0.95
     ) -> Inference:
-        """x - mean, with SE sqrt(sd^2 + se^2). The interval takes bias not to vary with effect."""
+        """Calibrate estimates x: x - mean, with SE sqrt(sd^2 + se^2).
+
+        The interval takes the bias not to vary with the effect.
+        """
         centre, se = np.subtract(estimates, self.mean), np.hypot(ses, self.sd)
         with np.errstate(divide="ignore", invalid="ignore"):
             p = 2 * ndtr(-np.abs(centre / se))
@@ -61,7 +64,7 @@ class IntegratedNull:
 
     @classmethod
     def of(cls, estimates: Floats, ses: Floats) -> "IntegratedNull":
-        """Given the SD, the mean's posterior is normal about a weighted average."""
+        """Fit the mixture. Given the SD, the mean's posterior is normal about a weighted mean."""
         widest = (np.ptp(estimates) + ses.min()) * SD_RANGE
         sds = np.geomspace(ses.min() / SD_RANGE, widest, INTEGRATION_POINTS)
         precisions = 1 / np.add.outer(sds**2, ses**2)
@@ -89,7 +92,7 @@ class IntegratedNull:
         return Inference(centre, (high - low) / (2 * quantile(level)), low, high, p)
 
     def _quantile(self, share: float, spreads: Floats) -> Floats:
-        """By bisection, between the least and the greatest of the components' own quantiles."""
+        """The mixture's quantile, by bisection between those of its components."""
         own = self.means + ndtri(share) * spreads
         low, high = own.min(axis=-1), own.max(axis=-1)
         for _ in range(BISECTIONS):

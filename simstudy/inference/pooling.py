@@ -9,7 +9,7 @@ from simstudy.core.estimate import Estimate, mean_outcome_means
 
 
 def pool(estimates: Sequence[Estimate], complete_df: float = math.inf) -> Estimate:
-    """T = U + (1 + 1/m) B, for mean variance U and variance B between the m estimates.
+    """Pool m estimates. The variance is T = U + (1 + 1/m) B: U within them, and B between.
 
     With L = (1 + 1/m) B / T and complete-data df v, Barnard and Rubin (1999) give
     1 / df = L^2 / (m - 1) + (v + 3) / (v (v + 1) (1 - L)). Here v is at most the estimates' own.

@@ -58,7 +58,7 @@ class ExponentialTilt:
     def solving(
         cls, matrix: ModelMatrix, base: Floats, totals: Floats, signs: Floats | float = 1.0
     ) -> "ExponentialTilt":
-        """By damped Newton steps from b = 0. Raises UnbalancedError."""
+        """Solve by damped Newton steps from b = 0. Raises UnbalancedError."""
         gram, size = matrix.gram(base), base.sum()
         lower = factorise(gram, np.ones(matrix.width, dtype=bool))
         kept = lower.diagonal() > 0
@@ -83,7 +83,7 @@ class ExponentialTilt:
         raise UnbalancedError((np.abs(coefficients) * spreads)[1:])
 
     def in_totals(self, derivatives: Floats) -> Floats:
-        """For estimates with these derivatives in log `weights`, those in `totals`."""
+        """Turn estimates' derivatives in log `weights` into their derivatives in `totals`."""
         gradient, root = (
             self.matrix.transposed_times(derivatives * self.signs),
             self.information_root,

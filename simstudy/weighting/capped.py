@@ -24,7 +24,7 @@ class CappedWeights:
     def of(
         cls, original: Weights, data: Data, arms: Sequence[int], quantile: float
     ) -> "CappedWeights":
-        """The quantile is over the rows of `arms` together. Sampling weights are never capped."""
+        """Cap the weights at their quantile over `arms`. Sampling weights are never capped."""
         rows, base = data.in_arm[list(arms)].any(axis=0), data.sampling_weights
         own = original.values / base
         cap = RankedValues.of(own[rows], base[rows]).nearest(quantile)

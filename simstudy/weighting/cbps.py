@@ -15,7 +15,7 @@ from simstudy.weighting.populations import ALL
 
 
 def cbps_weights(task: WeightingTask) -> Weights:
-    """Those of the logistic g whose weights balance x: sum((2A - 1) w x) = 0.
+    """The weights of the logistic g that balances x: sum((2A - 1) w x) = 0.
 
     This is the just-identified form of Imai and Ratkovic (2014). For one arm's population its
     equations are those of entropy balancing.

@@ -21,7 +21,7 @@ Pairs = Windows | Neighbours
 
 
 class Distance(Protocol):
-    """Squared distances that differ by less than `tolerance` are ties."""
+    """A way to find nearest rows. Squared distances within `tolerance` of each other are ties."""
 
     @property
     def groups(self) -> Ints | None: ...
@@ -90,7 +90,7 @@ class MahalanobisDistance:
 
     @classmethod
     def of(cls, covariates: Floats, tolerance: float, groups: Ints | None) -> "MahalanobisDistance":
-        """A column of `covariates` that depends on earlier ones is left out."""
+        """Whiten the covariates. A column that depends on earlier ones is left out."""
         n, centred = len(covariates), covariates - covariates.mean(axis=0)
         covariance = np.eye(covariates.shape[1] + 1)  # with room for the last coordinate
         covariance[:-1, :-1] = centred.T.dot(centred) / (n - 1)

@@ -45,7 +45,7 @@ class FollowUp:
         start: Floats | None = None,
         exposed: Bools | None = None,
     ) -> "FollowUp":
-        """`weights` are by the data's row. The spans are one group, or two by `exposed`."""
+        """Gather spans into one group, or two by `exposed`. `weights` are by the data's row."""
         sets = RiskSets.of(stop, event, weights[rows], start)
         group = np.zeros(len(rows), np.uint8) if exposed is None else exposed.view(np.uint8)
         spans = sets, group, 1 if exposed is None else 2, rows, n

@@ -40,7 +40,7 @@ class MatchedSets:
         share_controls: bool = False,
         groups: Ints | None = None,
     ) -> "MatchedSets":
-        """With `groups`, a set holds rows of one group only."""
+        """Match greedily on the score. With `groups`, a set holds rows of one group only."""
         rng, reach = seed.generator(), min(width, 2 * np.ptp(score) + 0.5)
         score = set_apart(score, groups, reach)
         controls, by_score = _by_score(arms[0], score, rng), _by_score(arms[1], score, rng)
@@ -102,7 +102,7 @@ def _nearest(
 
 
 def _by_score(rows: Ints, score: Floats, rng: np.random.Generator) -> Ints:
-    """Tied rows come in random order, since the file's own order may follow the outcome."""
+    """Sort rows by score, with ties at random, since the file's order may follow the outcome."""
     shuffled = rng.permutation(rows)
     return shuffled[np.argsort(score[shuffled], kind="stable")]
 

@@ -71,7 +71,7 @@ class InverseProbabilities:
         return self._in_probabilities(self.data.in_arm.astype(float))
 
     def _in_probabilities(self, derivatives: Floats) -> Floats:
-        """The chain rule. A probability that is cut or floored does not move with the model."""
+        """Apply the chain rule, to g. A probability that is cut or floored does not move."""
         g = self._truncated
         slopes = derivatives * ((self._divisors == g) / -g)
         slopes += derivatives.sum(axis=-2, keepdims=True) * self.population.tilt_slopes(g)

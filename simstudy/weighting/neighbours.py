@@ -60,7 +60,7 @@ class Neighbours:
         return np.asarray(sums / self._profile_sizes)[self.row_profiles]
 
     def variances(self, values: Floats) -> Floats:
-        """Their mean squared deviation."""
+        """The mean squared deviation of `values` over each row's neighbours."""
         centred = values - values[self.pool].mean()
         return np.asarray(np.maximum(self.means(centred**2) - self.means(centred) ** 2, 0))
 
@@ -71,7 +71,10 @@ class Neighbours:
 
 
 def check_search_size(rows: float, pool: float, dimensions: int) -> None:
-    """A tree spares little beyond about 15 dimensions. The constants were found by timing."""
+    """Refuse a search that would take too long.
+
+    A tree saves little beyond about 15 dimensions. The constants were found by timing.
+    """
     if rows * min(pool, 40 * 2 ** (0.75 * min(dimensions, 100))) > MOST_COMPARISONS:
         raise FitError(
             f"{rows:,.0f} rows are too many to match by Mahalanobis distance on {dimensions} "

@@ -13,7 +13,7 @@ from simstudy.core.data import Floats
 
 @dataclass(frozen=True)
 class Population:
-    """Everyone. The other populations are subclasses."""
+    """The people whom an effect is averaged over: everyone, unless a subclass says otherwise."""
 
     name: str = "all"
     words: str = ""
@@ -78,7 +78,7 @@ class OneArm(Population):
 
 @dataclass(frozen=True)
 class Overlap(Population):
-    """Tilted by 1 / sum(1 / g), which for two arms is g (1 - g)."""
+    """The overlap population: tilted by 1 / sum(1 / g), which for two arms is g (1 - g)."""
 
     @property
     def needs_score(self) -> bool:

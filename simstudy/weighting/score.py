@@ -51,7 +51,7 @@ class Target:
 
     @classmethod
     def of(cls, data: Data, population: Population, score: Score | None) -> "Target":
-        """`score` is for a population that needs it."""
+        """Weigh each row by its membership. `score` is for a population that needs it."""
         members = population.tilt(score.probabilities) if score else population.members(data.a)
         return cls(data.sampling_weights * members, population, score)
 

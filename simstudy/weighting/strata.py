@@ -16,7 +16,7 @@ FEWEST_IN_CELL = 2
 
 @dataclass(frozen=True, eq=False)
 class Strata:
-    """A row weighs (the population in its stratum) / (its arm in its stratum).
+    """Strata of the score. A row weighs (the population in its stratum) / (its arm there).
 
     A stratum that lacks an arm is left out. `members` has each row's weight in the population, and
     `base` its sampling weight.
@@ -53,7 +53,7 @@ class Strata:
 
     @cached_property
     def shares_of_cell(self) -> Floats:
-        """A cell is one arm's rows in one stratum."""
+        """Each row's share of its cell, which is one arm's rows in one stratum."""
         return np.asarray(self.base / _totals(self._cells, self.base))
 
     @cached_property

@@ -37,5 +37,5 @@ class Windows:
         return np.asarray(window_moments(values[self.pool], self.bounds)[0])
 
     def variances(self, values: Floats) -> Floats:
-        """Their mean squared deviation."""
+        """The mean squared deviation of `values` over each row's neighbours."""
         return np.asarray(window_moments(values[self.pool], self.bounds)[1])
