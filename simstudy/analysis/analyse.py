@@ -152,6 +152,8 @@ def _bootstrap(
                 fits = by_refit[request.estimator.bootstrap_refit]
                 work = partial(on_rows_kept, apply, request, fits)
                 found[request] = _without_arrays(attempt(work, clocks[request]))
+        for request in found:  # what it has found refers back to it, and so keeps its arrays alive
+            by_refit[request.estimator.bootstrap_refit].forget(request.means_key)
         return found
 
     def with_se(request: Request) -> Estimate | Failure:

@@ -11,6 +11,7 @@ from simstudy.core.errors import FitError
 from simstudy.core.estimate import Estimate
 from simstudy.core.means import Means
 from simstudy.estimands.base import Estimand
+from simstudy.kernels.cholesky import factorise
 
 MOST_LEVERAGE = 0.9
 """A row that decides its own fit has no residual to inflate (Fay and Graubard 2001)."""
@@ -42,9 +43,9 @@ def by_independent_unit(
 
 def square_root(covariance: Floats) -> Floats:
     """Values that stand in for influence values: their product with their transpose is this."""
-    sds = np.sqrt(covariance.diagonal().clip(1e-300))
-    variances, axes = np.linalg.eigh(covariance / np.outer(sds, sds))
-    return np.asarray(sds[:, None] * axes * np.sqrt(variances.clip(0)))
+    if not np.isfinite(covariance).all():
+        raise FitError("the variance is not a finite number")
+    return factorise(covariance, np.ones(len(covariance), dtype=bool))
 
 
 def satterthwaite_df(influence: Floats) -> float:

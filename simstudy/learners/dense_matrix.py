@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
+from itertools import starmap
+from operator import iadd
 
 import numpy as np
 
@@ -46,17 +48,14 @@ class DenseMatrix(ModelMatrix):
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
 
     def transposed_times(self, values: Floats) -> Floats:
-        total = np.zeros((*values.shape[:-1], self.width))
-        for rows, block in self.blocks():
-            total += values[..., rows].dot(block.T)
-        return total
+        return reduce(iadd, [values[..., rows].dot(block.T) for rows, block in self.blocks()])
 
     def gram(self, weights: Floats | None = None) -> Floats:
-        total = np.zeros((self.width, self.width))
-        for rows, block in self.blocks():
+        def of_block(rows: slice, block: Floats) -> Floats:
             scaled = block if weights is None else block * np.sqrt(weights[rows])
-            total += scaled.dot(scaled.T)
-        return total
+            return scaled.dot(scaled.T)
+
+        return reduce(iadd, starmap(of_block, self.blocks()))
 
     def squared_lengths(self, transform: Floats) -> Floats:
         moved = (transform.dot(block) for _, block in self.blocks())
@@ -81,7 +80,7 @@ def _first_means(columns: list[Column]) -> Floats:
 def _build(columns: list[Column], n: int, centre: Floats) -> Iterator[tuple[slice, Floats]]:
     width = len(columns) + 1
     length = max(BLOCK_CELLS // width, 2048)
-    for start in range(0, n, length):
+    for start in range(0, max(n, 1), length):
         rows = slice(start, min(start + length, n))
         block = np.empty((width, rows.stop - start))
         block[0] = 1

@@ -20,7 +20,7 @@ LARGEST_PROBIT = 8.0
 """Beyond this a probability rounds to 1, and its eta could not be recovered."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Family:
     """A link and a variance. `loss` is the negative log-likelihood of each row at its eta.
 
@@ -174,12 +174,12 @@ def _descend(
         gradient = matrix.transposed_times(family.score(y, mu))
         step = solve(lower, gradient)
         move = matrix.times(step)
-        longest = np.abs(move).max()
+        longest = float(np.abs(move).max())
         share = _descending_share(family, y, eta, move, longest)
         coefficients += share * step
         eta += share * move
-        if longest < 1e-5 or (longest > 0.1 and gradient @ step < negligible):
-            lost_a_column = np.count_nonzero(lower.diagonal()) < kept.sum()
+        if longest < 1e-5 or (longest > 0.1 and gradient.dot(step) < negligible):
+            lost_a_column = np.count_nonzero(lower.diagonal()) < np.count_nonzero(kept)
             return Solution(coefficients, kept, bool(longest > 0.1 or lost_a_column))
         mu = family.mean(eta)
         lower = factorise(matrix.gram(family.curvature(y, mu)), kept)

@@ -93,7 +93,7 @@ class _RowsOf(ModelMatrix):
     ) -> tuple[ModelMatrix, Floats, Floats | None]:
         """A GLM's score is linear in y, so copies count as their mean y at their total weight."""
         totals = np.bincount(self.rows, weights)
-        distinct = totals.nonzero()[0]
+        distinct = (totals > 0).nonzero()[0]
         if len(distinct) == self.n:
             return self._copy, y, weights
         sums = np.bincount(self.rows, y if weights is None else weights * y)

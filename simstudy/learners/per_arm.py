@@ -29,7 +29,7 @@ def fit_per_arm(refitters: Mapping[int, Fitter], fitter: Fitter, task: Task) -> 
     names = task.table.levels.get(treatment, TWO_ARMS)
     rows, fits = [], []
     for arm, name in enumerate(names):
-        rows.append(np.flatnonzero(task.table[treatment] == arm))
+        rows.append((task.table[treatment] == arm).nonzero()[0])
         if not len(rows[arm]):
             raise FitError(f"the {name} arm is empty")
         its_task = replace(task.take(rows[arm]), treatment=None, seed=task.seed.child(arm))
@@ -72,9 +72,9 @@ class _ArmsInfluence:
 
 
 def _by_arm(table: Table, treatment: str, arms: int) -> Iterator[tuple[int, Ints | slice, Table]]:
+    given_to_all = dict(table.selection.fixed).get(treatment)
     for arm in range(arms):
-        members = table[treatment] == arm
-        if members.all():
+        if arm == given_to_all:
             yield arm, slice(None), table
-        elif members.any():
-            yield arm, np.flatnonzero(members), table.take(np.flatnonzero(members))
+        elif given_to_all is None and len(members := np.flatnonzero(table[treatment] == arm)):
+            yield arm, members, table.take(members)

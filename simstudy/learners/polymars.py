@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
 
-from simstudy.core.data import Floats
+from simstudy.core.data import Floats, read_only
 from simstudy.core.errors import FitError
 from simstudy.core.settings import Count, Integer, Number
 from simstudy.kernels.polymars import (
@@ -90,37 +91,38 @@ class Polymars(Learner):
         Any `weights` have a mean of 1.
         """
         n, p = x.shape
-        mean, length, target = _standardise(y, weights)
-        weighted = _times(weights, target)
-        data, maps = _distinct_rows(x, weighted, weights)
+        mean, length, weighted_target = _standardise(y, weights)
+        data, maps = _distinct_rows(x, weighted_target, weights)
 
         knots = min(self.knots, round(n / 4))
         factors = np.empty(1 + p * (1 + knots), FACTOR)
-        means = data[:p] @ data[WEIGHT] / n
+        means = data[:p].dot(data[WEIGHT]) / n
         factors = factors[: list_factors(np.sort(data[:p]), means, knots, factors)]
 
         most = self.max_terms or math.ceil(min(6 * n ** (1 / 3), n / 4, 100))
         terms = np.empty(len(factors) + most * (most - 1) // 2, TERM)  # a product needs two terms
         inverses = np.zeros((2, most, most))
         rss, coefficients = np.empty(2 * most - 1), np.zeros((2 * most - 1, most))
-        rss[0] = weighted @ target
+        rss[0] = 1.0 if length else 0.0
         added = forward(data, n, factors, self.additive, terms, inverses, rss, coefficients)
         model, size = terms.take(added), len(added)
         backward(model, inverses[size % 2], rss, coefficients)
 
         # Exact fits are made equal, so that the smallest of them wins.
         rss = np.maximum(rss[: 2 * size - 1], ROUNDING)
-        gcv = self._gcv(rss, size, n)
+        gcv = rss * _gcv_factors(size, n, self.penalty)
         chosen = coefficients[gcv.argmin()] * length
         return Spline(mean, maps, factors, model, chosen, rss, gcv)
 
-    def _gcv(self, rss: Floats, size: int, n: int) -> Floats:
-        """Infinite once the penalty uses up all n rows: beyond there the formula falls again."""
-        sizes = np.concatenate((np.arange(1, size + 1), np.arange(size + 1, 2, -1)))
-        left = n - self.penalty * sizes
-        gcv = np.full(len(rss), np.inf)
-        np.divide(n * rss, left * left, out=gcv, where=left > 0)
-        return gcv
+
+@lru_cache(maxsize=1024)
+def _gcv_factors(size: int, n: int, penalty: float) -> Floats:
+    """GCV / RSS for each model of both passes.
+
+    Infinite once the penalty uses up all n rows: beyond there the formula falls again.
+    """
+    left = n - penalty * np.r_[1 : size + 1, size + 1 : 2 : -1]
+    return read_only(np.divide(n, left * left, out=np.full(len(left), np.inf), where=left > 0))
 
 
 def _times(weights: Floats | None, values: Floats) -> Floats:
@@ -128,12 +130,13 @@ def _times(weights: Floats | None, values: Floats) -> Floats:
 
 
 def _standardise(y: Floats, weights: Floats | None) -> tuple[float, float, Floats]:
-    """The target's mean, its length once centred, and the target with mean 0 and length 1."""
+    """The target's mean, its length once centred, and weight x (target - mean) / length."""
     centred = y - y[0]  # exact for a constant target, and for a mean far larger than the spread
     shift = float(_times(weights, centred).sum()) / len(y)
     centred -= shift
-    length = math.sqrt(_times(weights, centred) @ centred)
-    return y[0] + shift, length, centred / (length or 1.0)
+    weighted = _times(weights, centred)
+    length = math.sqrt(weighted.dot(centred))
+    return y[0] + shift, length, weighted / (length or 1.0)
 
 
 def _distinct_rows(

@@ -74,9 +74,11 @@ class SolvedGlm:
         return Start(self.solution.coefficients, self.matrix.centre)
 
     def as_fit(self, refit: Fitter | None = None) -> Fit:
-        separation = SEPARATION if self.family in OF_PROBABILITIES else ZERO_MEANS
-        problems = {separation: self.solution.separated, CONFOUNDED: self._effect_is_aliased()}
-        flags = tuple(problem for problem, found in problems.items() if found)
+        flags: tuple[str, ...] = ()
+        if self.solution.separated:
+            flags += (SEPARATION if self.family in OF_PROBABILITIES else ZERO_MEANS,)
+        if self._effect_is_aliased():
+            flags += (CONFOUNDED,)
         return Fit(self.predict, flags, refit=refit, influence=self)
 
     def predict(self, table: Table) -> Floats:

@@ -102,20 +102,27 @@ class Matches:
         completed = q + np.stack([self.seen_from(arm, residuals) for arm in (0, 1)], axis=1)
         deviations = self.focal * (completed - (completed @ self.focal / count)[..., None])
         flat, effects = deviations.reshape(2 * outcomes, -1), deviations[:, 1] - deviations[:, 0]
-        total = flat @ flat.T
+        total = flat.dot(flat.T)
         uses, squared_uses = self._shares
         reuse = uses * (uses + 2 * self.focal) - squared_uses
-        for arm, rows in enumerate(self.arms):
-            if not neighbours:
-                within = sum(_covariances(each, residuals).sum(-1) for each in self.pairs.values())
-                noise = (effects @ effects.T + within) / (2 * count) * reuse[rows].sum()
-                total[arm::2, arm::2] += noise
-            elif len(reused := rows[reuse[rows] > 0]):
-                size = min(neighbours + 1, len(rows))
-                own = self.distance.nearest(reused, rows, size, across_groups=True)
-                unbiased = own.size / (own.size - 1)
-                total[arm::2, arm::2] += _covariances(own, residuals) @ (reuse[own.rows] * unbiased)
+        if neighbours:
+            noises = [self._noise(rows, reuse, residuals, neighbours) for rows in self.arms]
+        else:
+            within = sum(_covariances(each, residuals).sum(-1) for each in self.pairs.values())
+            common = (effects.dot(effects.T) + within) / (2 * count)
+            noises = [common * reuse[rows].sum() for rows in self.arms]
+        for arm, noise in enumerate(noises):
+            total[arm::2, arm::2] += noise
         return np.asarray(total / count**2)
+
+    def _noise(self, rows: Ints, reuse: Floats, residuals: Floats, neighbours: int) -> Floats:
+        """The sum of sigma_j^2 x reuse_j over one arm's rows."""
+        if not len(reused := rows[reuse[rows] > 0]):
+            return np.zeros((len(residuals), len(residuals)))
+        size = min(neighbours + 1, len(rows))
+        own = self.distance.nearest(reused, rows, size, across_groups=True)
+        unbiased = own.size / (own.size - 1)
+        return _covariances(own, residuals) @ (reuse[own.rows] * unbiased)
 
     @cached_property
     def _shares(self) -> Floats:
