@@ -104,7 +104,8 @@ def notes_on(config: Config, entries: Sequence[Listed]) -> list[str]:
     for entry in entries:
         estimator = entry.request.estimator
         if (missing := entry.request.missing) and len(ways) > 1:
-            name = f"{entry.scenario}/{entry.name}" if len(config.scenarios) > 1 else entry.name
+            label = estimator.printed_name
+            name = f"{entry.scenario}/{label}" if len(config.scenarios) > 1 else label
             by_remark.setdefault(missing.describe(), {})[name] = None
         for remark in estimator.remarks(entry.request.models):
             by_remark.setdefault(remark, {})[estimator.printed_name] = None

@@ -26,6 +26,7 @@ from simstudy.report.measures import Performance, beside_keys
 from simstudy.report.segments import Z_95
 from simstudy.report.study_tables import Part, printer
 from simstudy.report.table import Cells, Column, Table, columns_of, filled, sections
+from simstudy.report.trust import trust_tables
 
 MOST_CHOICES = 3
 ROLES = {"g": "g", "q": "Q"}
@@ -39,12 +40,12 @@ def diagnosed_lines(study: Performance) -> dict[int, Diagnosed]:
 
 
 def diagnostic_tables(studies: Sequence[Performance]) -> list[Table]:
-    tables = (
-        make(study, study.manifest.name * (len(studies) > 1))
-        for study in studies
-        if diagnosed_lines(study)
-        for make in (ranking_table, _balance_table, _models_table, _followers_table)
-    )
+    tables: list[Table] = []
+    for study in filter(diagnosed_lines, studies):
+        name = study.manifest.name if len(studies) > 1 else ""
+        of_real_outcome = bool(study.manifest.outcome_summaries)
+        tables += trust_tables(study, name) if of_real_outcome else [ranking_table(study, name)]
+        tables += (make(study, name) for make in (_balance_table, _models_table, _followers_table))
     return filled(*tables)
 
 

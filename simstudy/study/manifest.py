@@ -8,6 +8,7 @@ from simstudy.config.load import CellConfig
 from simstudy.config.model import Config
 from simstudy.core.errors import SettingError, located, unknown
 from simstudy.study.plan import Plan
+from simstudy.study.resemblance import outcome_summaries
 from simstudy.study.results import Line, Manifest, Truth
 from simstudy.study.versions import versions
 
@@ -55,6 +56,7 @@ def manifest_of(
         equations=tuple(_equations(plan)),
         solutions=plan.solutions,
         tables=config.tables,
+        outcome_summaries=tuple(outcome_summaries(plan)),
         variance_decimals=config.variance_decimals,
         published=published_rows(plan.loaded.cells[0]),
         config=plan.loaded.document.plain(),

@@ -134,6 +134,16 @@ class Sample(BaseModel, frozen=True):
     rows: RowCounts
 
 
+class OutcomeSummary(BaseModel, frozen=True):
+    """The distribution of a plasmode's real outcome, or of that drawn in one cell of its grid."""
+
+    cell: dict[str, CellValue]
+    mean: float
+    sd: float
+    zeros_pct: float
+    percentiles: dict[int, float]
+
+
 class Manifest(BaseModel, frozen=True):
     """The content of `manifest.json`: what was asked for, and how it ran."""
 
@@ -161,6 +171,8 @@ class Manifest(BaseModel, frozen=True):
     """The data-generating process as plain text, a line for each variable."""
     solutions: tuple[Solution, ...] = ()
     tables: Tables = Tables()
+    outcome_summaries: tuple[OutcomeSummary, ...] = ()
+    """In a plasmode that rests on a real outcome: that outcome's, and then the drawn ones'."""
     variance_decimals: int | None = None
     """Fixed in the config, or else chosen from the size of the variances."""
     published: tuple[dict[str, str], ...] = ()
