@@ -30,7 +30,7 @@ def with_support_checked(estimate: Estimate, request: Request, shared: SharedFit
     fits = applied_means(request, shared).fits[0]
     data, estimand, estimator = fits.data, request.estimand, request.estimator
     if isinstance(data, Histories):
-        return with_followers(estimate, data, fits, estimand.arms)
+        return with_followers(estimate, data, applied_means(request, shared), estimand.arms)
     flags, notes = list(support.events(data, estimand.arms)), list(support.counts(estimate.details))
     adjusts = fits.used.keys() - {"c"} or estimate.weights is not None
     if adjusts and fits.is_main_outcome:  # an unadjusted comparison claims no overlap
@@ -69,6 +69,9 @@ def with_diagnostics(
     estimate: Estimate, request: Request, shared: SharedFits, options: Diagnostics
 ) -> Estimate:
     """`asmd` has each covariate's absolute standardised difference, before and then after."""
+    if isinstance(shared.data, Histories):  # they have the table of followers instead
+        nothing: dict[str, Any] = {"asmd": {}, "brier": {}}
+        return replace(estimate, details={**estimate.details, "diagnostics": nothing})
     found = balance(shared.data, [] if estimate.weights is None else [estimate.weights], options.sd)
     sizes = np.abs(found.standardised_differences).round(DECIMALS)
     used = applied_means(request, shared).fits[0].used if options.folds else {}

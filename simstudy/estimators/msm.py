@@ -93,7 +93,9 @@ class Msm(WeightedEstimator):
         spread = {"mean": float(all_weights.mean()), "most": float(all_weights.max())}
         flags, details = model.as_fit().flags, {"weights": spread} if self._weighs else {}
         means = Means(np.array([value]), influence[None], leverage, flags=flags, details=details)
-        return with_models(means, below.models)
+        heaviest = np.zeros(data.n)  # each person's, for the degrees of freedom
+        np.maximum.at(heaviest, people, all_weights)
+        return with_models(replace(means, weights=heaviest), below.models)
 
     @property
     def _weighs(self) -> bool:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from simstudy.diagnostics.followers import FollowersRow
 from simstudy.report.digits import significant
-from simstudy.report.layout import cell_title, joined, short_names
+from simstudy.report.layout import cell_title, joined
 from simstudy.report.table import Cells, Table, columns_of, sections
 from simstudy.study.results import Manifest
 
@@ -35,8 +35,10 @@ def followers_frame(manifest: Manifest, by_line: Sequence[Sequence[FollowersRow]
 
 
 def _names(manifest: Manifest, lines: list[int]) -> str:
-    one_each = {(manifest.lines[at].scenario, manifest.lines[at].estimator): at for at in lines}
-    return ", ".join(short_names(manifest, list(one_each.values())))
+    several = len({line.scenario for line in manifest.lines}) > 1
+    users = (manifest.lines[at] for at in lines)
+    names = (f"{each.label} ({each.scenario})" if several else each.label for each in users)
+    return ", ".join(dict.fromkeys(names))
 
 
 def followers_table(frame: pd.DataFrame) -> Table:

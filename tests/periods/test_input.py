@@ -120,9 +120,28 @@ def test_a_regime_that_few_follow_is_flagged_and_counted():
 
 def test_ordinary_regression_fails_in_the_shipped_study(tmp_path):
     found = simstudy.run(
-        "changing_confounder", replications=10, out=tmp_path, jobs=1, figures=False
+        "changing_confounder",
+        replications=10,
+        overrides=["diagnostics=true"],
+        out=tmp_path,
+        jobs=1,
+        figures=False,
     )
     summary = found.summary.set_index("estimator")
     is_biased = summary["bias"].abs() > 4 * summary["bias_mcse"]
     assert set(summary.index[is_biased]) == {"without_marker", "with_marker", "crude"}
+    assert "Who follows each regime, on average" in (tmp_path / "tables.md").read_text("utf-8")
     assert set(summary["truth"].round(9)) == {-0.5, -1.5}
+
+
+def test_estimate_writes_each_regimes_risks_and_its_page(tmp_path):
+    msm = {"method": "msm", "estimand": "coefficient"}
+    found = estimated("survival", "iptw", msm, at=[2, 4], out=tmp_path, figures=False)
+    always = found.curves.query("arm == 'always'")
+    compared = found.estimates.query("comparison == 'always vs never'")
+    assert list(always["risk"]) == list(compared["mean_treated"])
+    assert (always["se"] < compared["se"].to_numpy()).all()
+    assert found.estimates["p_value"].notna().all()
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "Who follows each regime" in page
+    assert "dynamic (A = L &gt; 0.2)" in page

@@ -15,6 +15,7 @@ from simstudy.core.threads import one_thread
 from simstudy.diagnostics.arms import arm_names
 from simstudy.diagnostics.characteristics import Characteristic, characteristics
 from simstudy.generating.synthetic import LABEL
+from simstudy.periods.histories import Histories
 from simstudy.report.estimation.findings import UNADJUSTED, Findings
 from simstudy.report.estimation.methods import methods_paragraphs
 from simstudy.study.stored import key_columns
@@ -80,7 +81,7 @@ class Account(Findings):
     def outcomes(self) -> pd.DataFrame:
         """As `table1`, for the outcomes before any adjustment. Times are in `follow_up`."""
         data, outcome = self._as_observed, self._analysed.config.outcome
-        names = () if outcome.time else outcome.columns
+        names = () if outcome.time or self._analysed.config.periods else outcome.columns
         return _characteristics(data, names, {UNADJUSTED: data.sampling_weights})
 
     @cached_property
@@ -120,6 +121,8 @@ class Account(Findings):
 
 
 def _arm_sizes(datasets: Sequence[Data]) -> dict[str, int]:
+    if isinstance(datasets[0], Histories):  # regimes do not divide the rows
+        return {}
     return {
         f"rows_{name}": round(np.mean([len(data.arms[arm]) for data in datasets]))
         for arm, name in arm_names(datasets[0]).items()

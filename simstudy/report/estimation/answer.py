@@ -78,7 +78,8 @@ def _answer(findings: Findings, target: str, lines: list[int]) -> Answer:
     context = [f"By {labels_of(findings.manifest, [first], lines)}{flagged}."]
     if all(means := mean_cells(findings, lines)(first)):
         kind = "risks" if findings.compares_risks(first) else "means"
-        context.append(f"The {kind} are {means[0]} (treated) and {means[1]} (control).")
+        compared, _, reference = row.get("comparison", "treated vs control").partition(" vs ")
+        context.append(f"The {kind} are {means[0]} ({compared}) and {means[1]} ({reference}).")
     adjusted = sorted(
         filter(findings.adjusts, others), key=findings.estimates["estimate"].__getitem__
     )

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from simstudy.diagnostics.follow_up import number_at_risk
 from simstudy.report.estimation.findings import Findings
 from simstudy.report.estimation.follow_up import Curve
 from simstudy.report.figures.folder import Drawing
@@ -45,9 +44,11 @@ def curve_plots(panels: Sequence[Sequence[Curve]]) -> Figure:
         sheet.text(left + 0.1, top + 0.15, title, room=width - 0.2, lines=2, weight="bold", size=7)
         axes = sheet.axes(left + LEFT, top + TOP, room, PLOT)
         axes.set(xlim=(0, end), ylim=(0, min(1.05 * highest, 1) or 1), ylabel="Risk")
-        axes.set_xlabel(fitted(str(data.time), 30), labelpad=2)
+        axes.set_xlabel(fitted(data.time or "Period", 30), labelpad=2)
         number_ticks(axes, "x")
         number_ticks(axes, "y")
+        if data.time is None:
+            axes.set_xticks(np.arange(0, end + 1, math.ceil(end / 8)))
         ticks = np.array([tick for tick in axes.get_xticks() if 0 <= tick <= end])
         widest = DIGIT * (len(str(data.n)) + 1.5)
         ticks = ticks[:: math.ceil(widest * (len(ticks) - 1) / room) or 1]
@@ -60,14 +61,17 @@ def curve_plots(panels: Sequence[Sequence[Curve]]) -> Figure:
                 np.append(0, each) for each in (curve.time, curve.risk, curve.ci_low, curve.ci_high)
             )
             # A curve that has every event's time is a staircase. One that has only some is joined.
-            complete = np.isin(data.times[(data.y > 0) & (data.times <= time[-1])], time).all()
+            complete = (
+                data.time
+                and np.isin(data.times[(data.y > 0) & (data.times <= time[-1])], time).all()
+            )
             shade: Looks = {"color": look["color"], "alpha": 0.15, "linewidth": 0}
             axes.fill_between(time, low, high, step="post" if complete else None, **shade)
             style = "steps-post" if complete else "default"
             (handles[name],) = axes.plot(time, risk, drawstyle=style, **look)
             down = level + ROW * (row + 0.5)
             sheet.text(left + 0.05, down, name, color=look["color"], **small)
-            for tick, count in zip(ticks, number_at_risk(data, curve.arm, ticks), strict=True):
+            for tick, count in zip(ticks, curve.at_risk(ticks), strict=True):
                 across = left + LEFT + room * tick / end
                 sheet.text(across, down, f"{count:.0f}", ha="center", color=look["color"], **small)
     names = [fitted(name, 32) for name in handles]

@@ -11,6 +11,7 @@ from simstudy.core.data import Data, Floats
 from simstudy.estimands.base import Estimand
 from simstudy.estimands.e_values import as_risk_ratios, e_values
 from simstudy.inference.intervals import p_value
+from simstudy.periods.histories import Histories
 
 
 @np.errstate(all="ignore")
@@ -20,7 +21,7 @@ def estimate_row(estimand: Estimand, result: Result, data: Data, level: float) -
     reported = np.exp(values) if estimand.is_ratio else values
     treated, control = _arm_means(result, estimand.arms)
     p = e_value = e_value_limit = math.nan
-    if result.pooled and len(estimand.arms) > 1:
+    if result.pooled and len(estimand.arms) != 1:
         p = p_value(result.estimate, result.ci_low, result.ci_high, level, result.pooled.df)
         e_value, e_value_limit = _e_values(estimand, reported, control, data)
     return {
@@ -57,6 +58,8 @@ def _e_values(
     if outcome is None:  # a hazard ratio, which counts events at any time
         outcome = (data.y == (estimand.outcome.cause or 1)).astype(float)
     seen = ~np.isnan(outcome)
+    if isinstance(data, Histories):
+        seen &= data.uncensored(data.decisions[-1])
     weights = data.sampling_weights[seen]
     return e_values(
         as_risk_ratios(estimand.e_value_scale, reported, control, outcome[seen], weights)

@@ -22,11 +22,13 @@ from simstudy.diagnostics.learners import MODELS, LearnerRow, learner_rows
 from simstudy.diagnostics.overlap import OverlapRow, overlap_rows
 from simstudy.diagnostics.weights import WeightsRow, weights_rows
 from simstudy.inference.interaction import Interaction
+from simstudy.periods.histories import Histories
 from simstudy.reading.cohort import Cohort
 from simstudy.report.estimation.controls import control_frames
 from simstudy.report.estimation.estimate_row import estimate_row
 from simstudy.report.estimation.follow_up import Curve, curves_frame, curves_of
 from simstudy.report.estimation.increments import INCREMENT_COLUMNS, increments_row
+from simstudy.report.estimation.regime_curves import regime_curves
 from simstudy.report.followers import followers_frame
 from simstudy.report.interactions import interaction_frame
 from simstudy.report.layout import grouped, short_names
@@ -123,6 +125,10 @@ class Findings:
     @cached_property
     def risk_curves(self) -> list[Curve]:
         analysed = self._analysed
+        if analysed.config.periods:
+            return regime_curves(
+                analysed.results, analysed.entries, analysed.samples, self.manifest
+            )
         return curves_of(analysed.follow_up, analysed.entries, analysed.samples, self.manifest)
 
     @cached_property
@@ -300,7 +306,7 @@ def _balance(
     first: Sequence[Data], weightings: Sequence[Shared], sd: Denominator
 ) -> Iterator[tuple[Any, ...]]:
     """One subgroup's balance: unadjusted in the `first` sample, then under each weighting."""
-    if not all(len(rows) for rows in first[0].arms):
+    if isinstance(first[0], Histories) or not all(len(rows) for rows in first[0].arms):
         return
     by_sample = {id(first): []} | grouped(weightings, lambda each: id(each.datasets))
     for position, own in enumerate(by_sample.values()):

@@ -10,6 +10,7 @@ from simstudy.analysis.follow_up import FollowUpResults
 from simstudy.config.requests import Listed
 from simstudy.core.data import Data, Floats
 from simstudy.diagnostics.follow_up import number_at_risk
+from simstudy.periods.histories import Histories
 from simstudy.report.layout import grouped, joined, scenario_title
 from simstudy.study.results import Line, Manifest
 from simstudy.study.stored import key_columns
@@ -31,6 +32,15 @@ class Curve(NamedTuple):
     ci_low: Floats
     ci_high: Floats
 
+    def at_risk(self, times: Floats) -> Floats:
+        """The number in its arm at each time; for a regime, its followers in each period."""
+        data = self.data
+        if not isinstance(data, Histories):
+            return number_at_risk(data, self.arm, times)
+        last = {each.period.number: each for each in data.decisions}
+        periods = (last[max(int(time), 1)] for time in times)
+        return np.array([np.sum(data.following(self.arm, p) & data.at_risk(p)) for p in periods])
+
 
 def curves_of(
     found: FollowUpResults,
@@ -48,13 +58,13 @@ def curves_of(
             from scipy.optimize import isotonic_regression
 
             risk = isotonic_regression(risk).x
-        title = _title(entries[line], manifest.lines[line], manifest)
+        title = curve_title(entries[line], manifest.lines[line], manifest)
         whose = title, entries[line].request.estimand.population.name, samples[line][0], arm
         curves.append(Curve(line, *whose, time, risk, se, low.clip(0, risk), high.clip(risk, 1)))
     return curves
 
 
-def _title(entry: Listed, line: Line, manifest: Manifest) -> str:
+def curve_title(entry: Listed, line: Line, manifest: Manifest) -> str:
     estimand = entry.request.estimand
     return joined(
         joined(line.label, estimand.population.words, by=" "),
@@ -75,7 +85,7 @@ def curves_frame(curves: Sequence[Curve], lines: Sequence[Line]) -> pd.DataFrame
                 "population": each.population,
                 "arm": each.data.arm_names[each.arm],
                 **{name: getattr(each, name) for name in NUMBERS},
-                "at_risk": number_at_risk(each.data, each.arm, each.time),
+                "at_risk": each.at_risk(each.time),
             }
         )
         for each in curves

@@ -6,10 +6,12 @@ import numpy as np
 
 from simstudy.config.designs import SamplingColumns
 from simstudy.config.requests import Listed, Request
+from simstudy.config.timeline import timeline_of
 from simstudy.core.data import Data, is_binary
 from simstudy.core.phrases import in_a_list
 from simstudy.diagnostics.balance import SD_WORDS
 from simstudy.estimands.e_values import MOST_RARE_RISK
+from simstudy.periods.histories import Histories
 from simstudy.report.estimation.findings import Analysed
 from simstudy.report.layout import grouped, joined, lines_in, scenario_title
 from simstudy.study.results import Manifest
@@ -51,11 +53,12 @@ def methods_paragraphs(manifest: Manifest, analysed: Analysed) -> list[str]:
 
 
 def _design(manifest: Manifest, analysed: Analysed, entries: Sequence[Listed]) -> Iterator[str]:
-    config, rows = analysed.config, manifest.rows
-    treatment = joined(config.treatment.column, config.treatment.treated or "", by=" = ")
+    config, rows, roles = analysed.config, manifest.rows, manifest.sample
+    assert roles is not None
+    treatment = joined(roles.treatment, roles.treated or "", by=" = ")
     estimands = dict.fromkeys(entry.request.estimand.phrase for entry in entries)
     yield (
-        f"We estimated the effect of {treatment} on {in_a_list(config.outcome.columns)} in "
+        f"We estimated the effect of {treatment} on {in_a_list(roles.outcomes)} in "
         f"{rows.used:,} rows, as {in_a_list(f'the {each}' for each in estimands)}."
     )
     for population in dict.fromkeys(each.request.estimand.population.untrimmed for each in entries):
@@ -68,6 +71,16 @@ def _design(manifest: Manifest, analysed: Analysed, entries: Sequence[Listed]) -
         yield f"Of {rows.read:,} rows, we took those where {config.data.filter.text}."
     if reference := config.treatment.reference:
         yield f"Each arm was compared with {reference}."
+    if timeline := timeline_of(config):
+        yield (
+            f"Treatment could change in each of {timeline.count} periods, and each model was "
+            "fitted in each period to the history of those still at risk."
+        )
+        if any(entry.request.estimand.arms for entry in entries):
+            rules = (
+                f"{name} ({treatment} = {rule.text})" for name, rule in timeline.regimes.items()
+            )
+            yield f"The regimes were {in_a_list(rules)}; each was compared with the first."
     if config.subgroups:
         yield (
             f"All models were fitted again in each subgroup of {in_a_list(config.subgroups)}, and "
@@ -117,6 +130,7 @@ def _models(entries: Sequence[Listed], data: Data) -> Iterator[str]:
         columns = {its: name for name, its in request.estimand.outcomes.items()}
         column = (columns | {"g": data.treatment}).get(role)
         target = None if column is None else data[column][~np.isnan(data[column])]
+        column = data.timeline.outcome if isinstance(data, Histories) else column
         subject = MODELLED.get(role, f"the model {role} was fitted").format(column)
         return f"{subject} by {request.models[role].phrase(target)}"
 
@@ -140,7 +154,7 @@ def _inference(manifest: Manifest, analysed: Analysed, entries: Sequence[Listed]
     yield f"We give {manifest.level_pct} confidence intervals and two-sided p-values."
     if any(entry.request.estimand.threshold is not None for entry in entries):
         yield "The interval of the incremental cost-effectiveness ratio is Fieller's."
-    if analysed.config.covariates:
+    if analysed.observed.covariates:
         yield (
             "Balance was judged by the difference in each covariate's mean, divided by "
             f"{SD_WORDS[analysed.balance_sd]}."
