@@ -24,7 +24,7 @@ _WORD, _END_OF_RANGE = re.compile(r"\w+"), re.compile(r"\.\. ?(\w+)")
 
 
 def words_in(node: Node | None) -> set[str]:
-    """The words of its values, and of the names that the user gave. `X1..Xp` has the word p."""
+    """The words in a node's values and in the user's own keys. `X1..Xp` has the word p."""
     text = " ".join(_texts(node)) if node else ""
     ends = {end[start:] for end in _END_OF_RANGE.findall(text) for start in range(len(end))}
     return {*_WORD.findall(text), *ends}

@@ -89,7 +89,7 @@ def is_labelled(key: str, axis: Node) -> bool:
 def parse(
     text: str, source: str, *, lines: bool = True, names: bool = False, prose: bool = False
 ) -> Node:
-    """`source` and, if `lines`, the line name each place.
+    """Parse YAML into a tree, in which each place is named by `source` and, if `lines`, the line.
 
     With `names`, the top keys are the user's own. With `prose`, so is every character of a value.
     """
@@ -114,7 +114,7 @@ def parse(
 
 
 def _indented_with_spaces(text: str, tab_width: int) -> str:
-    """YAML takes neither the tabs of editors nor the no-break spaces of web pages as indentation.
+    """Replace the tabs and no-break spaces in indentation, which YAML refuses, by spaces.
 
     Only what stands before a value is changed: in a block of text, its first line's indentation.
     """
@@ -135,7 +135,7 @@ def _indented_with_spaces(text: str, tab_width: int) -> str:
 
 
 def _as_meant(node: Node, names: bool, prose: bool, part_of_grid: str = "") -> Node:
-    """With merge keys merged, our own keys in lower case, and curly quotes taken as quotes.
+    """Tidy a tree: apply merge keys, put our keys in lower case, and read curly quotes as quotes.
 
     `part_of_grid` says whether the keys are a grid's `axes`, its `labels` or a label's `paths`.
     """
@@ -187,7 +187,7 @@ def _set_twice(key: str, place: str, first: Node) -> InputError:
 
 
 class _Reader:
-    """Builds nodes from the parser's events, which lets it stop at a limit before paying for it."""
+    """Builds nodes from the parser's events, so that it can stop as soon as a limit is passed."""
 
     def __init__(self, text: str, source: str, lines: bool) -> None:
         self.text, self.source, self.lines = text, source, lines

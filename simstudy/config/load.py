@@ -68,6 +68,8 @@ class CellConfig:
 
 @dataclass(frozen=True, eq=False)
 class Loaded:
+    """A config as loaded: its name, its document, and the settings of each grid cell."""
+
     name: str
     document: Node
     cells: tuple[CellConfig, ...]
@@ -76,7 +78,7 @@ class Loaded:
 
     @property
     def config(self) -> Config:
-        """For the settings that all cells share."""
+        """The first cell's config, in which to look up the settings that all cells share."""
         return self.cells[0].config
 
 
@@ -93,6 +95,7 @@ def as_written(source: ConfigSource) -> tuple[str, Node]:
 
 
 def checked(name: str, document: Node, changes: Sequence[Change]) -> Loaded:
+    """Apply the changes, expand the grid and validate each cell."""
     picked: dict[str, Node] = {}
     for key, text, place in changes:
         axis = document.entries("grid").get(key)
@@ -181,6 +184,7 @@ def _value(setting: str, text: str, place: str) -> Node:
 
 
 def _changed(document: Node, key: str, text: str, place: str) -> Node:
+    """The document with one setting changed, also where the grid sets it."""
     path = path_of(key, document)
     value = _value(path[-1], text, place)
 
@@ -207,7 +211,8 @@ def _changed(document: Node, key: str, text: str, place: str) -> Node:
         path[0] == "parameters" and len(path) == 2 and path[1] not in declared
     ):
         known = [*declared, "n", *Config.model_fields]
-        raise InputError(f"{place}: {unknown('key', path[path[0] == 'parameters'], known)}")
+        name = path[1] if path[0] == "parameters" else path[0]
+        raise InputError(f"{place}: {unknown('key', name, known)}")
     if path[0] == "extends":
         raise InputError(f"{place}: `extends` can only be set in the file.")
     if path[0] == "grid" and len(path) > 2:

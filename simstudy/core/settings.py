@@ -121,19 +121,20 @@ def choose(
     return registry[name].model_validate({**options, kind: name}, context=context)
 
 
+def setting_text(value: Any) -> str:
+    """An option's value, much as a config spells it."""
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(setting_text, value))}]"
+    if hasattr(value, "describe"):
+        return str(value.describe())
+    return f"{value:.12g}" if isinstance(value, float) else str(getattr(value, "text", value))
+
+
 def described(name: str, options: Settings, skip: Collection[str] = ()) -> str:
     """`name (option: value, ...)`, for the options that differ from their defaults."""
-
-    def text(value: Any) -> str:
-        if isinstance(value, tuple):
-            return f"[{', '.join(map(text, value))}]"
-        if hasattr(value, "describe"):
-            return str(value.describe())
-        return f"{value:.12g}" if isinstance(value, float) else str(getattr(value, "text", value))
-
     fields = type(options).model_fields
     shown = [
-        f"{key}: {text(value)}"
+        f"{key}: {setting_text(value)}"
         for key, value in options
         if key in fields and key not in skip and value != fields[key].default
     ]

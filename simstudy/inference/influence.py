@@ -42,7 +42,7 @@ def by_independent_unit(
 
 
 def square_root(covariance: Floats) -> Floats:
-    """Values that stand in for influence values: their product with their transpose is this."""
+    """A matrix L such that L L' is this covariance. It can stand in for influence values."""
     if not np.isfinite(covariance).all():
         raise FitError("the variance is not a finite number")
     return factorise(covariance, np.ones(len(covariance), dtype=bool))
@@ -115,7 +115,7 @@ class JointMeans:
 
 
 def combined(estimates: Sequence[Estimate], estimand: Estimand) -> Estimate:
-    """From a method that gives each outcome's effect itself, in place of the arms' means."""
+    """Combine the outcomes' effects, for a method that gives those in place of the arms' means."""
     effects = np.array([each.value for each in estimates], dtype=float)
     given = [np.ravel(each.influence) for each in estimates if each.influence is not None]
     influence = np.array(given, dtype=float) if len(given) == len(estimates) else None

@@ -15,13 +15,18 @@ MOST_ARMS = 20
 
 def code_arms(table: Table, column: str, reference: str) -> Table:
     """`table` with an arm for each value that `column` has, named in its levels."""
-    given = table.levels.get(column, ())
-    found = labels.as_categories(Column(table[column], given))
-    code_of = dict(zip(given, getattr(given, "codes", given), strict=True))
-    codes = [code_of.get(level, level) for level in found.levels]
+    found, codes = values_of_treatment(table, column)
     order = reference_first(column, found.levels, reference, codes)
     table = replace(table, levels={**table.levels, column: tuple(found.levels)})
     return in_order(table.assign(column, found.values), column, order)
+
+
+def values_of_treatment(table: Table, column: str) -> tuple[Column, list[str]]:
+    """The column as categories, and the code that its file has for each of their levels."""
+    given = table.levels.get(column, ())
+    found = labels.as_categories(Column(table[column], given))
+    code_of = dict(zip(given, getattr(given, "codes", given), strict=True))
+    return found, [code_of.get(level, level) for level in found.levels]
 
 
 def reference_first(
@@ -42,7 +47,7 @@ def reference_first(
 
 
 def levels_of(table: Table, column: str) -> tuple[str, ...]:
-    """Those of a drawn treatment, which is categorical or else 0/1."""
+    """The levels of a simulated treatment, which is categorical or else 0/1."""
     return table.levels.get(column, ("0", "1"))
 
 

@@ -40,7 +40,7 @@ class Cohort:
 
     @cached_property
     def digest(self) -> str:
-        """Equal for equal content, whatever the file's format and its order of columns."""
+        """A digest of the table, whatever the file's format and its order of columns."""
         digest = hashlib.sha256()
         for name in sorted(self.table.columns):
             values = self.table[name] + 0.0  # one bit pattern for zero, and one for NaN
@@ -108,7 +108,7 @@ def _with_derived(spec: DataFile, header: Header) -> Header:
 
 
 class _Loader:
-    """Holds each column under the name that `column_names` gives it."""
+    """Reads, derives and filters columns, under the names that `column_names` gives them."""
 
     def __init__(
         self, spec: DataFile, sheet: Sheet, names: Collection[str] | None, numeric: Collection[str]
@@ -170,7 +170,8 @@ class _Loader:
                         f"this would replace the column {self.known.spelt(name)}, since letter "
                         "case is ignored. Choose another name, or spell it as the file does."
                     )
-                made.add(name and self.known.spelt(name))
+                if name:
+                    made.add(self.known.spelt(name))
         return needed
 
     def _read(self) -> tuple[dict[str, Column], list[str]]:
@@ -231,7 +232,7 @@ class _Loader:
         return np.asarray(kept)
 
     def _ask_about_codes(self, name: str, column: Column, kept: Bools) -> None:
-        """Stop if a likely code reaches the analysis, or an expression that does not see to it."""
+        """Stop and ask if a likely code for a missing value would be used as a number."""
         given = self.spec.missing_codes.get(name)
         meant = name in self.made and self.columns[name] is column  # by `derive: {x: x}`
         settled = given == () or meant or name in self.spec.categorical

@@ -30,7 +30,7 @@ _PERHAPS_MISSING = ("?", "*", "-", "--", "missing", "na", "null")
 
 
 def convert(header: Header, body: Body, name: str, spec: DataFile, numeric: bool) -> Column:
-    """Takes the column's cells out of `body`, so that they can be freed."""
+    """Convert one column. Its cells are taken out of `body`, so that they can be freed."""
     position = header.position(name)
     cells = body.columns.pop(position)
     try:
@@ -48,7 +48,7 @@ def convert(header: Header, body: Body, name: str, spec: DataFile, numeric: bool
 
 
 def _floats(cells: Cells) -> Floats:
-    """In numpy's own memory, which unlike pyarrow's goes back to the system when it is freed."""
+    """The cells as floats, in numpy's memory, which unlike pyarrow's is returned when freed."""
     cells[:1000].cast(pa.float64(), safe=False)  # a cast that fails is slow, so find out early
     chunks = cells.cast(pa.float64(), safe=False).chunks
     return np.concatenate([np.empty(0), *(each.to_numpy(zero_copy_only=False) for each in chunks)])
@@ -105,7 +105,7 @@ class _Converter:
         return replace(column, notes=(*notes, *column.notes))
 
     def _bare_numbers(self, texts: Cells) -> Floats:
-        """Raises ArrowInvalid unless each cell is missing, or is digits with the decimal mark."""
+        """Read plain numbers. Raises ArrowInvalid if any cell is neither that nor missing."""
         if self.decimal == "," or (not self.decimal and "." in self.body.doubtful):
             if pc.any(pc.match_substring(texts, ".")).as_py():
                 raise pa.ArrowInvalid("a point may separate thousands here")
@@ -132,7 +132,7 @@ class _Converter:
         return given, others & ({""} if self.name in self.spec.missing_codes else usual)
 
     def _interpret(self, texts: list[str], rows: Ints) -> Column:
-        """`rows` has positions in `texts`, or -1 for a missing value."""
+        """Read texts as categories, dates or numbers. `rows` has positions in `texts`, or -1."""
         counts = np.bincount(rows + 1, minlength=len(texts) + 1)[1:]
 
         def mostly(found: Sequence[object]) -> bool:

@@ -28,7 +28,7 @@ _PREAMBLE = re.compile(r'"?sep=(?P<separator>[\t;,|])"?[\t;,]*(?=\n)|```\w*(?=\n
 def open_text(
     source: str, content: Callable[[int], bytes], layout: Layout, wanted: Collection[str]
 ) -> Sheet:
-    """`content` gives so many bytes from the start of the file, or for -1 all of them."""
+    """Open a text file. `content` gives so many bytes from its start, or for -1 all of them."""
     csv.field_size_limit(2**31 - 1)
     raw = content(HEAD_BYTES)
     if len(raw) == HEAD_BYTES:  # an even number of bytes, the last ASCII, splits no character

@@ -26,7 +26,7 @@ _ANY_DATES = Column(np.empty(0), dated=True)
 
 
 def _allowing_dates(given: Any, check: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
-    """A quoted date is checked as the number that it becomes once its column has been read."""
+    """Validate an expression in which a quoted date stands for a number."""
     if not isinstance(given, str) or not _QUOTED_DATE.search(given):
         return check(given)
     tree = substitute(parse(given), parameters_in(info))
@@ -76,7 +76,7 @@ def numbers_named(expression: Expression, column: str) -> set[float]:
 
 
 def _numbers_if_possible(column: Column) -> Column:
-    """Numbered or labelled categories keep their values, so that `education >= 3` works."""
+    """Turn numbered categories back into their numbers, so that `education >= 3` works."""
     codes = map(as_number, getattr(column.levels, "codes", column.levels))
     numbers = [float(number) for number in codes if number is not None]
     if not column.levels or len(set(numbers)) < len(column.levels):
@@ -86,7 +86,7 @@ def _numbers_if_possible(column: Column) -> Column:
 
 
 def _is_date(node: Node, columns: Mapping[str, Column]) -> bool:
-    """A date moved by some days is a date, as is a choice among dates; their difference is not."""
+    """Whether an expression is a date. A date plus days is one, and a difference is not."""
     match node:
         case Name(name):
             return name in columns and columns[name].dated

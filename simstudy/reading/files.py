@@ -65,7 +65,7 @@ def numbers(frame: "pd.DataFrame", column: str) -> Floats:
 
 @contextmanager
 def _no_settings(remedy: str) -> Iterator[None]:
-    """A file without a block of settings can only be mended."""
+    """Give `remedy` in place of settings to add, for a file that has no block of settings."""
     try:
         yield
     except UnclearError as error:

@@ -23,7 +23,7 @@ GENOTYPE = re.compile(r"(?i)(?:([a-z])(?:/?\1)++ ?)++")
 
 @dataclass(frozen=True)
 class Column:
-    """Numbers, days since 1970, or positions in `levels`. NaN is a missing value."""
+    """A column as read: numbers, days since 1970, or positions in `levels`. NaN is missing."""
 
     values: Floats
     levels: tuple[str, ...] = ()
@@ -95,7 +95,7 @@ def categories(texts: Sequence[str], rows: Ints, match_case: bool | None = None)
 
 
 def _case_matters(spellings: Sequence[str]) -> bool:
-    """It does in AA and Aa, and not in Male and MALE. Of other spellings, the user is asked."""
+    """Whether case tells labels apart: yes for AA and Aa, no for Male and MALE; else it asks."""
     word = spellings[0].casefold()
     if GENOTYPE.fullmatch(word):
         return True
@@ -117,7 +117,7 @@ def _numbers_first(word: str) -> tuple[float, str]:
 
 
 def as_categories(column: Column, missing_too: bool = False) -> Column:
-    """With a level for each value that occurs, named by its label where it has one."""
+    """The column with a level for each value that occurs, named by its label if any."""
     missing = np.isnan(column.values)
     found = np.sort(np.unique_values(column.values[~missing]))
     positions = np.searchsorted(found, column.values).astype(np.float64)

@@ -14,7 +14,7 @@ _MISSING_LABEL = re.compile(
     r"|inapplicable|^(n/?a|dk)$"
 )
 SURPRISE = 7
-"""A tail gives a gap of this many times its scale once in exp(7), or about 1,000, columns."""
+"""A tail gives a jump of this many times its scale once in exp(7), or about 1,000, columns."""
 
 
 def likely_codes(column: Column) -> list[float]:
@@ -53,20 +53,20 @@ def _sign_is_impossible(found: Floats, counts: Ints, suspect: Bools) -> bool:
 
 
 def _beyond_the_tail(found: Floats, counts: Ints, suspect: Bools) -> Floats:
-    """The suspects at the top of the sorted values, from the first gap that no tail explains.
+    """The suspects at the top of the sorted values, from the first jump that no tail explains.
 
-    On a log scale the gap must be wider than the last steps below it, and sqrt(k) gap / s above
+    On a log scale the jump must be wider than the last steps below it, and sqrt(k) jump / s above
     SURPRISE, where k rows lie beyond it and s is the scale of a Pareto tail: the mean excess of the
     top tenth of the other rows (Hill 1975). It is near 0 where many rows share the top value.
     """
     lowest = len(found) - int(np.argmin([*suspect[::-1], False]))
     for at in range(max(lowest, 2), len(found)):
         logs, beyond = np.log1p(found[: at + 1] - min(found[0], 0)), counts[at:].sum()
-        *steps, gap = np.diff(logs[-4:])
-        if gap <= 1.5 * min(steps) or (abs(found[at]) <= 9 and 3 * beyond >= counts.sum()):
+        *steps, jump = np.diff(logs[-4:])
+        if jump <= 1.5 * min(steps) or (abs(found[at]) <= 9 and 3 * beyond >= counts.sum()):
             continue
         tail = np.repeat(logs[:at], counts[:at])[-max(counts[:at].sum() // 10, 5) - 1 :]
         scale = (tail - tail[0]).mean() + min(steps) / counts[at - 1] ** 0.5
-        if beyond**0.5 * gap > SURPRISE * scale:
+        if beyond**0.5 * jump > SURPRISE * scale:
             return found[at:]
     return found[:0]

@@ -27,7 +27,7 @@ class Origin:
 
     @property
     def lacks_an_input(self) -> Bools:
-        """In the other missing rows of a derived column, the expression itself gave NA."""
+        """The missing rows that lack an input. In the others, the expression itself gave NA."""
         return np.asarray(self.missing & np.any([each.missing for each in self.inputs], axis=0))
 
     def computed(self, given: "Mapping[Origin, Floats]", rows: int) -> Column:
@@ -40,7 +40,7 @@ class Origin:
 
 
 def of_rows(origins: Mapping[str, Origin], rows: Ints) -> dict[str, Origin]:
-    """The same for some of the rows. An input that several columns share stays one object."""
+    """The origins for some of the rows. An input that several columns share stays one object."""
 
     @cache
     def cut(origin: Origin) -> Origin:

@@ -93,8 +93,10 @@ def read_episodes(
 
 def _check_complete(table: Table, names: tuple[str, ...], things: str) -> None:
     for name in names:
-        if gaps := np.count_nonzero(np.isnan(table[name])):
-            raise SettingError(f"{gaps:,} {things} have no {name}. Correct them, or use `filter`.")
+        if missing := np.count_nonzero(np.isnan(table[name])):
+            raise SettingError(
+                f"{missing:,} {things} have no {name}. Correct them, or use `filter`."
+            )
     for name in names[1:]:
         if name in table.levels:
             raise SettingError(f"{name} holds labels, and must hold dates or days.")

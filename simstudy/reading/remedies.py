@@ -11,7 +11,10 @@ BY_COLUMN = ("missing_codes", "dates", "derive", "match_case")
 
 
 class Answer(NamedTuple):
-    """If `case` is so, the setting `key` should have `value`, which is YAML."""
+    """One answer to a question.
+
+    If `case` is so, the setting `key` should have `value`, which is YAML.
+    """
 
     case: str
     key: str
@@ -53,7 +56,7 @@ class UnclearError(InputError):
 
 
 def quoted(text: str) -> str:
-    """As YAML, in which a comma or a colon would otherwise end it."""
+    """Quote text for YAML, if a comma, colon or the like would otherwise end it."""
     plain = text.isidentifier() and text.casefold() != "null"
     return text if plain else json.dumps(text, ensure_ascii=False)
 

@@ -5,16 +5,14 @@ from dataclasses import replace
 from simstudy.core.data import Table
 from simstudy.core.errors import MOST_NAMES_LISTED, InputError
 from simstudy.reading import labels
-from simstudy.reading.labels import TRUTH, Column, label_key, number_label
+from simstudy.reading.arms import values_of_treatment
+from simstudy.reading.labels import TRUTH, label_key, number_label
 from simstudy.reading.remedies import quoted
 
 
 def code_treatment(table: Table, column: str, treated: str | None) -> Table:
     """`table` with 1 in `column` for the treated, named by label or by code, and else 0."""
-    given = table.levels.get(column, ())
-    found = labels.as_categories(Column(table[column], given))
-    code_of = dict(zip(given, getattr(given, "codes", given), strict=True))
-    codes = [code_of.get(level, level) for level in found.levels]
+    found, codes = values_of_treatment(table, column)
     listed = ", ".join(f"'{level}'" for level in found.levels[:MOST_NAMES_LISTED])
     if len(codes) != 2:
         remedy = "Check the column, and that the filter keeps both groups."

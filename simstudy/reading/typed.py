@@ -95,7 +95,10 @@ def open_package(path: Path, content: bytes, layout: Layout, kind: str) -> Sheet
 
 
 def _dated(values: "pd.Series[Any]", display: str, kind: str) -> "pd.Series[Any]":
-    """Times, if the display format is a date's. A period is its first day, and a year a number."""
+    """Convert numbers to times if their display format is a date's.
+
+    A period becomes its first day, and a year stays a number.
+    """
     for pattern, unit, origin in _DATES[kind]:
         if re.match(pattern, display):
             start, counts = np.datetime64(origin), np.floor(values.to_numpy(np.float64))

@@ -26,7 +26,7 @@ class Crossed:
 
 
 def crossed(manifest: Manifest, lines: Sequence[int], key: str | None) -> Crossed:
-    """With no key there is one group, which has no title."""
+    """Arrange lines with the values of `key` side by side. With no key there is one group."""
     if key is None:
         return Crossed(manifest, {index: {"": index} for index in lines})
     rows: dict[object, tuple[Line, dict[str, int]]] = {}

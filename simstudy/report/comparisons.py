@@ -45,7 +45,7 @@ def compare(study: Performance) -> pd.DataFrame:
 
 
 def _pairs(manifest: Manifest) -> Iterator[tuple[int, int]]:
-    """Within a grid cell, scenario and estimand. Among very many, only each against the first."""
+    """The pairs to compare, in each cell, scenario and estimand. Of many, each with the first."""
     lines, place = manifest.lines, places(manifest)
     for group in grouped(range(len(lines)), lambda at: (place[at], lines[at].scenario)).values():
         if len(group) <= MOST_FOR_ALL_PAIRS:

@@ -33,7 +33,7 @@ ROLES = {"g": "g", "q": "Q"}
 
 
 def diagnosed_lines(study: Performance) -> dict[int, Diagnosed]:
-    """By position among the manifest's lines, for those that some table prints."""
+    """The diagnostics of each printed line, by its position in the manifest."""
     manifest, found = study.manifest, study.results.diagnostics
     shown = lines_in(manifest)
     return {at: found[manifest.lines[at].key] for at in shown if manifest.lines[at].key in found}
@@ -81,7 +81,8 @@ def ranking_table(study: Performance, name: str = "") -> Table:
         printed = [never_zero(rmse[at], decimals) for at in group]
         for at, text in zip(group, printed, strict=True):
             line, rank = manifest.lines[at], printed.index(text) + 1
-            label = joined(line.label + f" ({line.scenario})" * several, separate_title(line.table))
+            named = f"{line.label} ({line.scenario})" if several else line.label
+            label = joined(named, separate_title(line.table))
             yield label, str(rank), *cells(at)
 
     place = places(manifest)
@@ -94,11 +95,11 @@ def ranking_table(study: Performance, name: str = "") -> Table:
         "interval is the Monte Carlo uncertainty of the bias."
     )
     title = joined(name, "The estimators ranked", by=": ")
-    return Table(title, columns, rows, (note, *[LABEL] * manifest.synthetic))
+    return Table(title, columns, rows, (note, LABEL) if manifest.synthetic else (note,))
 
 
 def _rivals(study: Performance, lines: Sequence[int]) -> list[list[int]]:
-    """Those of one grid cell that estimate the same thing, from the smallest RMSE."""
+    """Group the lines that estimate the same thing in one cell, from the smallest RMSE."""
     place = places(study.manifest)
     groups = grouped(lines, lambda at: (place[at], study.manifest.lines[at].truth_key))
     rmse = study.column("rmse")
@@ -144,13 +145,13 @@ def _models_table(study: Performance, name: str) -> Table:
     def cells(at: int) -> Cells:
         briers = (found[at].briers.get(role) for role in roles)
         scores = ("" if brier is None else f"{brier:#.4g}" for brier in briers)
-        return *scores, *["; ".join(_choices(found[at]))] * tuned
+        return (*scores, "; ".join(_choices(found[at]))) if tuned else tuple(scores)
 
     return _table(
         study,
         joined(name, "Cross-validated fit", by=": "),
         [Column(f"Brier score of {ROLES[role]}") for role in roles]
-        + [Column("Chosen settings", numeric=False)] * tuned,
+        + ([Column("Chosen settings", numeric=False)] if tuned else []),
         [at for at, each in found.items() if each.briers or each.settings],
         cells,
         "The Brier score is the mean squared error in held-out folds, at the chosen settings, "
@@ -161,7 +162,7 @@ def _models_table(study: Performance, name: str) -> Table:
 def _choices(found: Diagnosed) -> Iterator[str]:
     for model, counts in found.settings.items():
         total, common = sum(counts.values()), list(counts.items())[:MOST_CHOICES]
-        texts = (text + f" in {count} of {total}" * (count < total) for text, count in common)
+        texts = (f"{text} in {n} of {total}" if n < total else text for text, n in common)
         yield f"{model}: {', '.join(texts)}"
 
 
@@ -175,7 +176,7 @@ def _table(
 ) -> Table:
     manifest = study.manifest
     rows = headed_rows(manifest, blocks(manifest, lines), cells)
-    notes = (note, *[LABEL] * manifest.synthetic)
+    notes = (note, LABEL) if manifest.synthetic else (note,)
     return Table(title, (Column("Estimator", numeric=False), *columns), rows, notes)
 
 

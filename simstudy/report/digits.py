@@ -28,7 +28,7 @@ def decimals_for(sizes: Floats, *, usual_from: float = 0.01) -> int:
 
 
 def fixed(value: float, decimals: int) -> str:
-    """To so many decimals, but in powers of ten where that would be a long string of digits."""
+    """Format to so many decimals, or in powers of ten if that would be a long string of digits."""
     if not math.isfinite(value):
         return UNDEFINED if math.isnan(value) else str(value)
     if abs(value) >= 10**MOST_DIGITS or decimals > MOST_DECIMALS:
@@ -39,7 +39,7 @@ def fixed(value: float, decimals: int) -> str:
 
 
 def never_zero(value: float, decimals: int) -> str:
-    """As `fixed`, for a size such as a variance, which 0.000 would misstate."""
+    """Format a size, such as a variance, as `fixed` does but never as 0.000."""
     vanishes = 0 < abs(value) <= 0.5 * 10.0**-decimals
     return scientific(value) if vanishes else fixed(value, decimals)
 
@@ -52,7 +52,7 @@ def scientific(value: float) -> str:
 
 
 def significant(value: float, digits: int = 3) -> str:
-    """For use in a sentence: no trailing zeros, and whole numbers in full."""
+    """Format for a sentence: to so many digits, with no trailing zeros."""
     if value == 0 or not math.isfinite(value):
         return fixed(value, 0)
     text = fixed(value, max(0, digits - 1 - math.floor(math.log10(abs(value)))))
@@ -60,4 +60,4 @@ def significant(value: float, digits: int = 3) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"

@@ -19,7 +19,7 @@ from simstudy.report.external_columns import (
     named_column,
     plain,
 )
-from simstudy.report.grid_keys import FEW_VALUES, GridKeys, crossed, infer_grid_keys
+from simstudy.report.grid_keys import FEW_VALUES, GridKeys, combination_codes, infer_grid_keys
 from simstudy.report.layout import ONLY_SCENARIO
 from simstudy.report.segments import Indices
 from simstudy.report.spreadsheet import NUMBER
@@ -29,7 +29,10 @@ NAME_THE_GRID = f"--column {GRID}=NAME,NAME"
 
 
 def results_from_frame(frame: pd.DataFrame, name: str, renames: Mapping[str, str]) -> Results:
-    """`renames` maps our column names to theirs, and `grid` to a comma-separated list of keys."""
+    """Read another program's estimates as a study's results.
+
+    `renames` maps our column names to theirs, and `grid` to a comma-separated list of keys.
+    """
     source = find_columns(frame.rename(columns=str), name, renames)
     if frame.empty:
         raise InputError(f"{source.name}: there are no rows of estimates below the header.")
@@ -40,14 +43,14 @@ def results_from_frame(frame: pd.DataFrame, name: str, renames: Mapping[str, str
     for ours, texts in names.items():
         source.refuse(texts == "", ours, f"the cell is empty. Name the {ours} in every row.")
     values, replication = checked_values(source), _replications(source)
-    line = crossed(*map(_codes, names.values()))
+    line = combination_codes(*map(_codes, names.values()))
     grid = _grid_keys(source, renames, line, replication)
     grid = _split_by_truth(source, renames, grid, line, values["truth"].to_numpy(), replication)
     cells = {_key_name(key): _cell_values(source.frame[key]) for key in grid.chosen}
-    line = crossed(line, *map(_codes, cells.values()))
+    line = combination_codes(line, *map(_codes, cells.values()))
     if replication is None:
         replication = np.array(pd.Series(line).groupby(line).cumcount() + 1, dtype=np.intp)
-    _refuse_repeats(source, crossed(line, _codes(replication)))
+    _refuse_repeats(source, combination_codes(line, _codes(replication)))
     rows = pd.DataFrame({**cells, **names, "replication": replication}).join(values)
     lines, truths, varies = _lines(source, rows, line, list(cells))
     manifest = Manifest(
@@ -67,7 +70,7 @@ def _codes(values: "pd.Series[Any] | NDArray[Any]") -> Indices:
 
 
 def _replications(source: Source) -> Indices | None:
-    """Their numbers, or if they are labels, numbers in order of first appearance."""
+    """Each row's replication. Labels are numbered in order of first appearance."""
     if "replication" not in source.theirs:
         return None
     texts = source.texts("replication")
@@ -108,18 +111,20 @@ def _split_by_truth(
     """
     if GRID in map(plain, renames):
         return grid
-    line = crossed(line, *(_codes(source.frame[key]) for key in grid.chosen))
+    line = combination_codes(line, *(_codes(source.frame[key]) for key in grid.chosen))
     known = pd.Series(truth).groupby(line).ffill().groupby(line).bfill()  # a failure may have none
-    group = crossed(line, _codes(known))
+    group = combination_codes(line, _codes(known))
     sizes, lines = np.bincount(group), line.max() + 1
     if len(sizes) == lines or 2 * len(sizes) > len(line):
         return grid
     alike = (
-        key for key in grid.doubtful if (crossed(line, _codes(source.frame[key])) == group).all()
+        key
+        for key in grid.doubtful
+        if (combination_codes(line, _codes(source.frame[key])) == group).all()
     )
     key = next(alike, source.theirs["truth"])
     if replication is not None:
-        separate = crossed(line, _codes(replication)).max() + 1 < len(line)
+        separate = combination_codes(line, _codes(replication)).max() + 1 < len(line)
     else:
         blocks = np.count_nonzero(np.diff(group[np.argsort(line, kind="stable")])) + 1
         separate = blocks == len(sizes) or sizes.min() == sizes.max()

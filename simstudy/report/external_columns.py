@@ -73,7 +73,10 @@ def as_text(value: Any) -> str:
 
 
 def find_columns(frame: pd.DataFrame, name: str, renames: Mapping[str, str]) -> Source:
-    """A rename to nothing, as in `status=`, means that their column of that name is not ours."""
+    """Find our columns among theirs.
+
+    A rename to nothing, as in `status=`, means that their column of that name is not ours.
+    """
     source = Source(frame, frame.attrs.get("source", name), {})
     given = {plain(ours): theirs for ours, theirs in renames.items()}
     for ours, theirs in given.items():

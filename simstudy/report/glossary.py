@@ -9,7 +9,10 @@ NEAR_ZERO_IN_MCSES = 4
 
 @dataclass(frozen=True)
 class Measure:
-    """`decimals` is None where the study's scale decides. `ideal` is the value to hope for."""
+    """A performance measure's wording.
+
+    `decimals` is None where the study's scale decides. `ideal` is the value to hope for.
+    """
 
     title: str
     meaning: str

@@ -19,7 +19,7 @@ class GridKeys:
     doubtful: list[str]
 
 
-def crossed(first: Indices, *others: Indices) -> Indices:
+def combination_codes(first: Indices, *others: Indices) -> Indices:
     """A code from 0 for each combination of these codes, in order of first appearance."""
     for codes in others:
         first, _ = pd.factorize(first * (codes.max() + 1) + codes)
@@ -36,11 +36,13 @@ def infer_grid_keys(
     """
 
     def groups(keys: Sequence[str]) -> Indices:
-        return crossed(line, *(columns[key] for key in keys))
+        return combination_codes(line, *(columns[key] for key in keys))
 
     def repeats(keys: Sequence[str]) -> int:
         return (
-            0 if replication is None else len(line) - 1 - crossed(groups(keys), replication).max()
+            0
+            if replication is None
+            else len(line) - 1 - combination_codes(groups(keys), replication).max()
         )
 
     def splits(keys: Sequence[str], name: str) -> bool:

@@ -22,7 +22,7 @@ SIZE = r"\small\setlength{\tabcolsep}{4pt}"
 TIGHT_SIZE = r"\footnotesize\setlength{\tabcolsep}{2pt}"
 CHARACTERS_ACROSS, TIGHT_CHARACTERS_ACROSS = 105, 135
 ROWS_ON_A_PAGE = 48
-COLUMN_GAP = 2
+COLUMN_SPACING = 2
 HEADER_WIDTH, HEADER_WIDTH_IN_A_GROUP = 10, 7
 NARROWEST_TEXT, WIDEST_NAMES = 15, 25
 WITH_SE = re.compile(r"(-?[\d.e-]+) (\([\d.e-]+\))")
@@ -39,7 +39,7 @@ def latex(tables: Iterable[Table]) -> str:
 
 
 def _fitted(table: Table) -> list[Table]:
-    """If it is too wide, SEs go below their values, and then groups go into further tables."""
+    """Fit a table to the page: put SEs below their values, and then split it by group."""
     if sum(_widths(table)) > CHARACTERS_ACROSS:
         table = replace(table, rows=tuple(line for row in table.rows for line in _stacked(row)))
     widths, start = _widths(table), 1
@@ -128,10 +128,10 @@ def _header(column: Column) -> str:
 
 
 def _widths(table: Table) -> list[int]:
-    """In characters. A group's title is shared out among its columns."""
+    """Each column's width in characters. A group's title is shared among its columns."""
     sizes = Counter(column.group for column in table.columns)
     return [
-        COLUMN_GAP
+        COLUMN_SPACING
         + max(
             len(readable(column.group)) // sizes[column.group],
             *(len(readable(text)) for text in ["", *_header_lines(column), *cells]),
@@ -141,20 +141,20 @@ def _widths(table: Table) -> list[int]:
 
 
 def _room(table: Table) -> int:
-    """Numbers cannot wrap, so a table with too many is set in smaller type."""
+    """The characters across the page: more, in smaller type, if the numbers would not fit."""
     widths = zip(_widths(table), table.columns, strict=True)
     least = sum(width if each.numeric else min(width, NARROWEST_TEXT) for width, each in widths)
     return CHARACTERS_ACROSS if least <= CHARACTERS_ACROSS else TIGHT_CHARACTERS_ACROSS
 
 
 def _alignment(table: Table) -> str:
-    """Text columns wrap only if the table would otherwise be wider than the page."""
+    """LaTeX's column types. Text wraps only if the table would be wider than the page."""
     widths, room = _widths(table), _room(table)
     text = [w for w, column in zip(widths, table.columns, strict=True) if not column.numeric]
     aligned = "l"
     if text and sum(widths) > room:
         each = max((room - sum(widths) + sum(text)) / len(text), NARROWEST_TEXT)
-        share = (each - COLUMN_GAP) / room
+        share = (each - COLUMN_SPACING) / room
         aligned = rf">{{\raggedright\arraybackslash}}p{{{share:.2f}\linewidth}}"
     return "".join("r" if column.numeric else aligned for column in table.columns)
 

@@ -59,7 +59,7 @@ _TOKEN = re.compile(r"\\[A-Za-z]+|\\.|.")
 _ORDINARY = re.compile(r"[A-Za-z0-9+\-*/=<>()\[\]|,.;:!]")
 
 
-class Formula(NamedTuple):
+class Mathematics(NamedTuple):
     latex: str
     plain: str
 
@@ -68,7 +68,7 @@ class _NotMathematicsError(Exception):
     pass
 
 
-def pieces(text: str) -> Iterator[str | Formula]:
+def pieces(text: str) -> Iterator[str | Mathematics]:
     """The text and the formulas within it, in order."""
     end = 0
     for span in _SPAN.finditer(text):
@@ -82,13 +82,13 @@ def pieces(text: str) -> Iterator[str | Formula]:
 
 
 def readable(text: str) -> str:
-    """With each formula in ordinary characters, for all but LaTeX."""
+    """The text with each formula in ordinary characters, for every format but LaTeX."""
     if "$" not in text:
         return text
     return "".join(each if isinstance(each, str) else each.plain for each in pieces(text))
 
 
-def _sequence(tokens: deque[str], closed: bool) -> Formula:
+def _sequence(tokens: deque[str], closed: bool) -> Mathematics:
     latex, plain, scripts = "", "", set[str]()
     while tokens and tokens[0] != "}":
         if tokens[0] == " ":
@@ -106,10 +106,10 @@ def _sequence(tokens: deque[str], closed: bool) -> Formula:
             latex, plain = latex + atom.latex, plain + atom.plain
     if closed != bool(tokens):
         raise _NotMathematicsError
-    return Formula(latex, unicodedata.normalize("NFC", plain))
+    return Mathematics(latex, unicodedata.normalize("NFC", plain))
 
 
-def _atom(tokens: deque[str]) -> Formula:
+def _atom(tokens: deque[str]) -> Mathematics:
     while tokens and tokens[0] == " ":
         tokens.popleft()
     token = tokens.popleft() if tokens else ""
@@ -117,13 +117,15 @@ def _atom(tokens: deque[str]) -> Formula:
     if token == "{":
         inner = _sequence(tokens, closed=True)
         tokens.popleft()
-        return Formula(f"{{{inner.latex}}}", inner.plain)
+        return Mathematics(f"{{{inner.latex}}}", inner.plain)
     if token in SYMBOLS:
-        return Formula(f"{token} ", SYMBOLS[token])
+        return Mathematics(f"{token} ", SYMBOLS[token])
     if template := WITH_ARGUMENTS.get(token):
         arguments = [_atom(tokens) for _ in range(template.count("{}"))]
         latex = "".join(f"{{{each.latex}}}" for each in arguments)
-        return Formula(f"{{{token}{latex}}}", template.format(*(each.plain for each in arguments)))
+        return Mathematics(
+            f"{{{token}{latex}}}", template.format(*(each.plain for each in arguments))
+        )
     if _ORDINARY.fullmatch(token):
-        return Formula(token, token)
+        return Mathematics(token, token)
     raise _NotMathematicsError

@@ -30,7 +30,7 @@ def problem_tables(studies: Sequence[Performance]) -> list[Table]:
     shown = sum(int(row[3]) for row in rows)
     rest = f"The table has the commonest reasons, which account for {shown}."
     note = joined(
-        f"{failed} failed and {flagged} flagged.", rest * (shown < failed + flagged), by=" "
+        f"{failed} failed and {flagged} flagged.", rest if shown < failed + flagged else "", by=" "
     )
     return [Table("Failed and flagged replicates", COLUMNS, rows, (note,))] if rows else []
 
@@ -54,7 +54,7 @@ def _rows(study: Performance, *, name_study: bool) -> Iterator[Cells]:
     )
     for reason in reasons.nlargest(MOST_REASONS, "count").sort_index().to_dict("records"):
         yield (
-            joined(manifest.name * name_study, line_name(manifest.lines[reason["line"]])),
+            joined(manifest.name if name_study else "", line_name(manifest.lines[reason["line"]])),
             reason["status"],
             shortened(reason["message"], LONGEST_MESSAGE) or "no reason was recorded",
             str(reason["count"]),

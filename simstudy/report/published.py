@@ -23,7 +23,7 @@ Row = Mapping[str, str]
 
 @dataclass(frozen=True)
 class Difference:
-    """`z` is ours minus theirs, over `se`: NaN where either is not a number."""
+    """One of our measures beside its published value. `z` is their difference over `se`."""
 
     measure: str
     ours: float
@@ -61,7 +61,9 @@ def published_frame(study: Performance) -> pd.DataFrame:
 
 
 def difference(study: Performance, row: Row, line: int, name: str) -> Difference:
-    """The combined SE is √(ours² + theirs² + step²/12), where step is their last printed digit.
+    """Compare one measure with its published value.
+
+    The combined SE is √(ours² + theirs² + step²/12), where step is their last printed digit.
 
     Their Monte Carlo SE is ours, rescaled to their number of replications. For a share it is the
     binomial one at their own percentage, since ours is 0 when every interval misses.
@@ -98,7 +100,7 @@ def published_tables(studies: Sequence[Performance]) -> list[Table]:
         found: dict[int, list[Difference]] = {}
         for row, line in _matches(study.manifest):
             if line == NO_LINE:
-                prefix = study.manifest.name * (len(studies) > 1)
+                prefix = study.manifest.name if len(studies) > 1 else ""
                 unmatched.append(joined(prefix, _name(study.manifest, row), by=" "))
             else:
                 found[line] = [difference(study, row, line, name) for name in names]
@@ -173,7 +175,7 @@ def _measures_in(studies: Sequence[Performance]) -> list[str]:
 
 
 def _matches(manifest: Manifest) -> Iterator[tuple[Row, int]]:
-    """A grid key that a published row leaves out matches every value."""
+    """Pair each published row with our lines. A grid key that it leaves out matches any value."""
     grid_keys = manifest.grid_keys
     indexes: dict[tuple[str, ...], dict[tuple[object, ...], list[int]]] = {}
     for row in manifest.published:
@@ -185,7 +187,7 @@ def _matches(manifest: Manifest) -> Iterator[tuple[Row, int]]:
 
 
 def _in(row: Row, key: str) -> str:
-    """A published file's headings are held in lower case, and a grid's keys as typed."""
+    """A published row's value for a key, in any letter case."""
     return row.get(key.casefold(), "").strip()
 
 

@@ -18,7 +18,7 @@ NO_LINE = -1
 
 @dataclass(frozen=True, eq=False)
 class Replicates:
-    """`lines` groups the rows. A failed row is NaN in `estimate`, `se`, `low` and `high`."""
+    """A study's rows, grouped by `lines`. A failed row has NaN for its numbers."""
 
     lines: Segments
     source_row: Indices
@@ -80,14 +80,14 @@ def truth_varies(results: Results) -> bool:
 
 
 def line_of_each_row(results: Results) -> Indices:
-    """Positions in `manifest.lines`. Only the first of a run of like rows is looked up."""
+    """Each row's position in `manifest.lines`. Only the first of like rows is looked up."""
     manifest = results.manifest
     keys = results.replicates[[*manifest.grid_keys, "scenario", "estimator"]]
     begins_run = np.arange(len(keys)) == 0
     for name in keys:
-        values, gaps = keys[name].array, keys[name].isna().to_numpy()
+        values, missing = keys[name].array, keys[name].isna().to_numpy()
         differs = pd.Series(values[1:] != values[:-1]).to_numpy(dtype=bool, na_value=True)
-        begins_run[1:] |= differs & ~(gaps[1:] & gaps[:-1])
+        begins_run[1:] |= differs & ~(missing[1:] & missing[:-1])
     starts = np.flatnonzero(begins_run)
     position = _positions(manifest)
     heads = keys.iloc[starts].astype(object)

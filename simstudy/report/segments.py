@@ -63,8 +63,8 @@ class Segments:
         return self.sizes - self.count(np.isnan(values))
 
     def sum(self, values: Floats) -> Floats:
-        if (gaps := np.isnan(values)).any():
-            values = np.where(gaps, 0, values)
+        if (missing := np.isnan(values)).any():
+            values = np.where(missing, 0, values)
         totals, filled = np.zeros(len(self.sizes)), self.sizes > 0
         totals[filled] = np.add.reduceat(values, self.bounds[:-1][filled])
         return totals

@@ -15,7 +15,7 @@ from simstudy.study.results import Manifest
 
 
 @dataclass(frozen=True)
-class Design:
+class StudyDesign:
     manifest: Manifest
     grid: list[str]
     truths: list[str]
@@ -46,11 +46,11 @@ def study_page(
     )
 
 
-def _design(study: Performance) -> Design:
+def _design(study: Performance) -> StudyDesign:
     manifest = study.manifest
     cells, grid = [dict(place.cell) for place in places(manifest)], []
     for key in dict.fromkeys(key for cell in cells for key in cell):
         values = dict.fromkeys(cell[key] for cell in cells if key in cell)
         grid.append(f"{key} = {', '.join(map(value_text, values))}")
     truths = truth_sentences(study, range(len(manifest.lines)))
-    return Design(manifest, grid, truths, methods_table(manifest))
+    return StudyDesign(manifest, grid, truths, methods_table(manifest))

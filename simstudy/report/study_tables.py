@@ -118,7 +118,7 @@ def printer(part: Part, name: str, least_decimals: int = 0) -> Callable[[float],
 
 
 def _decimals(part: Part, name: str) -> int:
-    """All the measures that share the estimate's unit follow the RMSE."""
+    """The decimals for a measure. All that share the estimate's unit follow the RMSE."""
     if name in ("variance", "mse"):
         stated = part.study.manifest.variance_decimals
         usual = decimals_for(part.values(name), usual_from=USUAL_VARIANCE_FROM)
@@ -161,7 +161,7 @@ def _paper_table(studies: Sequence[Performance], name: str, title: str) -> Table
     )
 
     notes = [
-        joined(part.study.manifest.name * name_study, _study_note(part, options), by=": ")
+        joined(part.study.manifest.name if name_study else "", _study_note(part, options), by=": ")
         for part in parts
     ]
     if undefined and "relative_bias_pct" in names:
@@ -204,7 +204,7 @@ def _texts(
 
 
 def _column_texts(part: Part, name: str, options: Tables) -> list[str]:
-    """An SE has its measure's decimals, with enough for all but the tiniest SEs to show."""
+    """Format a column. An SE has its measure's decimals, enough for all but the tiniest."""
     values = part.values(name).tolist()
     if name in COUNTS or name == "truth":
         return list(map(printer(part, name), values))
@@ -224,7 +224,7 @@ def _column_texts(part: Part, name: str, options: Tables) -> list[str]:
 
 
 def _counts_left_out(parts: Sequence[Part], names: Sequence[str]) -> str:
-    """Chosen columns must not hide that a measure rests on fewer replicates."""
+    """A sentence on failed or flagged replicates, where the chosen columns do not show them."""
 
     def most(count: Callable[[Part], Floats]) -> int:
         return int(max(count(part).max() for part in parts))
@@ -262,7 +262,7 @@ def _lacks_relative_bias(part: Part) -> bool:
 
 
 def _counts_needed(parts: Sequence[Part]) -> list[str]:
-    """Counts are shown only where they say more than the note's number of replications."""
+    """The columns of counts that say more than the note's number of replications."""
     used, with_interval, failed, flagged = (
         np.concatenate([part.values(name) for part in parts]) for name in COUNTS
     )
@@ -300,7 +300,8 @@ def _truth_sentence(estimand: str, truths: Sequence[Truth], varies: bool) -> str
     """The true value, or its range over a grid, and the bias of a crude comparison."""
     text = f"{'Mean true' if varies else 'True'} {estimand} {_span([t.value for t in truths], 4)}"
     if mcse := max(truth.mcse for truth in truths):
-        text += f" (Monte Carlo SE {'up to ' * (len(truths) > 1)}{significant(mcse, 2)})"
+        up_to = "up to " if len(truths) > 1 else ""
+        text += f" (Monte Carlo SE {up_to}{significant(mcse, 2)})"
     if conditional := [t.conditional for t in truths if t.conditional is not None]:
         text += f"; conditional on the covariates, {_span(conditional, 4)}"
     crude = [(t.crude - t.value, t) for t in truths if t.crude is not None]

@@ -10,7 +10,7 @@ from simstudy.report.mathematics import readable
 
 @dataclass(frozen=True)
 class Column:
-    """Neighbours with the same `group` stand under it, as a heading that spans them."""
+    """A column's header. Neighbours with the same `group` stand under one spanning heading."""
 
     header: str
     numeric: bool = True
@@ -31,7 +31,7 @@ Rows = tuple[Heading | Cells, ...]
 
 @dataclass(frozen=True)
 class Table:
-    """The first column names each row."""
+    """A table for printing. Its first column names each row."""
 
     title: str
     columns: tuple[Column, ...]

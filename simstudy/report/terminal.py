@@ -17,7 +17,7 @@ from simstudy.report.study_tables import paper_tables
 from simstudy.report.table import Heading, Table, one_line, spans
 from simstudy.study.results import Results
 
-GAP = "  "
+SPACING = "  "
 NARROWEST_TEXT = 16
 BOLD, ITALIC, PLAIN = Style(bold=True), Style(italic=True), Style()
 StyledLine = tuple[str, Style]
@@ -33,7 +33,7 @@ def print_tables(studies: Sequence[Results], console: Console, title: str = "") 
 
 
 def print_table(table: Table, console: Console) -> None:
-    """Text wraps to the console's width. Columns that still do not fit follow in a second part."""
+    """Print a table, wrapping its text. Columns that still do not fit follow in a second part."""
     # rich's own Table shortens cells to fit, and takes a millisecond a row.
     lines = _lines(table, console.width, "-" if console.options.ascii_only else "─")
     encoding = console.encoding
@@ -64,17 +64,17 @@ def _lines(table: Table, room: int, rule: str) -> Iterator[StyledLine]:
 
 def _parts(table: Table, widths: list[int], room: int) -> list[dict[int, int]]:
     """For each part, the width of each of its columns. All repeat the first column."""
-    widths = [widths[0] + len(GAP), *widths[1:]]  # Rows are indented below their headings.
+    widths = [widths[0] + len(SPACING), *widths[1:]]  # Rows are indented below their headings.
     least = [
         width if column.numeric else min(width, NARROWEST_TEXT)
         for column, width in zip(table.columns, widths, strict=True)
     ]
     parts = [{0: least[0]}]
     for index in range(1, len(widths)):
-        needed, group = len(GAP) + least[index], table.columns[index].group
+        needed, group = len(SPACING) + least[index], table.columns[index].group
         if group and group != table.columns[index - 1].group:  # keep a group together
             members = (k for k, column in enumerate(table.columns) if column.group == group)
-            needed = sum(len(GAP) + least[k] for k in members)
+            needed = sum(len(SPACING) + least[k] for k in members)
         if len(parts[-1]) > 1 and _extent(parts[-1]) + needed > room:
             parts.append({0: least[0]})
         parts[-1][index] = least[index]
@@ -85,7 +85,7 @@ def _parts(table: Table, widths: list[int], room: int) -> list[dict[int, int]]:
 
 
 def _extent(part: dict[int, int]) -> int:
-    return sum(part.values()) + len(GAP) * (len(part) - 1)
+    return sum(part.values()) + len(SPACING) * (len(part) - 1)
 
 
 def _part_lines(table: Table, part: dict[int, int], room: int, rule: str) -> Iterator[StyledLine]:
@@ -94,7 +94,7 @@ def _part_lines(table: Table, part: dict[int, int], room: int, rule: str) -> Ite
         for (index, width), text in zip(part.items(), cells, strict=True):
             space = " " * (width - cell_len(text))
             padded.append(space + text if table.columns[index].numeric else text + space)
-        return GAP.join(padded).rstrip()
+        return SPACING.join(padded).rstrip()
 
     border = (rule * _extent(part), PLAIN)
     yield border
@@ -107,7 +107,7 @@ def _part_lines(table: Table, part: dict[int, int], room: int, rule: str) -> Ite
         if isinstance(row, Heading):
             yield from ((line, BOLD if row.major else ITALIC) for line in _wrapped(row.text, room))
             continue
-        label = [GAP + line for line in _wrapped(row[0], part[0] - len(GAP))]
+        label = [SPACING + line for line in _wrapped(row[0], part[0] - len(SPACING))]
         others = [_wrapped(row[index], width) for index, width in part.items() if index]
         yield from ((across(cells), PLAIN) for cells in zip_longest(label, *others, fillvalue=""))
     yield border
@@ -116,11 +116,11 @@ def _part_lines(table: Table, part: dict[int, int], room: int, rule: str) -> Ite
 def _group_lines(table: Table, part: dict[int, int]) -> Iterator[str]:
     widths, titles = iter(part.values()), []
     for group, count in spans(table.columns[index] for index in part):
-        width = sum(islice(widths, count)) + len(GAP) * (count - 1)
+        width = sum(islice(widths, count)) + len(SPACING) * (count - 1)
         titles.append((_wrapped(group, width)[::-1], width))
     for texts in reversed(list(zip_longest(*(lines for lines, _ in titles), fillvalue=""))):
         centred = (text.center(width) for text, (_, width) in zip(texts, titles, strict=True))
-        yield GAP.join(centred).rstrip()
+        yield SPACING.join(centred).rstrip()
 
 
 def _wrapped(text: str, width: int) -> list[str]:

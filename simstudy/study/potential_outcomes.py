@@ -24,7 +24,9 @@ Columns = dict[str, Floats]
 
 @dataclass(frozen=True, eq=False)
 class PotentialOutcomes:
-    """Some draws end to end. An outcome that is not a time is held as its mean given its causes.
+    """The rows of several draws, under each treatment.
+
+    An outcome that is not a time is held as its mean given its causes.
 
     g: each arm's true probability, by arm and row.
     units: a number for each independent group of rows, unless the rows are all independent.
@@ -58,7 +60,10 @@ class PotentialOutcomes:
         whole: bool,
         arm_names: tuple[str, ...] = TWO_ARMS,
     ) -> "PotentialOutcomes":
-        """With `whole`, the rows of one draw may depend on each other in any way."""
+        """Stack the draws.
+
+        With `whole`, the rows of one draw may depend on each other in any way.
+        """
 
         def outcomes(each: Sequence[Draw]) -> Columns:
             return {
@@ -151,7 +156,7 @@ class PotentialOutcomes:
         return self._data(columns | {self.treatment: arms})
 
     def check_follow_up(self, end: float | None, options: TruthOptions) -> None:
-        """A true effect on a time to an event is that without censoring, up to a known end."""
+        """Refuse a time to an event whose truth is undefined: still censored, or with no end."""
         data = self.in_every_arm
         censored, last = data.times[data.y == 0], data.times.max()
         has_fixed_end = np.count_nonzero(censored == last) > 1

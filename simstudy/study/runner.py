@@ -38,6 +38,7 @@ class Execution:
 
 @contained()
 def run_plan(plan: Plan, store: Store, execution: Execution, progress: Progress) -> Manifest:
+    """Compute and store the truths and replicates that the store lacks. Returns the manifest."""
     started = time.perf_counter()
     jobs = worker_count(execution.jobs)
     truths = truths_of(plan, jobs, store, progress)

@@ -35,7 +35,7 @@ SHARED = " Estimators with the same balance share a panel."
 
 
 @dataclass(frozen=True)
-class Panel:
+class ScatterPanel:
     title: str
     across: Sequence[float]
     up: Sequence[float]
@@ -57,31 +57,33 @@ def asmd_drawings(study: Performance) -> Iterator[Drawing]:
         ),
     ):
         if distinct := _merged(panels):
-            caption = f"{caption} {POINTS}" + SHARED * (len(distinct) < len(panels))
+            caption = f"{caption} {POINTS}" + (SHARED if len(distinct) < len(panels) else "")
             caption += cut_short(len(distinct), MOST_PANELS, "panels")
             yield Drawing(name, caption, scatter_plots(distinct[:MOST_PANELS], *labels))
 
 
-def _merged(panels: Sequence[Panel]) -> list[Panel]:
-    """Estimators with the same weights or matches have the same points, so they share a panel."""
+def _merged(panels: Sequence[ScatterPanel]) -> list[ScatterPanel]:
+    """Merge the panels of estimators that have the same weights or matches."""
     alike = grouped(panels, lambda panel: np.round([*panel.across, *panel.up], 10).tobytes())
     return [
         replace(same[0], title=", ".join(panel.title for panel in same)) for same in alike.values()
     ]
 
 
-def _before_and_after(study: Performance) -> list[Panel]:
+def _before_and_after(study: Performance) -> list[ScatterPanel]:
     lines, found = study.manifest.lines, diagnosed_lines(study).items()
     return [
-        Panel(line_name(lines[at]), each.before, each.after) for at, each in found if each.after
+        ScatterPanel(line_name(lines[at]), each.before, each.after)
+        for at, each in found
+        if each.after
     ]
 
 
-def _between_scores(study: Performance) -> list[Panel]:
+def _between_scores(study: Performance) -> list[ScatterPanel]:
     lines, found = study.manifest.lines, diagnosed_lines(study).items()
     matched = [(lines[at], each) for at, each in found if each.score and each.after]
     return [
-        Panel(
+        ScatterPanel(
             f"{line_name(line)} against {other.scenario}/{other.estimator}",
             propensity.after or (),
             risk.after or (),
@@ -95,8 +97,8 @@ def _between_scores(study: Performance) -> list[Panel]:
 
 
 @house_style()
-def scatter_plots(panels: Sequence[Panel], across: str, up: str) -> Figure:
-    """All panels have one scale, on both axes, so that the diagonal means no change."""
+def scatter_plots(panels: Sequence[ScatterPanel], across: str, up: str) -> Figure:
+    """Draw the panels, with one scale on both axes so that the diagonal means no change."""
     side, columns = WIDTH / COLUMNS, min(len(panels), COLUMNS)
     lines = max(2, title_lines((panel.title for panel in panels), side - 0.5, size=7))
     extra = TITLE_LINE * (lines - 2)
@@ -113,7 +115,7 @@ def scatter_plots(panels: Sequence[Panel], across: str, up: str) -> Figure:
         for rule in (axes.axhline, axes.axvline):
             rule(ACCEPTED_DIFFERENCE, **GUIDE)
         axes.plot(panel.across, panel.up, "o", color=BLUE, markersize=2.2, alpha=0.7, mew=0)
-        axes.set(xlim=(0, top), ylim=(0, top), xlabel=across, ylabel=up * (left == 0))
+        axes.set(xlim=(0, top), ylim=(0, top), xlabel=across, ylabel=up if left == 0 else "")
         number_ticks(axes, "x")
         number_ticks(axes, "y")
     return sheet.figure

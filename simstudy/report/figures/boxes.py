@@ -57,7 +57,7 @@ class Box:
 
 
 @dataclass(frozen=True)
-class Panel:
+class BoxPanel:
     heading: str
     title: str
     axis: str
@@ -97,7 +97,7 @@ def box_plots(studies: Sequence[Performance]) -> Figure:
     return sheet.figure
 
 
-def _groups(study: Performance, name_study: bool) -> list[list[Panel]]:
+def _groups(study: Performance, name_study: bool) -> list[list[BoxPanel]]:
     manifest, rows, varies = study.manifest, study.replicates, truth_varies(study.results)
 
     def box(line: int) -> Box:
@@ -109,12 +109,12 @@ def _groups(study: Performance, name_study: bool) -> list[list[Panel]]:
     for place, members in groupby(shown_blocks(manifest), lambda block: block.place):
         boxes = {block: [box(line) for line in block.lines] for block in members}
         span = _span([box for found in boxes.values() for box in found])
-        heading = joined(manifest.title * name_study, place.heading)
+        heading = joined(manifest.title if name_study else "", place.heading)
         axis = f"Estimated {place.estimand}" + (" minus truth" if varies else "")
         panels = []
         for block, found in boxes.items():
             title = scenario_title(manifest, block.scenario)
-            panels.append(Panel(heading, title, axis, found, span))
+            panels.append(BoxPanel(heading, title, axis, found, span))
         groups.append(panels)
     return groups
 
@@ -125,7 +125,7 @@ def _span(boxes: Sequence[Box]) -> tuple[float, float]:
 
 
 def _draw_panel(
-    sheet: Sheet, panel: Panel, left: float, top: float, width: float, height: float
+    sheet: Sheet, panel: BoxPanel, left: float, top: float, width: float, height: float
 ) -> None:
     count, room = len(panel.boxes), width - 0.15
     axes = sheet.axes(left + LABELS + 0.1, top + ABOVE, room - LABELS - 0.1, height)

@@ -72,7 +72,7 @@ def _own_drawings(study: Performance) -> Iterator[Drawing]:
 
 
 def _by_target(study: Performance) -> dict[str, list[int]]:
-    """Estimands differ in scale, so must not share an axis."""
+    """Group the lines by estimand, as those differ in scale and must not share an axis."""
     place = places(study.manifest)
     return grouped(lines_in(study.manifest), lambda at: place[at].target)
 

@@ -47,7 +47,7 @@ CAPTION = (
     "Measures across the grid, whose values are below the panels. Where there is room, bars are "
     "95% Monte Carlo intervals. A value far from the rest is left outside its panel."
 )
-LEFT, RIGHT, TITLE, PANEL, GAP, KEY_ROW, LEGEND_ROW = 0.95, 0.1, 0.25, 1.25, 0.15, 0.22, 0.17
+LEFT, RIGHT, TITLE, PANEL, SPACING, KEY_ROW, LEGEND_ROW = 0.95, 0.1, 0.25, 1.25, 0.15, 0.22, 0.17
 
 
 def grid_scenarios(manifest: Manifest) -> list[str]:
@@ -72,8 +72,9 @@ def _series(manifest: Manifest, scenario: str) -> list[dict[Cell, int]]:
 
 @house_style()
 def grid_plot(study: Performance, scenario: str, measures: Sequence[str], page: int = 0) -> Figure:
-    """A panel for each measure, and a series for each estimator. Lines follow the last key,
-    if its values are numbers in order. The study must have one estimand.
+    """Draw a panel for each measure, with a series for each estimator, for one estimand.
+
+    Lines join the values of the last key, if those are numbers in order.
     """
     manifest = study.manifest
     place, known = places(manifest), glossary(manifest)
@@ -96,8 +97,8 @@ def grid_plot(study: Performance, scenario: str, measures: Sequence[str], page: 
     entry = HANDLE + max(map(len, labels)) / CHARACTERS_PER_INCH
     abreast = max(int((WIDTH - LEFT) / entry), 1)
     above = TITLE if heading else 0.05
-    top = above + LEGEND_ROW * math.ceil(len(drawn) / abreast) + GAP
-    sheet = Sheet.of_height(top + len(measures) * (PANEL + GAP) + KEY_ROW * len(keys) + 0.05)
+    top = above + LEGEND_ROW * math.ceil(len(drawn) / abreast) + SPACING
+    sheet = Sheet.of_height(top + len(measures) * (PANEL + SPACING) + KEY_ROW * len(keys) + 0.05)
     sheet.text(0.05, 0.14, heading, room=WIDTH - 0.1, weight="bold")
     for name in measures:
         axes = sheet.axes(LEFT, top, WIDTH - LEFT - RIGHT, PANEL)
@@ -105,11 +106,11 @@ def grid_plot(study: Performance, scenario: str, measures: Sequence[str], page: 
         ends = values + np.multiply.outer([-Z_95, Z_95], np.nan_to_num(mcses, posinf=0))
         ends = ends.clip(0, 100) if name in SHARES else ends
         _draw(axes, values, ends, breaks, known[name], linked=linked)
-        title: Looks = {"room": PANEL + GAP, "ha": "center", "rotation": 90}
+        title: Looks = {"room": PANEL + SPACING, "ha": "center", "rotation": 90}
         sheet.text(0.3, top + PANEL / 2, known[name].title, **title)
-        top += PANEL + GAP
+        top += PANEL + SPACING
     for row, key in enumerate(reversed(keys)):
-        _draw_key(sheet, key, cells, top - GAP / 2 + row * KEY_ROW)
+        _draw_key(sheet, key, cells, top - SPACING / 2 + row * KEY_ROW)
     corner: Looks = {
         "loc": "upper left",
         "bbox_to_anchor": sheet.at(LEFT, above),
@@ -146,9 +147,10 @@ def _draw(
         marks |= {"linestyle": "none", "markersize": 3.5 if roomy else 2}
     elif not roomy:
         marks["markevery"] = cells // MOST_MARKED_CELLS + 1
+    dodge = 0.45 if roomy else 0
     for index, style in enumerate(series_styles(count)):
         # Series are set a little apart, so that equal values do not hide each other.
-        across = np.arange(cells) + roomy * 0.45 * (index - (count - 1) / 2) / count
+        across = np.arange(cells) + dodge * (index - (count - 1) / 2) / count
         broken = [np.insert(part, breaks, np.nan) for part in (across, values[index])]
         axes.plot(*broken, **style | marks)
         if roomy:

@@ -30,7 +30,7 @@ CAPTION = (
     "Each stick starts at 0, or at {} for coverage. The pale bar is the measure's 95% Monte Carlo "
     "interval. A value beyond the axis is written out."
 )
-ROW, ABOVE, BELOW, LABELS, GAP = 0.15, 0.45, 0.3, 1.85, 0.16
+ROW, ABOVE, BELOW, LABELS, SPACING = 0.15, 0.45, 0.3, 1.85, 0.16
 
 
 @house_style()
@@ -43,7 +43,7 @@ def lollipop_plots(study: Performance, measures: Sequence[str]) -> Figure:
     levels = sheet.label_rows(rows, ABOVE, ROW, LABELS - 0.17, size=7)
     lines, step = lines_of(parts), (WIDTH - LABELS) / len(measures)
     for column, name in enumerate(measures):
-        left, width = LABELS + column * step, step - GAP
+        left, width = LABELS + column * step, step - SPACING
         title: Looks = {"lines": 3, "ha": "center", "va": "bottom", "size": 7}
         sheet.text(left + width / 2, ABOVE - 0.05, known[name].title, room=width, **title)
         axes = sheet.axes(left, ABOVE, width, ROW * len(rows))

@@ -29,32 +29,32 @@ MOST_PANELS = 9
 
 
 @dataclass(frozen=True)
-class Overlap:
-    """Each arm's density, in equal bins over [0, 1]."""
+class Densities:
+    """Each arm's density of the true score, in equal bins over [0, 1]."""
 
     title: str
     controls: Sequence[float]
     treated: Sequence[float]
 
 
-def true_overlaps(manifests: Sequence[Manifest]) -> list[Overlap]:
-    """One for each study and grid cell, but not for a cell that repeats another's densities."""
-    found: list[Overlap] = []
+def true_overlaps(manifests: Sequence[Manifest]) -> list[Densities]:
+    """The densities of each study and grid cell, unless they repeat another cell's."""
+    found: list[Densities] = []
     for manifest in manifests:
         lines = zip(manifest.lines, places(manifest), strict=True)
         densities = (
             (place.cell, manifest.truths[line.truth_key].g_density) for line, place in lines
         )
-        cells: dict[object, Overlap] = {}
+        cells: dict[object, Densities] = {}
         for cell, density in told_apart((cell, each) for cell, each in densities if each).items():
             title = joined(manifest.title if len(manifests) > 1 else "", cell_title(cell))
-            cells.setdefault(density, Overlap(title, *density))
+            cells.setdefault(density, Densities(title, *density))
         found += cells.values()
     return found
 
 
 @house_style()
-def overlap_plots(overlaps: Sequence[Overlap]) -> Figure:
+def overlap_plots(overlaps: Sequence[Densities]) -> Figure:
     overlaps = overlaps[:MOST_PANELS]
     room = panel_columns(len(overlaps))[1] - 0.2
     lines = max(2, title_lines((overlap.title for overlap in overlaps), room, size=7))
@@ -69,7 +69,7 @@ def overlap_plots(overlaps: Sequence[Overlap]) -> Figure:
         controls, treated = (np.pad(arm, 1, "edge") for arm in (overlap.controls, overlap.treated))
         axes.fill_between(middles, controls, fc=PALE_BLUE, ec=BLUE, lw=0.8, label="Controls")
         axes.plot(middles, treated, color=DARK_RED, linestyle=DASHES, lw=1.3, label="Treated")
-        axes.set(xlim=(0, 1), ylim=(0, None), xlabel=AXIS, ylabel="Density" * (left == 0))
+        axes.set(xlim=(0, 1), ylim=(0, None), xlabel=AXIS, ylabel="Density" if left == 0 else "")
         number_ticks(axes, "x")
         number_ticks(axes, "y")
     sheet.figure.legend(*axes.get_legend_handles_labels(), loc="upper center", ncols=2)

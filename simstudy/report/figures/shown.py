@@ -58,7 +58,7 @@ def suffixes(names: Collection[str]) -> list[str]:
 
 def cut_short(count: int, most: int, things: str) -> str:
     """A sentence to append to a caption, if there are more things than a figure has room for."""
-    return f" Only {most} of the {count} {things} are drawn." * (count > most)
+    return f" Only {most} of the {count} {things} are drawn." if count > most else ""
 
 
 def evenly(count: int, most: int) -> np.typing.NDArray[np.intp]:

@@ -160,7 +160,7 @@ def wrapped(text: str, room: float, lines: int, size: float = 7.5) -> str:
 
 
 def _fitted_bold(text: str, room: float, lines: int, size: float) -> str:
-    """Measured, because a count of characters is far out for a title of wide letters."""
+    """Fit bold text by measuring it, as a count of characters misjudges wide letters."""
     font = FontProperties(weight="bold", size=size)
     measure = text_to_path.get_text_width_height_descent
     characters = int(room * CHARACTERS_PER_INCH / 1.15 * 7.5 / size)
@@ -184,7 +184,7 @@ def fitted(text: str, characters: int, lines: int = 1) -> str:
 
 
 def series_styles(count: int) -> list[Looks]:
-    """Series differ in marker and dashes as well as in colour."""
+    """A look for each series, which differ in marker and dashes as well as in colour."""
     colours = cycle((INK, BLUE, ORANGE, GREEN, RED, PINK, SKY))
     looks = zip(colours, cycle("os^vDPX<"), cycle(("-", "--", "-.", ":")))
     return [{"color": c, "marker": m, "linestyle": d} for c, m, d in islice(looks, count)]
@@ -192,14 +192,14 @@ def series_styles(count: int) -> list[Looks]:
 
 @house_style()
 def mark_synthetic(figure: Figure) -> None:
-    """On the figure itself, which may be passed on without its caption."""
+    """Write "Synthetic cohort" on the figure, which may be passed on without its caption."""
     corner = 0.03 / figure.get_figwidth(), 0.03 / figure.get_figheight()
     figure.text(*corner, "Synthetic cohort", color=DARK_RED, size=6.5, style="italic", va="bottom")
 
 
 @house_style()
 def mark_part(figure: Figure, text: str) -> None:
-    """In the corner of the figure itself, which may be passed on without its caption."""
+    """Write `text` in the figure's corner, as it may be passed on without its caption."""
     corner = 1 - 0.03 / figure.get_figwidth(), 0.01 / figure.get_figheight()
     figure.text(*corner, text, color=GREY, size=6, style="italic", ha="right", va="bottom")
 
@@ -219,7 +219,10 @@ def save_figure(figure: Figure, stem: Path) -> None:
 
 @contextmanager
 def _fonts_without_layout_tables() -> Iterator[None]:
-    """Subsetting them would take half of a PDF's time, and matplotlib has no setting for it."""
+    """Make fontTools drop layout tables, as subsetting them takes half of a PDF's time.
+
+    matplotlib has no setting for this.
+    """
     options = subset.Options
     subset.Options = lambda **given: options(
         drop_tables=[*options().drop_tables, *LAYOUT_TABLES], **given
@@ -231,7 +234,7 @@ def _fonts_without_layout_tables() -> Iterator[None]:
 
 
 def _with_palette(image: Image.Image) -> Image.Image:
-    """A third of the size. Quantising averages near colours, so the paper is made white again."""
+    """Reduce the image to a palette, for a third of the size, and make its paper white again."""
     small = image.quantize(PNG_COLOURS, method=Image.Quantize.FASTOCTREE)
     small.putpalette([255 if level > 250 else level for level in small.getpalette() or []])
     return small

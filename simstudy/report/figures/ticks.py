@@ -47,7 +47,7 @@ def ratio_ticks(axes: Axes, low: float, high: float) -> None:
 
 
 def _keep_labels_inside(axes: Axes, inches: float) -> None:
-    """A long label near an end of the axis would run into the next panel's."""
+    """Align a label near an end of the axis inward, or it would run into the next panel's."""
     low, high = axes.get_xlim()
     for tick, label in zip(axes.get_xticks(), axes.get_xticklabels(), strict=True):
         place = inches * (tick - low) / (high - low)

@@ -31,7 +31,7 @@ CAPTION = (
 )
 COVERS = "#9cc7e4"
 COLUMNS, MOST_INTERVALS = 6, 100
-MARGIN, GAP, ABOVE, HEIGHT, BELOW = 0.45, 0.1, 0.52, 0.95, 0.22
+MARGIN, SPACING, ABOVE, HEIGHT, BELOW = 0.45, 0.1, 0.52, 0.95, 0.22
 
 
 @house_style()
@@ -45,7 +45,7 @@ def zip_plots(study: Performance) -> Figure:
     ]
     step = (WIDTH - MARGIN) / max(3, *(len(lines) for _, lines in rows))
     height = len(rows) * (ABOVE + HEIGHT + BELOW)
-    sheet, width = Sheet.of_height(height), step - GAP
+    sheet, width = Sheet.of_height(height), step - SPACING
     axes = sheet.axes(0, 0, WIDTH, height)
     axes.set(xlim=(0, WIDTH), ylim=(height, 0))
     axes.set_axis_off()
@@ -56,7 +56,7 @@ def zip_plots(study: Performance) -> Figure:
         title = joined(block.place.heading, scenario_title(manifest, block.scenario))
         sheet.text(0.05, top - 0.4, title, room=WIDTH - 2.2, weight="bold")
         scale = f"Each panel: truth ± {significant(reach)}"
-        sheet.text(WIDTH - GAP, top - 0.4, scale, room=2, ha="right", size=7)
+        sheet.text(WIDTH - SPACING, top - 0.4, scale, room=2, ha="right", size=7)
         sheet.text(0.12, top + HEIGHT / 2, "Centile", room=1, ha="center", rotation=90, size=7)
         for centile in (0, 50, 100 * manifest.level):
             level = top + HEIGHT * (1 - centile / 100)
