@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
 from simstudy.config.grid import cell_value
 from simstudy.core.errors import InputError, unknown
@@ -65,10 +66,24 @@ def _comparable(value: object) -> CellValue:
     return cell_value(str(value).strip())
 
 
+def _tests_of(tests: pd.DataFrame | None, kept: Sequence[int]) -> pd.DataFrame | None:
+    """The tests of interaction that belong to the kept lines, with those lines renumbered."""
+    if tests is None or (own := tests[tests["line"].isin(kept)]).empty:
+        return None
+    position = {old: new for new, old in enumerate(kept)}
+    return own.assign(line=own["line"].map(position)).reset_index(drop=True)
+
+
 def with_lines(results: Results, kept: Sequence[int], **changes: object) -> Results:
     """The lines at these positions, with any further changes to the manifest."""
     manifest = results.manifest
     update = {"lines": tuple(manifest.lines[k] for k in kept), **changes}
     rows = results.replicates[np.isin(line_of_each_row(results), kept)]
     manifest, rows = manifest.model_copy(update=update), rows.reset_index(drop=True)
-    return Results(manifest, rows, diagnostics=results.diagnostics, mean_risks=results.mean_risks)
+    return Results(
+        manifest,
+        rows,
+        diagnostics=results.diagnostics,
+        interactions=_tests_of(results.interactions, kept),
+        mean_risks=results.mean_risks,
+    )

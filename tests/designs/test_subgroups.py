@@ -6,6 +6,7 @@ import pytest
 from scipy.stats import chi2
 
 import simstudy
+from simstudy.api.reports import report
 from simstudy.core.errors import InputError
 from tests.designs.cases import estimation_for, estimation_of, is_offered
 from tests.reference_cases import assert_estimate, exact_cases, read
@@ -101,6 +102,17 @@ def test_a_study_has_each_subgroups_truth_and_its_tests(tmp_path):
         "sex": {"sum": 20, "size": 20},
     }
     assert "Tests of interaction" in (tmp_path / "tables.md").read_text()
+
+
+def test_a_rebuilt_report_keeps_the_tests_of_the_lines_that_it_has(tmp_path):
+    ran, whole, part = (tmp_path / name for name in ("ran", "whole", "part"))
+    simstudy.run(study(), replications=3, out=ran, jobs=1, figures=False)
+    tests = pd.read_csv(ran / "interactions.csv")
+    report(ran, whole, figures=False)
+    pd.testing.assert_frame_equal(pd.read_csv(whole / "interactions.csv"), tests)
+    report(ran, part, where={"subgroup": ["old = 0", "old = 1"]}, figures=False)
+    of_old = tests[tests.by == "old"].reset_index(drop=True)
+    pd.testing.assert_frame_equal(pd.read_csv(part / "interactions.csv"), of_old)
 
 
 def test_a_subgroup_that_treatment_decides_has_no_truth(tmp_path):
