@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Literal
 
-from simstudy.analysis.apply import apply
+from simstudy.analysis.apply import apply, bare_estimate
 from simstudy.analysis.clock import Clock
 from simstudy.analysis.diagnose import with_diagnostics, with_support_checked
 from simstudy.analysis.failure import Failure, attempt
@@ -150,7 +150,7 @@ def _bootstrap(
         for request in estimates:
             if index < request.estimator.bootstrap:
                 fits = by_refit[request.estimator.bootstrap_refit]
-                work = partial(on_rows_kept, apply, request, fits)
+                work = partial(on_rows_kept, bare_estimate, request, fits)
                 found[request] = _without_arrays(attempt(work, clocks[request]))
         for request in found:  # what it has found refers back to it, and so keeps its arrays alive
             by_refit[request.estimator.bootstrap_refit].forget(request.means_key)

@@ -52,6 +52,22 @@ class _Called(NamedTuple):
 @np.errstate(all="ignore")  # the result is checked instead
 def apply(request: Request, shared: SharedFits, level: float = 0.95) -> Estimate:
     estimand = request.estimand
+    estimate, joint, applied = _contrast(request, shared, level)
+    interval = estimate.interval or _interval_of_risks(estimate, joint, applied, estimand)
+    return _annotated(estimate, applied, estimand, interval)
+
+
+@np.errstate(all="ignore")
+def bare_estimate(request: Request, shared: SharedFits) -> Estimate:
+    """The estimate without its interval, weights, flags and details: all that a resample needs."""
+    return _contrast(request, shared)[0]
+
+
+def _contrast(
+    request: Request, shared: SharedFits, level: float = 0.95
+) -> tuple[Estimate, JointMeans | None, Applied]:
+    """The checked estimate, the means that it compares, and what the estimator found."""
+    estimand = request.estimand
     for column in estimand.outcomes:
         data = _with_outcome(shared, request, column)
         if problem := _sample_problem(data, request, shared) or estimand.sample_problem(data):
@@ -68,8 +84,7 @@ def apply(request: Request, shared: SharedFits, level: float = 0.95) -> Estimate
         raise FitError(f"the estimate is {estimate.value}")
     if estimate.se < 0 or math.isinf(estimate.se):
         raise FitError(f"the SE is {estimate.se}")
-    interval = estimate.interval or _interval_of_risks(estimate, joint, applied, estimand)
-    return _annotated(estimate, applied, estimand, interval)
+    return estimate, joint, applied
 
 
 def applied_means(request: Request, shared: SharedFits, level: float = 0.95) -> Applied:
@@ -101,7 +116,10 @@ def _call(request: Request, shared: SharedFits, se: SeForm | None, level: float)
 
 def _means(request: Request, called: _Called, shared: SharedFits, se: SeForm | None) -> Applied:
     estimator, estimand = request.estimator, request.estimand
-    outcomes = [replace(fits, estimand=estimand) for fits in called.fits]
+    outcomes = [
+        fits if fits.estimand is estimand else replace(fits, estimand=estimand)
+        for fits in called.fits
+    ]
     found = [own_part(each, estimand) if isinstance(each, Means) else each for each in called.found]
     means = [each for each in found if isinstance(each, Means)]
     if not means:

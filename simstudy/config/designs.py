@@ -1,6 +1,6 @@
 """What a config says of the study's design, and which estimators can follow it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from simstudy.config.model import Config
 from simstudy.estimands.base import Estimand
@@ -22,7 +22,7 @@ class SamplingColumns:
 
     @property
     def named(self) -> dict[str, str]:
-        return {setting: name for setting, name in asdict(self).items() if name}
+        return {setting: name for setting, name in vars(self).items() if name}
 
     def note(self) -> str | None:
         """What every table must say of the design."""

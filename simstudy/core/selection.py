@@ -37,7 +37,7 @@ class Selection(Mapping[str, NDArray[np.float64]]):
     def __getitem__(self, name: str) -> NDArray[np.float64]:
         if (values := self._read.get(name)) is None:
             values = self.whole[name]
-            if (value := dict(self.fixed).get(name)) is not None:
+            if self.fixed and (value := dict(self.fixed).get(name)) is not None:
                 values = np.full(self.whole_size if self.rows is None else len(self.rows), value)
             elif self.rows is not None:
                 values = values[self.rows]

@@ -39,7 +39,7 @@ def checked(
     """Evaluate a parameter, and refuse any value that is not allowed."""
     assert expression is not None
     values = expression.evaluate(table)
-    fine = allowed.holds(values)
+    fine = allowed.holds(values[()])  # a constant is checked faster as a scalar than as an array
     if not (fine.all() if fine.ndim else fine):
         worst = np.broadcast_to(values, fine.shape)[~fine].flat[0]
         where = f". It is out of range in {np.mean(~fine):.2%} of rows" if fine.ndim else ""

@@ -14,6 +14,8 @@ from simstudy.kernels.cholesky import factorise, solve
 from simstudy.learners.model_matrix import ModelMatrix
 
 MOST_STEPS = 100
+LAST_STEP, LAST_STEP_OF_RESAMPLE = 1e-5, 1e-3
+"""A step that moves no eta by this much ends the search, and leaves an error below its square."""
 SURE_DESCENT = 1.5
 """Where |f'''| <= f'', a Newton step that moves no eta by more than this lowers the loss f."""
 LARGEST_PROBIT = 8.0
@@ -144,24 +146,29 @@ def newton(
     weights: Floats | None = None,
     start: Floats | None = None,
 ) -> Solution:
-    """Damped Newton steps from the coefficients `start`, or else from the intercept alone.
+    """Damped Newton steps from the intercept alone, or for a resample from `start`.
 
     Under separation the likelihood levels off while some rows' eta keeps moving. The steps stop
     there, with those rows' means within about 1e-7 of their limits, and the solution says so.
     """
     if start is not None:
         with suppress(FitError), np.errstate(all="ignore"):
-            solution = _descend(matrix, y, family, weights, start)
+            solution = _descend(matrix, y, family, weights, start, LAST_STEP_OF_RESAMPLE)
             # What a column that these rows lack, or separate, comes to must not depend on `start`.
             if not solution.separated and not solution.coefficients[~solution.kept].any():
                 return solution
     coefficients = np.zeros(matrix.width)
     coefficients[0] = family.link(np.asarray(np.average(y, weights=weights)))
-    return _descend(matrix, y, family, weights, coefficients)
+    return _descend(matrix, y, family, weights, coefficients, LAST_STEP)
 
 
 def _descend(
-    matrix: ModelMatrix, y: Floats, family: Family, weights: Floats | None, coefficients: Floats
+    matrix: ModelMatrix,
+    y: Floats,
+    family: Family,
+    weights: Floats | None,
+    coefficients: Floats,
+    last_step: float,
 ) -> Solution:
     if weights is not None:
         family = family.weighted(weights * (len(weights) / weights.sum()))  # for the tolerances
@@ -178,7 +185,7 @@ def _descend(
         share = _descending_share(family, y, eta, move, longest)
         coefficients += share * step
         eta += share * move
-        if longest < 1e-5 or (longest > 0.1 and gradient.dot(step) < negligible):
+        if longest < last_step or (longest > 0.1 and gradient.dot(step) < negligible):
             lost_a_column = np.count_nonzero(lower.diagonal()) < np.count_nonzero(kept)
             return Solution(coefficients, kept, bool(longest > 0.1 or lost_a_column))
         mu = family.mean(eta)

@@ -152,7 +152,7 @@ class SolvedGlm:
         if self.family in OF_PROBABILITIES and is_binary(self.task.target):
             return np.sqrt(information)
         spare_rows = self.matrix.n - self.solution.kept.sum()
-        dispersion = np.sum(scores**2 / np.maximum(information, 1e-300)) / spare_rows
+        dispersion = scores.dot(scores / np.maximum(information, 1e-300)) / spare_rows
         return np.asarray(np.sqrt(dispersion * information))
 
     @cached_property

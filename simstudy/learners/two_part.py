@@ -62,11 +62,12 @@ class TwoPart(Learner):
         gap = task.target - self.mass
         if gap.min() < 0 < gap.max():
             raise FitError(f"values lie on both sides of the mass at {self.mass:g}; set `mass`")
-        off = np.flatnonzero(gap)
+        is_off = gap != 0
+        off = is_off.nonzero()[0]
         if not len(off):
             raise FitError(f"every value is at the mass, {self.mass:g}")
         sign = float(np.sign(gap[off[0]]))
-        chance = fit_chance(replace(task, target=(gap != 0).astype(float)))
+        chance = fit_chance(replace(task, target=is_off.astype(float)))
         distance = fit_distance(replace(task, target=np.abs(gap)).take(off))
 
         def predict(table: Table) -> Floats:

@@ -99,7 +99,7 @@ class Matches:
         for no neighbours, half the mean squared deviation of the matched pairs' effects.
         """
         count, outcomes = self.focal.sum(), len(q)
-        completed = q + np.stack([self.seen_from(arm, residuals) for arm in (0, 1)], axis=1)
+        completed = q + np.array([self.seen_from(arm, residuals) for arm in (0, 1)]).swapaxes(0, 1)
         deviations = self.focal * (completed - (completed @ self.focal / count)[..., None])
         flat, effects = deviations.reshape(2 * outcomes, -1), deviations[:, 1] - deviations[:, 0]
         total = flat.dot(flat.T)
