@@ -8,7 +8,7 @@ import numpy as np
 from simstudy.core.data import Table
 from simstudy.core.errors import MOST_NAMES_LISTED, InputError
 from simstudy.reading import labels
-from simstudy.reading.labels import Column, number_label
+from simstudy.reading.labels import ParsedColumn, number_label
 
 MOST_ARMS = 20
 
@@ -21,10 +21,10 @@ def code_arms(table: Table, column: str, reference: str) -> Table:
     return in_order(table.assign(column, found.values), column, order)
 
 
-def values_of_treatment(table: Table, column: str) -> tuple[Column, list[str]]:
+def values_of_treatment(table: Table, column: str) -> tuple[ParsedColumn, list[str]]:
     """The column as categories, and the code that its file has for each of their levels."""
     given = table.levels.get(column, ())
-    found = labels.as_categories(Column(table[column], given))
+    found = labels.as_categories(ParsedColumn(table[column], given))
     code_of = dict(zip(given, getattr(given, "codes", given), strict=True))
     return found, [code_of.get(level, level) for level in found.levels]
 

@@ -13,11 +13,11 @@ from simstudy.core.data import Bools, Ints, Table
 from simstudy.core.errors import InputError, SettingError, located
 from simstudy.reading import derived, files, labels
 from simstudy.reading.data_file import DataFile
-from simstudy.reading.labels import Column
+from simstudy.reading.labels import ParsedColumn
 from simstudy.reading.missing_codes import likely_codes
 from simstudy.reading.origins import Origin, of_rows
 from simstudy.reading.remedies import IN_CONFIG, Answer, Remedies, UnclearError, listed, quoted
-from simstudy.reading.sheet import Header, Sheet, key
+from simstudy.reading.sheet import DataSheet, Header, key
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -89,7 +89,7 @@ def load(
         raise InputError(error.asked(remedies)) from None
 
 
-def _open(spec: DataFile, frame: "pd.DataFrame | None", wanted: Collection[str]) -> Sheet:
+def _open(spec: DataFile, frame: "pd.DataFrame | None", wanted: Collection[str]) -> DataSheet:
     from simstudy.reading import typed
 
     if frame is not None:
@@ -111,7 +111,11 @@ class _Loader:
     """Reads, derives and filters columns, under the names that `column_names` gives them."""
 
     def __init__(
-        self, spec: DataFile, sheet: Sheet, names: Collection[str] | None, numeric: Collection[str]
+        self,
+        spec: DataFile,
+        sheet: DataSheet,
+        names: Collection[str] | None,
+        numeric: Collection[str],
     ) -> None:
         self.sheet, self.header = sheet, sheet.header
         self.known = known = _with_derived(spec, sheet.header)
@@ -174,7 +178,7 @@ class _Loader:
                     made.add(self.known.spelt(name))
         return needed
 
-    def _read(self) -> tuple[dict[str, Column], list[str]]:
+    def _read(self) -> tuple[dict[str, ParsedColumn], list[str]]:
         from simstudy.reading.columns import convert
         from simstudy.reading.layout import refuse_sum
 
@@ -204,7 +208,7 @@ class _Loader:
             if column.levels and spelt in self.numeric:
                 if not (truths := labels.truths(column.levels)):
                     raise InputError(f"{name} must hold numbers, not labels.")
-                column = Column(labels.look_up(column.values, truths))
+                column = ParsedColumn(labels.look_up(column.values, truths))
         unexplained = np.isnan(column.values) & ("NA" not in expression.names)
         inputs = [
             self.origins.setdefault(each, Origin(each, self.columns[each]))
@@ -231,7 +235,7 @@ class _Loader:
         notes.append(f"The filter kept {kept.sum():,} of {rows:,} rows: {counts}.")
         return np.asarray(kept)
 
-    def _ask_about_codes(self, name: str, column: Column, kept: Bools) -> None:
+    def _ask_about_codes(self, name: str, column: ParsedColumn, kept: Bools) -> None:
         """Stop and ask if a likely code for a missing value would be used as a number."""
         given = self.spec.missing_codes.get(name)
         meant = name in self.made and self.columns[name] is column  # by `derive: {x: x}`
@@ -264,7 +268,7 @@ class _Loader:
                 column=name,
             )
 
-    def _finished(self, name: str, kept: Bools) -> Column:
+    def _finished(self, name: str, kept: Bools) -> ParsedColumn:
         """The kept rows, with a level for each category that they have."""
         column = self.columns[name]
         column = column if kept.all() else replace(column, values=column.values[kept])

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from simstudy.core.data import Floats, Ints
 from simstudy.reading import dates, labels
 from simstudy.reading.data_file import DataFile
-from simstudy.reading.labels import GENOTYPE, MISSING, Column, label_key, number_label
+from simstudy.reading.labels import GENOTYPE, MISSING, ParsedColumn, label_key, number_label
 from simstudy.reading.numerals import numeral, values_of
 from simstudy.reading.remedies import Answer, UnclearError, listed, quoted
 from simstudy.reading.sheet import Body, Cells, Header, key, tidy
@@ -29,7 +29,7 @@ _SPREADSHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!",
 _PERHAPS_MISSING = ("?", "*", "-", "--", "missing", "na", "null")
 
 
-def convert(header: Header, body: Body, name: str, spec: DataFile, numeric: bool) -> Column:
+def convert(header: Header, body: Body, name: str, spec: DataFile, numeric: bool) -> ParsedColumn:
     """Convert one column. Its cells are taken out of `body`, so that they can be freed."""
     position = header.position(name)
     cells = body.columns.pop(position)
@@ -60,7 +60,7 @@ class _Converter:
         self.codes, self.date_format = spec.missing_codes.get(name, ()), spec.dates.get(name)
         self.categorical, self.decimal = name in spec.categorical, spec.decimal or body.decimal
 
-    def column(self, cells: Cells, named: dict[float, str]) -> Column:
+    def column(self, cells: Cells, named: dict[float, str]) -> ParsedColumn:
         if pa.types.is_dictionary(cells.type):
             cells = cells.cast(cells.type.value_type)
             self.categorical = not (self.numeric or self.date_format)
@@ -68,11 +68,11 @@ class _Converter:
         if pa.types.is_nested(kind) or pa.types.is_binary(kind):
             raise UnclearError(f"cells of type {kind} cannot be used. Store numbers or text.")
         if pa.types.is_duration(kind):
-            column = Column(cells.to_numpy() / np.timedelta64(1, "D"))
+            column = ParsedColumn(cells.to_numpy() / np.timedelta64(1, "D"))
         elif as_stored and (kind == pa.float32() or pa.types.is_decimal(kind)):
-            column = Column(_floats(cells.cast(pa.string())))  # as typed: 5.7, not 5.6999998
+            column = ParsedColumn(_floats(cells.cast(pa.string())))  # as typed: 5.7, not 5.6999998
         elif as_stored and (pa.types.is_floating(kind) or pa.types.is_integer(kind)):
-            column = Column(_floats(cells))
+            column = ParsedColumn(_floats(cells))
         else:
             if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
                 self.date_format = dates.ISO
@@ -86,10 +86,10 @@ class _Converter:
         coded = named and np.isin(column.values[~np.isnan(column.values)], list(named)).all()
         return replace(column, labels=named or column.labels, coded=bool(coded))
 
-    def _from_texts(self, texts: Cells) -> Column:
+    def _from_texts(self, texts: Cells) -> ParsedColumn:
         if not (self.categorical or self.date_format):
             with suppress(pa.ArrowInvalid):
-                return Column(self._bare_numbers(texts))
+                return ParsedColumn(self._bare_numbers(texts))
         encoded = texts.dictionary_encode().combine_chunks()
         if len(encoded.dictionary) > MOST_LEVELS:
             raise UnclearError(f"it has over {MOST_LEVELS:,} different texts. Leave it out.")
@@ -99,7 +99,7 @@ class _Converter:
         position = {word: at for at, word in enumerate(words)}
         positions = np.array([*(position.get(text, -1) for text in found), -1])
         rows = positions[encoded.indices.fill_null(-1).to_numpy()]
-        column = self._interpret(words, rows) if words else Column(np.full(len(rows), np.nan))
+        column = self._interpret(words, rows) if words else ParsedColumn(np.full(len(rows), np.nan))
         noted = [text for text in sorted(usual) if text and (column.levels or "#" in text)]
         notes = (f"Took '{text}' in {self.name} as a missing value." for text in noted)
         return replace(column, notes=(*notes, *column.notes))
@@ -131,7 +131,7 @@ class _Converter:
             return given, {text for text in others if text.casefold() in keys}
         return given, others & ({""} if self.name in self.spec.missing_codes else usual)
 
-    def _interpret(self, texts: list[str], rows: Ints) -> Column:
+    def _interpret(self, texts: list[str], rows: Ints) -> ParsedColumn:
         """Read texts as categories, dates or numbers. `rows` has positions in `texts`, or -1."""
         counts = np.bincount(rows + 1, minlength=len(texts) + 1)[1:]
 
@@ -144,10 +144,10 @@ class _Converter:
         if self.date_format or mostly(list(map(dates.DATE_LIKE.fullmatch, texts))):
             days, used = dates.read_dates(texts, self.date_format or "auto")
             notes = () if used == self.date_format else (f"Took {self.name} as dates ({used}).",)
-            return Column(np.append(days, np.nan)[rows], dated=True, notes=notes)
+            return ParsedColumn(np.append(days, np.nan)[rows], dated=True, notes=notes)
         truths = labels.truths(texts)
         if truths and (self.numeric or set(map(label_key, texts)) <= {"true", "false"}):
-            return Column(np.append(truths, np.nan)[rows], labels={1: "true", 0: "false"})
+            return ParsedColumn(np.append(truths, np.nan)[rows], labels={1: "true", 0: "false"})
         numerals = [numeral(text) for text in texts]
         units = Counter(found[1] for found in map(_MEASURE.fullmatch, texts) if found)
         measures = max(units.values(), default=0) > max(2, len(texts) / 2)  # such as 12 kg
@@ -159,9 +159,9 @@ class _Converter:
             raise self._not_a_number(texts[numerals.index(None)], texts)
         values = values_of(list(filter(None, numerals)), self.spec, self.body)
         notes = (f"Took percentages in {self.name} as fractions.",) if "%" in texts[0] else ()
-        return Column(np.append(values, np.nan)[rows], notes=notes)
+        return ParsedColumn(np.append(values, np.nan)[rows], notes=notes)
 
-    def _categories(self, texts: list[str], rows: Ints) -> Column:
+    def _categories(self, texts: list[str], rows: Ints) -> ParsedColumn:
         column, name = (
             labels.categories(texts, rows, self.spec.match_case.get(self.name)),
             self.name,

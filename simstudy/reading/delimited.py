@@ -16,7 +16,7 @@ from simstudy.core.errors import InputError
 from simstudy.core.files import decode
 from simstudy.reading.layout import SAMPLED_ROWS, Row, checked_header, data_rows, header_row
 from simstudy.reading.numerals import evident_mark, numeral
-from simstudy.reading.sheet import Body, Header, Layout, Sheet
+from simstudy.reading.sheet import Body, DataSheet, Header, Layout
 
 HEAD_BYTES = 2**22
 """Also the size of pyarrow's blocks, and so the most that a row may take."""
@@ -27,7 +27,7 @@ _PREAMBLE = re.compile(r'"?sep=(?P<separator>[\t;,|])"?[\t;,]*(?=\n)|```\w*(?=\n
 
 def open_text(
     source: str, content: Callable[[int], bytes], layout: Layout, wanted: Collection[str]
-) -> Sheet:
+) -> DataSheet:
     """Open a text file. `content` gives so many bytes from its start, or for -1 all of them."""
     csv.field_size_limit(2**31 - 1)
     raw = content(HEAD_BYTES)
@@ -73,7 +73,7 @@ def open_text(
         columns = {position: table.column(position) for position in chosen}
         return Body(lines, columns, notes + skipped, decimal=decimal, doubtful=doubtful)
 
-    return Sheet(header, read)
+    return DataSheet(header, read)
 
 
 def _plain(text: str) -> tuple[bytes, str | None]:

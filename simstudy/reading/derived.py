@@ -16,13 +16,13 @@ from simstudy.core.settings import as_number
 from simstudy.formula.expression import Expression, ExpressionSetting, parameters_in, substitute
 from simstudy.formula.functions import CONSTANTS
 from simstudy.formula.syntax import COMPARISONS, Call, Chain, Label, Name, Node, Number, parse, walk
-from simstudy.reading.labels import TRUTH, Column, label_key, look_up, matching, truths
+from simstudy.reading.labels import TRUTH, ParsedColumn, label_key, look_up, matching, truths
 from simstudy.reading.sheet import Header, key
 
 _QUOTED_DATE = re.compile(r"""(['"])\d{4}-\d\d-\d\d\1""")
 _BARE_DATE = re.compile(r"(?<![\w'\"`])\d{4}-\d\d-\d\d(?![\w'\"`])")
 _KEEP_DATES = ("min", "max", "pmin", "pmax", "clip", "ifelse", "floor", "I")
-_ANY_DATES = Column(np.empty(0), dated=True)
+_ANY_DATES = ParsedColumn(np.empty(0), dated=True)
 
 
 def _allowing_dates(given: Any, check: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
@@ -46,7 +46,9 @@ def inputs(expression: Expression, known: Container[str]) -> list[str]:
     ]
 
 
-def evaluate(expression: Expression, columns: Mapping[str, Column], rows: int) -> Column:
+def evaluate(
+    expression: Expression, columns: Mapping[str, ParsedColumn], rows: int
+) -> ParsedColumn:
     """The expression's value in each row. It may spell the columns' names in any letter case."""
     known, given = Header("the table", list(columns)), list(columns.values())
     used = {name: given[known.position(name)] for name in inputs(expression, known)}
@@ -61,7 +63,7 @@ def evaluate(expression: Expression, columns: Mapping[str, Column], rows: int) -
         {name: column.levels for name, column in used.items() if column.levels},
     )
     values = Expression.checked(_respelt(expression.tree, used, None)).column(table)
-    return Column(values, dated=_is_date(expression.tree, used))
+    return ParsedColumn(values, dated=_is_date(expression.tree, used))
 
 
 def numbers_named(expression: Expression, column: str) -> set[float]:
@@ -75,17 +77,17 @@ def numbers_named(expression: Expression, column: str) -> set[float]:
     return numbers
 
 
-def _numbers_if_possible(column: Column) -> Column:
+def _numbers_if_possible(column: ParsedColumn) -> ParsedColumn:
     """Turn numbered categories back into their numbers, so that `education >= 3` works."""
     codes = map(as_number, getattr(column.levels, "codes", column.levels))
     numbers = [float(number) for number in codes if number is not None]
     if not column.levels or len(set(numbers)) < len(column.levels):
         return column
     labels = dict(zip(numbers, column.levels, strict=True))
-    return Column(look_up(column.values, numbers), labels=labels)
+    return ParsedColumn(look_up(column.values, numbers), labels=labels)
 
 
-def _is_date(node: Node, columns: Mapping[str, Column]) -> bool:
+def _is_date(node: Node, columns: Mapping[str, ParsedColumn]) -> bool:
     """Whether an expression is a date. A date plus days is one, and a difference is not."""
     match node:
         case Name(name):
@@ -99,7 +101,9 @@ def _is_date(node: Node, columns: Mapping[str, Column]) -> bool:
     return False
 
 
-def _respelt(node: Node, columns: Mapping[str, Column], compared: Column | None) -> Node:
+def _respelt(
+    node: Node, columns: Mapping[str, ParsedColumn], compared: ParsedColumn | None
+) -> Node:
     """`node` with each label in the terms of the column that it is compared with."""
     match node:
         case Label(text) if compared:
@@ -130,7 +134,7 @@ def _respelt(node: Node, columns: Mapping[str, Column], compared: Column | None)
     return node
 
 
-def _in_terms_of(column: Column, text: str) -> Node:
+def _in_terms_of(column: ParsedColumn, text: str) -> Node:
     word = label_key(text)
     if column.levels:
         found = matching(text, column.levels)

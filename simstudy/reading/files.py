@@ -12,7 +12,7 @@ from simstudy.core.data import Floats
 from simstudy.core.errors import InputError, SettingError, unknown
 from simstudy.reading.data_file import DataFile
 from simstudy.reading.remedies import UnclearError
-from simstudy.reading.sheet import Body, Header, Layout, Sheet
+from simstudy.reading.sheet import Body, DataSheet, Header, Layout
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,7 +72,7 @@ def _no_settings(remedy: str) -> Iterator[None]:
         raise InputError(f"{error.problem} {remedy}") from None
 
 
-def open_sheet(path: Path, layout: Layout, wanted: Collection[str] = ()) -> Sheet:
+def open_sheet(path: Path, layout: Layout, wanted: Collection[str] = ()) -> DataSheet:
     """The table that has the `wanted` columns. The content tells the format, or else the suffix."""
     from simstudy.reading import delimited, typed, workbook
 
@@ -94,7 +94,7 @@ def open_sheet(path: Path, layout: Layout, wanted: Collection[str] = ()) -> Shee
         else:
             sheet = delimited.open_text(str(path), content, layout, wanted)
     sheet.header.check_size(0, 0)
-    return Sheet(sheet.header, _damage(path)(sheet.read))
+    return DataSheet(sheet.header, _damage(path)(sheet.read))
 
 
 def _unpacked(path: Path, size: int) -> tuple[str, bytes]:

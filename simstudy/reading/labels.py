@@ -22,7 +22,7 @@ GENOTYPE = re.compile(r"(?i)(?:([a-z])(?:/?\1)++ ?)++")
 
 
 @dataclass(frozen=True)
-class Column:
+class ParsedColumn:
     """A column as read: numbers, days since 1970, or positions in `levels`. NaN is missing."""
 
     values: Floats
@@ -72,7 +72,7 @@ def matching(text: str, labels: Sequence[str]) -> list[int]:
     return exact or [at for at, label in enumerate(labels) if label_key(label) == label_key(text)]
 
 
-def categories(texts: Sequence[str], rows: Ints, match_case: bool | None = None) -> Column:
+def categories(texts: Sequence[str], rows: Ints, match_case: bool | None = None) -> ParsedColumn:
     """The column whose rows are positions in `texts`, or -1 for a missing value."""
     cased = [unicodedata.normalize("NFKC", text).rstrip(".") for text in texts]
     variants = defaultdict[str, set[str]](set)
@@ -91,7 +91,7 @@ def categories(texts: Sequence[str], rows: Ints, match_case: bool | None = None)
     # The commonest spelling, with ties broken so that the order of rows does not matter.
     levels = tuple(max(sorted(spellings[word]), key=spellings[word].__getitem__) for word in order)
     position = {word: at for at, word in enumerate(order)}
-    return Column(np.array([*(position[word] for word in keys), np.nan])[rows], levels)
+    return ParsedColumn(np.array([*(position[word] for word in keys), np.nan])[rows], levels)
 
 
 def _case_matters(spellings: Sequence[str]) -> bool:
@@ -116,7 +116,7 @@ def _numbers_first(word: str) -> tuple[float, str]:
     return np.inf if number is None else float(number), word
 
 
-def as_categories(column: Column, missing_too: bool = False) -> Column:
+def as_categories(column: ParsedColumn, missing_too: bool = False) -> ParsedColumn:
     """The column with a level for each value that occurs, named by its label if any."""
     missing = np.isnan(column.values)
     found = np.sort(np.unique_values(column.values[~missing]))

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from simstudy.core.data import Bools, Ints
 from simstudy.core.errors import InputError, SettingError
-from simstudy.reading.labels import MISSING, Column
+from simstudy.reading.labels import MISSING, ParsedColumn
 from simstudy.reading.numerals import numeral
 from simstudy.reading.remedies import Answer, UnclearError
 from simstudy.reading.sheet import Header, Layout, key
@@ -95,7 +95,7 @@ def data_rows(
     return table, lines, notes
 
 
-def refuse_sum(header: Header, lines: Ints, column: Column, layout: Layout) -> None:
+def refuse_sum(header: Header, lines: Ints, column: ParsedColumn, layout: Layout) -> None:
     """Ask about a last row that is the sum of the others, whatever its label."""
     values = column.values
     is_sum = header.line and not column.levels and values[-1] == np.fmax.reduce(values) > 0

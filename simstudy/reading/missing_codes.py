@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from simstudy.core.data import Bools, Floats, Ints
-from simstudy.reading.labels import Column
+from simstudy.reading.labels import ParsedColumn
 
 _CODE = re.compile(r"-[1-9]|-?([7-9]|([6-9])\2+|9[5-8]|9+9[1-9]|9+\.9+)")
 _MISSING_LABEL = re.compile(
@@ -17,7 +17,7 @@ SURPRISE = 7
 """A tail gives a jump of this many times its scale once in exp(7), or about 1,000, columns."""
 
 
-def likely_codes(column: Column) -> list[float]:
+def likely_codes(column: ParsedColumn) -> list[float]:
     """The values that their labels call missing, or that look like codes and stand apart."""
     values, labels = column.values, column.labels
     if column.levels or column.dated:

@@ -9,7 +9,7 @@ import numpy as np
 from simstudy.core.data import Bools, Floats, Ints
 from simstudy.formula.expression import Expression
 from simstudy.reading import derived
-from simstudy.reading.labels import Column
+from simstudy.reading.labels import ParsedColumn
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,7 +17,7 @@ class Origin:
     """A column as it was read, or as one line of `derive` made it from its `inputs`."""
 
     name: str
-    column: Column
+    column: ParsedColumn
     expression: Expression | None = None
     inputs: "tuple[Origin, ...]" = ()
 
@@ -30,7 +30,7 @@ class Origin:
         """The missing rows that lack an input. In the others, the expression itself gave NA."""
         return np.asarray(self.missing & np.any([each.missing for each in self.inputs], axis=0))
 
-    def computed(self, given: "Mapping[Origin, Floats]", rows: int) -> Column:
+    def computed(self, given: "Mapping[Origin, Floats]", rows: int) -> ParsedColumn:
         """The column, from new values of columns that it comes from."""
         if self in given:
             return replace(self.column, values=given[self])

@@ -100,7 +100,7 @@ class Body:
     doubtful: str = ","
 
 
-class Sheet(NamedTuple):
+class DataSheet(NamedTuple):
     header: Header
     read: Callable[[Sequence[int]], Body]
 

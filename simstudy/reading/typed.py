@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import parquet
 
-from simstudy.reading.sheet import Body, Cells, Header, Layout, Sheet
+from simstudy.reading.sheet import Body, Cells, DataSheet, Header, Layout
 
 # For each package: its display formats of dates, the unit that they count, and the first moment.
 _SAS_DAYS = (
@@ -27,7 +27,7 @@ _DATES = {
 }
 
 
-def open_frame(source: str, frame: pd.DataFrame, layout: Layout) -> Sheet:
+def open_frame(source: str, frame: pd.DataFrame, layout: Layout) -> DataSheet:
     if named := [name for name in frame.index.names if name and name not in frame.columns]:
         frame = frame.reset_index(named)
 
@@ -35,10 +35,10 @@ def open_frame(source: str, frame: pd.DataFrame, layout: Layout) -> Sheet:
         columns = {at: cells_of(frame.iloc[:, at], layout) for at in chosen}
         return Body(np.arange(len(frame)) + 1, columns)
 
-    return Sheet(Header(source, list(map(str, frame.columns))), read)
+    return DataSheet(Header(source, list(map(str, frame.columns))), read)
 
 
-def open_parquet(source: str, content: bytes, layout: Layout) -> Sheet:
+def open_parquet(source: str, content: bytes, layout: Layout) -> DataSheet:
     file = parquet.ParquetFile(pa.BufferReader(content))
     names, described = file.schema_arrow.names, file.schema_arrow.pandas_metadata or {}
     pandas_types = {
@@ -58,10 +58,10 @@ def open_parquet(source: str, content: bytes, layout: Layout) -> Sheet:
         header.check_size(rows := file.metadata.num_rows, len(chosen))
         return Body(np.arange(rows) + 1, {at: column(names[at]) for at in chosen})
 
-    return Sheet(header, read)
+    return DataSheet(header, read)
 
 
-def open_package(path: Path, content: bytes, layout: Layout, kind: str) -> Sheet:
+def open_package(path: Path, content: bytes, layout: Layout, kind: str) -> DataSheet:
     """A file that pyreadstat reads with `read_{kind}`. Declared missing values come as missing."""
     import pyreadstat
 
@@ -91,7 +91,7 @@ def open_package(path: Path, content: bytes, layout: Layout, kind: str) -> Sheet
             columns[at] = cells_of(values, layout)
         return Body(np.arange(len(frame)) + 1, columns, labels=labels)
 
-    return Sheet(header, read)
+    return DataSheet(header, read)
 
 
 def _dated(values: "pd.Series[Any]", display: str, kind: str) -> "pd.Series[Any]":

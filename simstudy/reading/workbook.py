@@ -11,11 +11,13 @@ from python_calamine import CalamineWorkbook, SheetVisibleEnum
 from simstudy.core.errors import SettingError, unknown
 from simstudy.reading.layout import Row, checked_header, data_rows, header_row
 from simstudy.reading.remedies import Answer, UnclearError, quoted
-from simstudy.reading.sheet import Body, Layout, Sheet, key
+from simstudy.reading.sheet import Body, DataSheet, Layout, key
 from simstudy.reading.typed import as_typed
 
 
-def open_workbook(source: str, content: bytes, layout: Layout, wanted: Collection[str]) -> Sheet:
+def open_workbook(
+    source: str, content: bytes, layout: Layout, wanted: Collection[str]
+) -> DataSheet:
     """The sheet that has the wanted columns. With none wanted, it is the longest."""
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
     names = [tab.name for tab in book.sheets_metadata if tab.visible == SheetVisibleEnum.Visible]
@@ -47,7 +49,7 @@ def open_workbook(source: str, content: bytes, layout: Layout, wanted: Collectio
             notes.append(f"Read the sheet '{name}' of {', '.join(book.sheet_names)}.")
         return Body(lines, {position: table.column(position) for position in chosen}, notes)
 
-    return Sheet(header, read)
+    return DataSheet(header, read)
 
 
 def _rows(book: CalamineWorkbook, name: str, merges: bool, layout: Layout) -> list[Row]:

@@ -24,7 +24,7 @@ from simstudy.report.layout import (
 )
 from simstudy.report.measures import Performance, beside_keys
 from simstudy.report.segments import Z_95
-from simstudy.report.study_tables import Part, printer
+from simstudy.report.study_tables import StudyPart, printer
 from simstudy.report.table import Cells, Column, Table, columns_of, filled, sections
 from simstudy.report.trust import trust_tables
 
@@ -58,7 +58,7 @@ def _followers_table(study: Performance, name: str) -> Table:
 
 def ranking_table(study: Performance, name: str = "") -> Table:
     manifest, lines = study.manifest, list(diagnosed_lines(study))
-    part, groups = Part(study, blocks(manifest, lines)), _rivals(study, lines)
+    part, groups = StudyPart(study, blocks(manifest, lines)), _rivals(study, lines)
     rmse = study.column("rmse")
     decimals = _telling_decimals([rmse[group] for group in groups], decimals_for(rmse[lines]))
     relative = not np.isnan(part.values("relative_bias_pct")).any()

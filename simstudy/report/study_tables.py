@@ -56,7 +56,7 @@ COUNTS = {
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class StudyPart:
     """One study's share of a table."""
 
     study: Performance
@@ -74,8 +74,8 @@ class Part:
         return self.study.column(column)[self.lines]
 
 
-def parts_of(studies: Sequence[Performance], table: str) -> list[Part]:
-    parts = (Part(s, blocks(s.manifest, lines_in(s.manifest, table))) for s in studies)
+def parts_of(studies: Sequence[Performance], table: str) -> list[StudyPart]:
+    parts = (StudyPart(s, blocks(s.manifest, lines_in(s.manifest, table))) for s in studies)
     return [part for part in parts if part.blocks]
 
 
@@ -89,7 +89,7 @@ def paper_tables(studies: Sequence[Performance], title: str = "") -> list[Table]
 def detail_tables(studies: Sequence[Performance], title: str, names: Sequence[str]) -> list[Table]:
     """These measures, each followed by its Monte Carlo SE."""
 
-    def texts(part: Part, name: str) -> list[str]:
+    def texts(part: StudyPart, name: str) -> list[str]:
         show = printer(part, name)
         pairs = zip(part.values(name), part.values(f"{name}_mcse"), strict=True)
         return [show(v) + ("" if np.isnan(se) else f" ({significant(se, 2)})") for v, se in pairs]
@@ -106,7 +106,7 @@ def detail_tables(studies: Sequence[Performance], title: str, names: Sequence[st
     ]
 
 
-def printer(part: Part, name: str, least_decimals: int = 0) -> Callable[[float], str]:
+def printer(part: StudyPart, name: str, least_decimals: int = 0) -> Callable[[float], str]:
     """How this study prints a measure."""
     if name in COUNTS:
         return lambda count: str(int(count))
@@ -117,7 +117,7 @@ def printer(part: Part, name: str, least_decimals: int = 0) -> Callable[[float],
     return lambda value: show(value, decimals)
 
 
-def _decimals(part: Part, name: str) -> int:
+def _decimals(part: StudyPart, name: str) -> int:
     """The decimals for a measure. All that share the estimate's unit follow the RMSE."""
     if name in ("variance", "mse"):
         stated = part.study.manifest.variance_decimals
@@ -177,14 +177,14 @@ def _paper_table(studies: Sequence[Performance], name: str, title: str) -> Table
     )
 
 
-def _usual_columns(parts: Sequence[Part], with_bias: bool) -> list[str]:
+def _usual_columns(parts: Sequence[StudyPart], with_bias: bool) -> list[str]:
     several_truths = any(len(set(part.values("truth"))) > 1 for part in parts)
     extras = {"truth": several_truths, "bias": with_bias}
     return [*(name for name in extras if extras[name]), *PAPER_MEASURES, *_counts_needed(parts)]
 
 
 def _texts(
-    part: Part, layout: Crossed, names: Sequence[str], options: Tables
+    part: StudyPart, layout: Crossed, names: Sequence[str], options: Tables
 ) -> dict[int, dict[_Slot, str]]:
     """What each row has in each column."""
     manifest = part.study.manifest
@@ -203,7 +203,7 @@ def _texts(
     }
 
 
-def _column_texts(part: Part, name: str, options: Tables) -> list[str]:
+def _column_texts(part: StudyPart, name: str, options: Tables) -> list[str]:
     """Format a column. An SE has its measure's decimals, enough for all but the tiniest."""
     values = part.values(name).tolist()
     if name in COUNTS or name == "truth":
@@ -223,10 +223,10 @@ def _column_texts(part: Part, name: str, options: Tables) -> list[str]:
     ]
 
 
-def _counts_left_out(parts: Sequence[Part], names: Sequence[str]) -> str:
+def _counts_left_out(parts: Sequence[StudyPart], names: Sequence[str]) -> str:
     """A sentence on failed or flagged replicates, where the chosen columns do not show them."""
 
-    def most(count: Callable[[Part], Floats]) -> int:
+    def most(count: Callable[[StudyPart], Floats]) -> int:
         return int(max(count(part).max() for part in parts))
 
     counts = {
@@ -242,9 +242,9 @@ def _counts_left_out(parts: Sequence[Part], names: Sequence[str]) -> str:
 
 
 def _rows(
-    parts: Sequence[Part],
+    parts: Sequence[StudyPart],
     names: Sequence[str],
-    texts: Callable[[Part, str], list[str]],
+    texts: Callable[[StudyPart, str], list[str]],
     *,
     name_study: bool,
 ) -> tuple[Heading | Cells, ...]:
@@ -257,11 +257,11 @@ def _rows(
     return tuple(rows)
 
 
-def _lacks_relative_bias(part: Part) -> bool:
+def _lacks_relative_bias(part: StudyPart) -> bool:
     return bool(np.any(part.values("relative_bias_pct_n") < part.values("replications")))
 
 
-def _counts_needed(parts: Sequence[Part]) -> list[str]:
+def _counts_needed(parts: Sequence[StudyPart]) -> list[str]:
     """The columns of counts that say more than the note's number of replications."""
     used, with_interval, failed, flagged = (
         np.concatenate([part.values(name) for part in parts]) for name in COUNTS
@@ -277,7 +277,7 @@ def _counts_needed(parts: Sequence[Part]) -> list[str]:
     return [name for name, need in zip(COUNTS, needed, strict=True) if need]
 
 
-def _study_note(part: Part, options: Tables) -> str:
+def _study_note(part: StudyPart, options: Tables) -> str:
     made = int((part.values("replications") + part.values("failed")).max())
     return joined(
         *truth_sentences(part.study, part.lines),
@@ -323,7 +323,7 @@ def _replications_sentence(manifest: Manifest, made: int) -> str:
     return f"{text}{shard}."
 
 
-def _precision_sentence(part: Part, chosen: Sequence[str]) -> str:
+def _precision_sentence(part: StudyPart, chosen: Sequence[str]) -> str:
     names = [name for name in chosen or PAPER_MEASURES if name in part.measures]
     words = [part.measures[name].in_a_sentence for name in names]
     largest = [np.fmax.reduce(part.values(f"{name}_mcse")) for name in names]

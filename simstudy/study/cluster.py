@@ -13,7 +13,7 @@ from simstudy.core.progress import Progress
 from simstudy.study.plan import Cell
 from simstudy.study.replicate import Block, run_block
 from simstudy.study.versions import combined, versions
-from simstudy.study.workers import Rows, Workers, result_or_none
+from simstudy.study.workers import StoredRows, Workers, result_or_none
 
 SECONDS_TO_CONNECT = 15
 SECONDS_BETWEEN_COUNTS = 2
@@ -43,7 +43,7 @@ class Cluster:
         task = _run, self.cells, _Opaque((block, self.libraries, versions()["simstudy"]))
         self.running[self._ask(self.client.submit, *task, pure=False)] = block
 
-    def collect(self) -> list[tuple[Block, Rows | None]]:
+    def collect(self) -> list[tuple[Block, StoredRows | None]]:
         done = self._wait()
         if not done and not self._threads():
             self.progress.stage("the cluster has no workers; waiting for one to join")
@@ -62,13 +62,13 @@ class Cluster:
             raise _scheduler_gone()
         return done
 
-    def _rows(self, future: Any) -> Rows | None:
+    def _rows(self, future: Any) -> StoredRows | None:
         from distributed import KilledWorker
 
         result = self._ask(result_or_none, future.result, KilledWorker)
         if result is None:
             return None
-        rows: Rows = result[0]
+        rows: StoredRows = result[0]
         self.versions = combined(self.versions, result[1])
         return rows
 
@@ -135,7 +135,7 @@ def _unchanged(cells: _Opaque) -> _Opaque:
     return cells
 
 
-def _run(cells: _Opaque, task: _Opaque) -> tuple[Rows, dict[str, str]]:
+def _run(cells: _Opaque, task: _Opaque) -> tuple[StoredRows, dict[str, str]]:
     block, libraries, expected = task.value
     found = versions(libraries)
     if found["simstudy"] != expected:

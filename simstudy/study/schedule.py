@@ -13,7 +13,7 @@ from simstudy.core.errors import RunError
 from simstudy.study.plan import Cell
 from simstudy.study.replicate import Block, Row
 from simstudy.study.store import Store
-from simstudy.study.workers import Rows, Workers
+from simstudy.study.workers import StoredRows, Workers
 
 MOST_IN_A_BLOCK = 5000
 MOST_DEATHS, MOST_DEATHS_IN_A_ROW = 200, 25
@@ -60,7 +60,7 @@ class Schedule:
         self.running = self.deaths = self.deaths_in_a_row = 0
         self.alone = False
 
-    def __iter__(self) -> Iterator[Rows]:
+    def __iter__(self) -> Iterator[StoredRows]:
         """Rows as they arrive; an empty list now and then while none do."""
         self._fill()
         while self.running:
@@ -90,7 +90,7 @@ class Schedule:
         self.workers.submit(block)
         self.running, self.alone = self.running + 1, alone
 
-    def _take_back(self, block: Block, rows: Rows | None) -> Rows:
+    def _take_back(self, block: Block, rows: StoredRows | None) -> StoredRows:
         self.running -= 1
         if rows is None:
             self.deaths, self.deaths_in_a_row = self.deaths + 1, self.deaths_in_a_row + 1
@@ -104,7 +104,7 @@ class Schedule:
             self.queue.appendleft(replace(block, replications=rest))
         return rows
 
-    def _narrow_down(self, block: Block) -> Rows:
+    def _narrow_down(self, block: Block) -> StoredRows:
         """Split a block whose worker died. One estimate that kills two workers alone has failed."""
         numbers, keys = block.replications, block.keys
         if half := len(numbers) // 2:

@@ -18,7 +18,7 @@ from simstudy.study.plan import Cell
 from simstudy.study.replicate import Block, run_block
 from simstudy.study.worker_start import start_worker
 
-Rows = list[tuple[Any, ...]]
+StoredRows = list[tuple[Any, ...]]
 Value = TypeVar("Value")
 THREAD_LIMITS = (
     "OMP_NUM_THREADS",
@@ -39,7 +39,7 @@ class Workers(Protocol):
 
     def submit(self, block: Block) -> None: ...
 
-    def collect(self) -> list[tuple[Block, Rows | None]]:
+    def collect(self) -> list[tuple[Block, StoredRows | None]]:
         """Blocks that ended within about a second, with None for those whose worker died."""
 
 
@@ -54,7 +54,7 @@ class ThisProcess:
     def submit(self, block: Block) -> None:
         self.waiting.append(block)
 
-    def collect(self) -> list[tuple[Block, Rows | None]]:
+    def collect(self) -> list[tuple[Block, StoredRows | None]]:
         block = self.waiting.pop()
         return [(block, run_block(self.cells, block))]
 
@@ -66,7 +66,7 @@ class Processes:
 
     def __init__(self, count: int, cells_file: Path) -> None:
         self.count, self.cells_file = count, cells_file
-        self.running: dict[Future[Rows], Block] = {}
+        self.running: dict[Future[StoredRows], Block] = {}
         self.pool: Any = None
 
     def submit(self, block: Block) -> None:
@@ -85,7 +85,7 @@ class Processes:
             self.stop()
             self.submit(block)
 
-    def collect(self) -> list[tuple[Block, Rows | None]]:
+    def collect(self) -> list[tuple[Block, StoredRows | None]]:
         done, _ = wait(self.running, timeout=1, return_when=FIRST_COMPLETED)
         return [
             (self.running.pop(each), result_or_none(each.result, BrokenExecutor)) for each in done
@@ -142,7 +142,7 @@ def _starting_workers() -> Iterator[None]:
             signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
 
 
-def _run_from_file(cells_file: Path, block: Block) -> Rows:
+def _run_from_file(cells_file: Path, block: Block) -> StoredRows:
     return run_block(_load(cells_file), block)
 
 

@@ -8,7 +8,7 @@ from numpy import nan
 from numpy.testing import assert_array_equal
 
 from simstudy.core.errors import InputError
-from simstudy.reading.labels import Column
+from simstudy.reading.labels import ParsedColumn
 from simstudy.reading.missing_codes import likely_codes
 from simstudy.reading.treatment import code_treatment
 from tests.reading.questions import answers
@@ -172,7 +172,7 @@ def test_ordinary_distributions_are_hardly_ever_asked_about():
             random.normal(10 * mean, mean, size).round(),
             random.normal(0, mean, size).round(),
         ):
-            asked += bool(likely_codes(Column(values.astype(float))))
+            asked += bool(likely_codes(ParsedColumn(values.astype(float))))
     assert asked / 1500 < 0.005
 
 
