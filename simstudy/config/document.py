@@ -60,7 +60,7 @@ class Node:
         return None
 
     def entries(self, *keys: str) -> "dict[str, Node]":
-        """Those of the mapping at these keys, or none if there is no mapping there."""
+        """The entries of the mapping at these keys, or none if there is no mapping there."""
         found = self.value if isinstance(self.value, dict) else {}
         if not keys:
             return found

@@ -39,7 +39,7 @@ class Periods(Settings):
 
 
 class SpeltOutPeriods(Periods):
-    """With the names that the config wrote, once its own `treatment` and `outcome` are columns."""
+    """`Periods`, with the names of the treatment and the outcome as the config wrote them."""
 
     treatment: str
     outcome: str

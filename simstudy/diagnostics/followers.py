@@ -13,7 +13,7 @@ LEAST_EFFECTIVE_SIZE = 10
 
 
 class FollowersRow(NamedTuple):
-    """Of those still at risk, uncensored and on the regime after a period's decisions."""
+    """Those still at risk, uncensored and on one regime, after one period's decisions."""
 
     regime: str
     period: int

@@ -66,7 +66,7 @@ class HasRows(Protocol):
 
 
 Matrix = TypeVar("Matrix", bound=HasRows)
-Part = TypeVar("Part")
+Piece = TypeVar("Piece")
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +103,10 @@ class Design:
         return design
 
     def built(self, table: Table, kind: str, build: Callable[[Table], Matrix]) -> Matrix:
-        """`build(table)`, as rows of a matrix of this `kind` that is built once for a data set."""
+        """Return `build(table)`, taking its rows from a matrix that is built once a data set.
+
+        `kind` names the matrix in the cache.
+        """
         selection = table.selection
         if selection.whole is not self.whole or selection.whole_size * self.width > SHARED_CELLS:
             return build(table)
@@ -114,7 +117,7 @@ class Design:
         return whole if selection.rows is None else whole.take(selection.rows)
 
     def matrix(self, table: Table) -> Floats:
-        """Rows by columns, read-only, in column-major order and without an intercept."""
+        """The model matrix: read-only, in column-major order and without an intercept."""
         stacked = self.built(table, "plain", lambda rows: _Stacked.of(self.columns(rows), rows.n))
         return read_only(stacked.transposed).T
 
@@ -141,8 +144,8 @@ class Design:
         ]
         return self._in_order(terms)
 
-    def _in_order(self, terms: Sequence[Iterable[tuple[Part, ...]]]) -> list[tuple[Part, ...]]:
-        """What each term has for its columns, and then for any products of two terms."""
+    def _in_order(self, terms: Sequence[Iterable[tuple[Piece, ...]]]) -> list[tuple[Piece, ...]]:
+        """List each term's entries, and then, if `pairwise`, those of each product of two terms."""
         if not self.pairwise:
             return list(chain.from_iterable(terms))
         listed = list(map(list, terms))
@@ -197,6 +200,7 @@ def check_width(columns: list[Column]) -> None:
 
 
 def write_columns(columns: list[Column], transposed: Floats) -> None:
+    """Multiply out each column into a row of `transposed`."""
     check_width(columns)
     for parts, column in zip(columns, transposed, strict=True):
         column[:] = parts[0]

@@ -10,7 +10,7 @@ from pydantic import PlainSerializer, PlainValidator, WithJsonSchema, model_vali
 
 from simstudy.core.data import Floats, Table
 from simstudy.core.errors import InputError, Location, SettingError
-from simstudy.core.settings import Method, Text
+from simstudy.core.settings import Method, Text, setting_text
 from simstudy.formula.expression import Expression, ExpressionSetting
 from simstudy.formula.syntax import Name
 from simstudy.generating.copula import Copula
@@ -121,7 +121,8 @@ class Variable(Method):
         options = {key: value for key, value in self if value not in (None, ())}
         keys = [key for key in options if key not in (*Variable.model_fields, *skipped)]
         keys += [key for key in ("per", "missing") if key in options]
-        return f" ({', '.join(f'{key}: {_text(options[key])}' for key in keys)})" if keys else ""
+        shown = ", ".join(f"{key}: {setting_text(options[key])}" for key in keys)
+        return f" ({shown})" if keys else ""
 
     def labels(self) -> tuple[str, ...] | None:
         return None
@@ -133,12 +134,6 @@ class Variable(Method):
             forms = ", or ".join(" and ".join(form) for form in self.one_of)
             raise SettingError(f"a {self.distribution} distribution takes {forms}.")
         return self
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, tuple):
-        return f"[{', '.join(map(_text, value))}]"
-    return f"{value:.12g}" if isinstance(value, float) else str(getattr(value, "text", value))
 
 
 class Computed(Variable):

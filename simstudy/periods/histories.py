@@ -40,7 +40,7 @@ class Histories(Data):
 
     @cached_property
     def decisions(self) -> list[Decision]:
-        """Those that come before the outcome."""
+        """The decisions that come before the outcome."""
         horizon = self.timeline.position(self.outcome)
         return [each for each in self.timeline.decisions if each.position < horizon]
 
@@ -51,7 +51,7 @@ class Histories(Data):
         return tuple(name for name in names if timeline.position(name) < position)
 
     def at_risk(self, decision: Decision) -> Bools:
-        """Who has had no event, and has not been censored, before it."""
+        """Who has had no event, and has not been censored, before this decision."""
         return self._ends >= decision.position
 
     def uncensored(self, decision: Decision) -> Bools:

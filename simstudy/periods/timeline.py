@@ -45,7 +45,7 @@ class Timeline:
         return self.outcome in self.varying
 
     def columns(self, name: str | None) -> list[str]:
-        """Those that a name stands for."""
+        """The columns that a name stands for: one for each period, if it varies."""
         if name not in self.varying:
             return [] if name is None else [name]
         return [f"{name}{number}" for number in range(1, self.count + 1)]

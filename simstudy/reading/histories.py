@@ -68,7 +68,7 @@ def widened(cohort: Cohort, timeline: Timeline, person: str, period: str) -> tup
 
 
 def check_histories(cohort: Cohort, timeline: Timeline, lines: Ints, may_lack: bool) -> None:
-    """Each person has every value up to their event or censoring, and none after it.
+    """Refuse anyone who lacks a value before their event or censoring, or has one after it.
 
     `lines` has each person's line in each period. With `may_lack`, a row may have missing values.
     """

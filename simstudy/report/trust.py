@@ -46,7 +46,7 @@ def trust_tables(study: Performance, name: str = "") -> Iterator[Table]:
 
 
 def judged(study: Performance, lines: Sequence[int]) -> list[Judged]:
-    """Lines that estimate one thing on the same data sets, from the best."""
+    """Rank lines that estimate one thing on the same data sets, from the best."""
     rmse = np.nan_to_num(study.column("rmse"), nan=np.inf)
     faults = {at: tuple(_faults(study, at)) for at in lines}
     order = sorted(lines, key=lambda at: (bool(faults[at]), rmse[at]))
@@ -68,7 +68,7 @@ def _faults(study: Performance, at: int) -> Iterator[str]:
 
 
 def _is_near(study: Performance, line: int, leader: int) -> bool:
-    """By the paired differences in squared error, which cancel the noise that the two share."""
+    """Whether a line's MSE is within Monte Carlo error of the leader's, by paired differences."""
     rows = study.replicates
     own, best = (slice(*rows.lines.bounds[at : at + 2]) for at in (line, leader))
     _, ours, theirs = np.intersect1d(

@@ -89,7 +89,7 @@ class Matches:
         return seen
 
     def covariance(self, q: Floats, residuals: Floats, neighbours: int) -> Floats:
-        """Of the arms' means of several outcomes, with the distance taken as known.
+        """The covariance of the arms' means of several outcomes, with the distance taken as known.
 
         `q` has the predictions by outcome, arm and row, and `residuals` those by outcome and row.
         With Y(a) a focal row's outcome, or else that imputed from its matches, it is
@@ -133,7 +133,7 @@ class Matches:
 
 
 def _covariances(pairs: Pairs, values: Floats) -> Floats:
-    """Those of the rows of `values`, over the neighbours of each of `pairs.rows`."""
+    """The covariances of the rows of `values`, over the neighbours of each of `pairs.rows`."""
     found = np.empty((len(values), len(values), len(pairs.rows)))
     for index, each in enumerate(values):
         found[index, index] = pairs.variances(each)
