@@ -54,7 +54,7 @@ class CellConfig:
 
     @property
     def equations(self) -> list[Equation]:
-        """One for each of the unknowns."""
+        """The equation of each unknown."""
         return equations_of(self.unknowns, self.config.parameters)
 
     @contextmanager
@@ -232,7 +232,7 @@ def _validated(written: grid.GridCell) -> CellConfig:
         cell = replace(cell, config=spelt_out(cell.config))
         check_consistency(cell.config)
         if cell.equations and cell.config.generate is None:
-            problem = "this is solved on drawn data, so needs `generate`. Give a number."
+            problem = "this is solved by simulation, so needs `generate`. Give a number."
             raise SettingError(problem, "parameters", next(iter(unknowns)))
     return cell
 

@@ -36,7 +36,7 @@ class Phrased(Method):
 
 
 def in_a_list(items: Iterable[str]) -> str:
-    """Such as `a, b and c`."""
+    """Join items as in a sentence: `a, b and c`."""
     *others, last = list(items) or [""]
     return f"{', '.join(others)} and {last}" if others else last
 

@@ -131,7 +131,7 @@ def setting_text(value: Any) -> str:
 
 
 def described(name: str, options: Settings, skip: Collection[str] = ()) -> str:
-    """`name (option: value, ...)`, for the options that differ from their defaults."""
+    """Write `name (option: value, ...)`, for the options that differ from their defaults."""
     fields = type(options).model_fields
     shown = [
         f"{key}: {setting_text(value)}"

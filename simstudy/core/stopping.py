@@ -22,7 +22,7 @@ _scratch_folders: set[Path] = set()
 
 
 def exit_when_stopped() -> None:
-    """From now on, either signal ends this process and its workers, with exit code 1."""
+    """Make Ctrl-C and SIGTERM end this process and its workers, with exit code 1."""
 
     def stop(*_: object) -> None:
         try:

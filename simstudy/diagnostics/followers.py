@@ -37,7 +37,7 @@ def followers_rows(weighting: PeriodWeights, arms: Sequence[int]) -> Iterator[Fo
 
 
 def too_few_follow(rows: Sequence[FollowersRow]) -> Iterator[str]:
-    """For each regime, the first period in which too few are left to stand for everyone."""
+    """Flag, for each regime, the first period in which too few follow it."""
     first: dict[str, FollowersRow] = {}
     for row in rows:
         if row.followers < FEWEST_FOLLOWERS or row.effective_size < LEAST_EFFECTIVE_SIZE:

@@ -1,4 +1,4 @@
-"""One drawn data set, and what the same random numbers give when a variable is set."""
+"""One simulated data set, and what the same random numbers give when a variable is set."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace

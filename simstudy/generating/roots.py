@@ -65,7 +65,7 @@ System = Callable[[Floats], Residuals]
 
 
 def roots(rough: System, fine: System, start: Sequence[float], gain: float) -> Floats | None:
-    """Where all of `fine`'s equations hold, or None. Equation k is chiefly about value k.
+    """Solve `fine`'s equations, or return None. Equation k is chiefly about value k.
 
     `rough` is the same system on fewer rows, with SEs `gain` times as large. It does the searching
     and gives the slopes, so that `fine` is seldom computed more than once.

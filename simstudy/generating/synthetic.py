@@ -53,7 +53,7 @@ class Synthetic(Settings):
 
 @dataclass(frozen=True, eq=False)
 class StandIn:
-    """`cohort` has a row for each patient, and `prescriptions` a patient and a date."""
+    """The synthetic data: a row for each patient, and a row for each prescription."""
 
     cohort: "pd.DataFrame"
     prescriptions: "pd.DataFrame"

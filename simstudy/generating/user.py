@@ -16,7 +16,7 @@ Levels = Mapping[str, tuple[str, ...]]
 
 
 def parameters_taken(code: Code, parameters: Mapping[str, float]) -> dict[str, float]:
-    """Those of the config's parameters that the function names; whole numbers as integers."""
+    """The config's parameters that the function names, with whole numbers as integers."""
     taken = inspect.signature(code.load()).parameters
     takes_all = any(each.kind is each.VAR_KEYWORD for each in taken.values())
     return {

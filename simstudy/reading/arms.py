@@ -14,7 +14,7 @@ MOST_ARMS = 20
 
 
 def code_arms(table: Table, column: str, reference: str) -> Table:
-    """`table` with an arm for each value that `column` has, named in its levels."""
+    """Recode `column` as arms numbered from the reference, with their labels as its levels."""
     found, codes = values_of_treatment(table, column)
     order = reference_first(column, found.levels, reference, codes)
     table = replace(table, levels={**table.levels, column: tuple(found.levels)})

@@ -72,7 +72,7 @@ class DataFile(Layout):
         return self
 
     def spelt_as(self, known: Header) -> Self:
-        """With the columns that the settings list spelt as `known` spells them."""
+        """These settings, with each column's name spelt as `known` spells it."""
         update: dict[str, Any] = {}
         for name in ("missing_codes", "dates", "match_case", "categorical", "missing_as_category"):
             with located(name):

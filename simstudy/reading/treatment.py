@@ -11,7 +11,7 @@ from simstudy.reading.remedies import quoted
 
 
 def code_treatment(table: Table, column: str, treated: str | None) -> Table:
-    """`table` with 1 in `column` for the treated, named by label or by code, and else 0."""
+    """Recode `column` as 1 for the treated, named by label or by code, and 0 for the rest."""
     found, codes = values_of_treatment(table, column)
     listed = ", ".join(f"'{level}'" for level in found.levels[:MOST_NAMES_LISTED])
     if len(codes) != 2:

@@ -13,7 +13,7 @@ FEW_VALUES = 20
 
 @dataclass(frozen=True)
 class GridKeys:
-    """`doubtful` columns take a few values within a line, but were not chosen."""
+    """The columns taken as the grid's keys, and `doubtful` ones that might have been."""
 
     chosen: list[str]
     doubtful: list[str]

@@ -39,7 +39,7 @@ def select(
         wanted.setdefault(key, set()).update(map(_comparable, values))
 
     def fits(row: Mapping[str, object], lacking: bool) -> bool:
-        """`lacking` is the answer for a key that the row does not have."""
+        """Whether a row has the wanted values. `lacking` is the answer for a key that it lacks."""
         return all(
             _comparable(row[key]) in values if row.get(key, "") != "" else lacking
             for key, values in wanted.items()

@@ -78,7 +78,7 @@ def without_controls(text: str) -> str:
 
 
 def shortened(text: str, length: int) -> str:
-    """At most `length` characters. The end is kept, since like names often differ only there."""
+    """Cut text to `length` characters. The end is kept, as like names often differ only there."""
     if len(text) <= length:
         return text
     tail = length // 3

@@ -1,4 +1,4 @@
-"""Which estimator to trust on data like the user's, and how like them the drawn data are."""
+"""Which estimator to trust on data like the user's, and how like them the simulated data are."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -170,7 +170,7 @@ def outcome_table(manifest: Manifest, name: str = "") -> Table:
     labels = [
         "Real",
         *(
-            joined("Drawn", ", ".join(map(value_text, each.cell.values())), by=": ")
+            joined("Simulated", ", ".join(map(value_text, each.cell.values())), by=": ")
             for each in drawn
         ),
     ]
@@ -182,5 +182,5 @@ def outcome_table(manifest: Manifest, name: str = "") -> Table:
         )
         for label, each in zip(labels, manifest.outcome_summaries, strict=True)
     )
-    title = joined(name, "The drawn outcome beside the real one", by=": ")
+    title = joined(name, "The simulated outcome beside the real one", by=": ")
     return Table(title, columns_of("Outcome", "Mean", "SD", "Zeros (%)", *shown), rows)

@@ -1,4 +1,4 @@
-"""How a plasmode's drawn outcome compares with the real one."""
+"""How a plasmode's simulated outcome compares with the real one."""
 
 from collections.abc import Iterator
 

@@ -27,14 +27,14 @@ class Score:
 
     @classmethod
     def of(cls, g: Floats, influence: Callable[[Floats], Floats] | None = None) -> "Score":
-        """From a model's predictions: P(A = 1), or a row for each of more than two arms."""
+        """Build it from a model's predictions: P(A = 1), or a row for each of several arms."""
         if g.ndim == 1:
             return cls.of_two_arms(g, influence)
         return cls(np.maximum(g, LEAST_PROBABILITY), influence)
 
     @classmethod
     def of_two_arms(cls, g: Floats, influence: Callable[[Floats], Floats] | None = None) -> "Score":
-        """From P(A = 1), and the influence on estimates with given derivatives in that."""
+        """Build it from P(A = 1), and the influence on estimates with derivatives in that."""
         probabilities = np.maximum([1 - g, g], LEAST_PROBABILITY)
         if influence is None:
             return cls(probabilities)

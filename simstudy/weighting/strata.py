@@ -31,7 +31,7 @@ class Strata:
     def of(
         cls, score: Floats, arms: Ints, members: Floats, base: Floats, count: int | None
     ) -> "Strata":
-        """`count` strata at the population's quantiles, where a row on a cut goes up.
+        """Cut `count` strata at the population's quantiles. A row on a cut goes up.
 
         Without a count there are sqrt(n), so that the bias falls faster than the SE, and those with
         too few of either arm are joined to their neighbours.
@@ -93,7 +93,7 @@ def _cell_sizes(numbers: Ints, arms: Ints) -> Ints:
 
 
 def _joined(numbers: Ints, arms: Ints) -> Ints:
-    """From the lowest up, a stratum takes in the next until it has enough of both arms."""
+    """Join each stratum to the next, from the lowest up, until it has enough of both arms."""
     joined, full, controls, treated = [], 0, 0, 0
     for more_controls, more_treated in _cell_sizes(numbers, arms).tolist():
         joined.append(full)

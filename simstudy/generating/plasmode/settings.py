@@ -68,7 +68,7 @@ class Dependence(Settings):
 
 
 class DrawnTreatment(Dependence):
-    """It depends on the confounders and the instruments."""
+    """How the treatment is simulated. It depends on the confounders and the instruments."""
 
     prevalence: Share | None = None
     """The share treated; by default that in the real data."""
@@ -83,7 +83,7 @@ class DrawnTreatment(Dependence):
 
 
 class DrawnOutcome(Dependence):
-    """It depends on the treatment, the confounders and the risk factors."""
+    """How the outcome is simulated, from the treatment, the confounders and the risk factors."""
 
     difference: Number | None = None
     """The effect, added to each row's mean. A risk is then cut to between 0 and 1."""
@@ -162,7 +162,10 @@ class Plasmode(Method):
 
 
 class Generation(Generate):
-    """With `data`, each data set starts as `n` of its rows, drawn with replacement."""
+    """How a study simulates its data sets.
+
+    With `data`, each data set starts as `n` of its rows, drawn with replacement.
+    """
 
     plasmode: Plasmode | None = None
     """Draws the treatment and the outcome on those rows, before any `variables`."""

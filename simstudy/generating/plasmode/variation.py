@@ -22,7 +22,7 @@ def effect_variation(expression: Expression, table: Table, baseline: Floats, g: 
 
 
 def _centred_ranks(values: Floats) -> Floats:
-    """From -1 for the least to 1 for the greatest. Ties share their mean rank."""
+    """Ranks, from -1 for the least to 1 for the greatest. Ties share their mean rank."""
     ordered = np.sort(values)
     below, up_to = (ordered.searchsorted(values, side) for side in ("left", "right"))
     return np.asarray((below + up_to) / len(values) - 1)

@@ -206,7 +206,7 @@ def mark_part(figure: Figure, text: str) -> None:
 
 @house_style()
 def save_figure(figure: Figure, stem: Path) -> None:
-    """`stem.png` and `stem.pdf`, with no date or version in them."""
+    """Write `stem.png` and `stem.pdf`, with no date or version in them."""
     canvas = FigureCanvasAgg(figure)
     pixels, size = canvas.print_to_buffer()  # type: ignore[no-untyped-call]
     image = Image.frombytes("RGBA", size, pixels).convert("RGB")

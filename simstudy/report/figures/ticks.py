@@ -14,7 +14,7 @@ OVERHANG = 0.06
 
 
 def number_ticks(axes: Axes, side: Literal["x", "y"]) -> None:
-    """As many round ticks as fit the present limits, in full: an offset is easily missed."""
+    """Set as many round ticks as fit, written in full, since an offset is easily missed."""
     axis, (low, high) = (
         (axes.xaxis, axes.get_xlim()) if side == "x" else (axes.yaxis, axes.get_ylim())
     )
