@@ -49,6 +49,8 @@ class _ArmTrend:
         sizes = np.maximum(np.bincount(cells[rows], minlength=cells.max() + 1), 1)
         terms = terms[: max(len(rows) // ROWS_PER_COEFFICIENT - 1, int(len(rows) >= 6))]
         own_cells, own = cells[rows], terms.take(rows, axis=1)
+        # A row beyond the arm's range is matched at its edge, and a spline would run wild there.
+        terms = terms.clip(own.min(axis=1, keepdims=True), own.max(axis=1, keepdims=True))
         centres = _cell_means(own, own_cells, sizes)
         own -= centres.take(own_cells, axis=1)
         gram = own.dot(own.T)
