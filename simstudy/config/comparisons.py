@@ -11,7 +11,6 @@ from simstudy.estimands.base import Estimand
 from simstudy.estimands.subgroup import Subgroup, subgroups_of
 from simstudy.estimators.base import Estimator
 from simstudy.learners.multinomial import Multinomial
-from simstudy.weighting.populations import TREATED
 
 DEFAULT_G_OF_ARMS = Multinomial(learner="multinomial")
 
@@ -60,11 +59,6 @@ def arms_refusal(estimator: Estimator, estimand: Estimand, arm_names: Sequence[s
         return f"{estimand.name} is for two arms, and {remedy}"
     if estimator.trim == "crump":
         return "`trim: crump` is for two arms. Give a limit, such as 0.05."
-    if estimand.population.untrimmed == TREATED:
-        return (
-            f"with {len(arm_names)} arms, none is 'the treated'. For the effects in one arm's "
-            "population, make it the `reference`, and use `population: controls`."
-        )
     return estimator.refusal(replace(estimand, arm_names=tuple(arm_names)))
 
 
@@ -73,7 +67,8 @@ def _compared(entry: Listed, arm_names: tuple[str, ...], arm: int) -> Listed:
     models = request.models
     if len(arm_names) > 2 and models.get("g") is DEFAULT_G:
         models = {**models, "g": DEFAULT_G_OF_ARMS}
-    estimand = replace(request.estimand, arm_names=arm_names, arm=arm)
+    population = request.estimand.population.in_comparison(arm, arm_names)
+    estimand = replace(request.estimand, arm_names=arm_names, arm=arm, population=population)
     return replace(
         entry,
         keys={**entry.keys, "comparison": f"{arm_names[arm]} vs {arm_names[0]}"},

@@ -37,7 +37,8 @@ def overlap(
         usable = [
             each.name
             for each in POPULATIONS.values()
-            if len(arms) > 1 and not _lack_of_overlap(data, g, each, arms)
+            if len(arms) > 1
+            and not _lack_of_overlap(data, g, each.in_comparison(arms[-1], data.arm_names), arms)
         ]
         remedy = f"Estimate the effect {POPULATIONS[usable[0]].request}" if usable else ""
         yield f"unusable: no overlap, as {problem}. {remedy or 'Narrow the rows with a filter'}"
@@ -53,8 +54,8 @@ def _lack_of_overlap(data: Data, g: Floats, population: Population, arms: Sequen
                 unlike[data.arms[arm]].sum(),
             )
             if share > MOST_UNLIKE_SHARE and counterparts < FEWEST_COUNTERPARTS * share / UNLIKELY:
-                name = data.arm_names[arm]
-                return f"{share:.0%} of the population resembles only {counterparts} {name} rows"
+                few, name = f"only {counterparts}" if counterparts else "no", data.arm_names[arm]
+                return f"{share:.0%} of the population resembles {few} {name} rows"
     return ""
 
 

@@ -52,6 +52,7 @@ class GreedyMatching(MatchingEstimator):
     weighted: bool = True
     """If false every matched row counts once, which is biased where sets differ in size."""
 
+    revision = 2
     populations = (TREATED,)
     weights_only = True
     weights_by_censoring = True

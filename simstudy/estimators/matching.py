@@ -42,6 +42,7 @@ class Matching(MatchingEstimator):
     """Squared distances, in SDs, that differ by less than this are ties."""
 
     uses: ClassVar[tuple[Role, ...]] = ("g",)
+    revision = 2
     populations = tuple(FOCAL_ARMS)
     weights_only: ClassVar[bool] = True
     weights_by_censoring = True

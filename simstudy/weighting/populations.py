@@ -4,6 +4,7 @@ Here g has a row for each arm, with every person's probability of being in it (L
 Zaslavsky 2018).
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +30,10 @@ class Population:
     @property
     def untrimmed(self) -> "Population":
         """What it is before any rows are dropped by their score."""
+        return self
+
+    def in_comparison(self, arm: int, arm_names: Sequence[str]) -> "Population":
+        """Whom it means when that arm is compared with the reference."""
         return self
 
     def is_arm(self, arm: int) -> bool:
@@ -57,6 +62,13 @@ class OneArm(Population):
     """Those who were in one arm."""
 
     arm: int = 1
+
+    def in_comparison(self, arm: int, arm_names: Sequence[str]) -> Population:
+        """With several arms, the treated are those of the arm that is compared."""
+        if self.arm == 0 or len(arm_names) == 2:
+            return self
+        name = f"given {arm_names[arm]}"
+        return OneArm(name, f"in those {name}", self.request, arm)
 
     def is_arm(self, arm: int) -> bool:
         return arm == self.arm

@@ -1,6 +1,7 @@
 """The part of a population whose score is not extreme."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -44,6 +45,9 @@ class Trimmed(Population):
     @property
     def untrimmed(self) -> Population:
         return self.whole
+
+    def in_comparison(self, arm: int, arm_names: Sequence[str]) -> Population:
+        return Trimmed.of(self.whole.in_comparison(arm, arm_names), self.limit)
 
     def kept(self, g: Floats, weights: Floats) -> tuple[Bools, float]:
         """Which rows stay, and the limit. `weights` are the sampling weights."""

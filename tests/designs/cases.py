@@ -16,29 +16,35 @@ METHODS = {
     "gcomp": {"method": "regression"},
     "wls": {"method": "wls"},
     "ipwra": {"method": "wls", "terms": "A*."},
+    "cox": {"method": "iptw", "c": "none"},
     "aipw": {"method": "aipw"},
     "aipw_normalised": {"method": "aipw", "normalise": True},
 }
 
 
 def is_offered(case):
-    """Our weighted regression is linear, our Cox model has Efron's ties, and subgroups refit."""
-    options = case["options"]
-    logistic_wls = options["method"] == "ipwra" and case["outcome"] == "B"
-    return options["method"] in METHODS and not logistic_wls and options.get("fits") != "shared"
+    """Our subgroups refit every model."""
+    return case["options"]["method"] in METHODS and case["options"].get("fits") != "shared"
 
 
-def estimation_for(case, se="stacked", estimand="ate", **settings):
+def estimation_for(case, se="stacked", **settings):
     options = case["options"]
     q = {"learner": "glm", "per_arm": options.get("q") == "arm"}
     design = {key: options[key] for key in ("cluster", "sampling_weights") if key in options}
+    method, outcome = {**METHODS[options["method"]], "se": se}, case["outcome"]
+    estimand = {"name": "ate", "population": POPULATIONS[options["estimand"]]}
+    if options["method"] == "ipwra" and outcome == "B":
+        method["link"] = "logit"
+    if options["method"] == "cox":
+        outcome = {"time": options["time"], "event": outcome}
+        estimand |= {"name": "hazard_ratio", "ties": options["ties"]}
     return simstudy.estimate(
         read(case["data"]),
         **{"treatment": case["treatment"], **design, **settings},
-        outcome=case["outcome"],
+        outcome=outcome,
         covariates=case["covariates"],
-        estimand={"name": estimand, "population": POPULATIONS[options["estimand"]]},
-        scenarios={"main": {"q": q, "estimators": [{**METHODS[options["method"]], "se": se}]}},
+        estimand=estimand,
+        scenarios={"main": {"q": q, "estimators": [method]}},
         jobs=1,
     )
 

@@ -49,6 +49,15 @@ def test_the_choice_of_reference_changes_only_the_sign(estimand):
     np.testing.assert_allclose(first.se, second.se)
 
 
+@pytest.mark.parametrize("method", [*METHODS, {"method": "aipw", "trim": 0.1}])
+def test_the_treated_are_the_arm_that_is_compared(method):
+    treated = estimation_of(ARMS, method, treatment=against("a"), estimand="att").estimates
+    for arm, row in zip("bc", treated.itertuples(), strict=True):
+        found = estimation_of(ARMS, method, treatment=against(arm), estimand="atc").estimates
+        turned = found.set_index("comparison").loc[f"a vs {arm}"]
+        assert (row.estimate, row.se) == pytest.approx((-turned.estimate, turned.se))
+
+
 def test_two_named_arms_are_a_binary_treatment():
     frame = ARMS.query("arm != 'c'")
     named, binary = (
@@ -105,7 +114,6 @@ def test_a_flexible_score_is_cross_fitted_for_each_arm():
     ("method", "settings", "message"),
     [
         ("matching", {}, "matching compares two arms, and there are 3"),
-        ("iptw", {"estimand": "att"}, "none is 'the treated'"),
         ({"method": "tmle", "variant": "one_epsilon"}, {}, "does not target several arms"),
         ("iptw", {"treatment": against("d")}, "arm has no value 'd'"),
         ("iptw", {"treatment": "arm"}, "reference"),

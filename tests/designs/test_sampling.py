@@ -25,7 +25,8 @@ def is_of_sampling(case):
 @pytest.mark.parametrize("case", exact_cases("designs", where=is_of_sampling))
 def test_against_r(case):
     (row,), extra = estimation_for(case).estimates.itertuples(), case["extra"]
-    assert_estimate(row.estimate, row.se, case["estimate"], case["se"])
+    estimate = np.log(row.estimate) if row.se_scale == "log" else row.estimate
+    assert_estimate(estimate, row.se, case["estimate"], case["se"])
     if "mean_y0" in extra:
         means = extra["mean_y0"], extra["mean_y1"]
         assert (row.mean_control, row.mean_treated) == pytest.approx(means)
@@ -138,6 +139,15 @@ def test_an_arm_in_one_cluster_has_no_se():
         "failed",
         "the treated arm lies in one cluster, so has no SE",
     )
+
+
+def test_matching_has_a_sound_se_where_treated_clusters_barely_overlap_the_others():
+    rng, site = np.random.default_rng(3), np.arange(12).repeat(20)
+    of_sites = np.array([1, 2, 3, 4, 5, 5.3, 5.1, 5.15, 5.2, 5.25, 5.35, 5.4])
+    frame = pd.DataFrame({"site": site, "A": site >= 6, "Z": of_sites[site]})
+    frame["Y"] = rng.normal(size=12)[site] + rng.normal(size=len(site))
+    (se,) = estimation_of(frame, "matching", covariates="Z", cluster="site").estimates.se
+    assert se < 2 * frame.Y.std()
 
 
 def test_the_truth_is_that_of_the_weighted_population(tmp_path):

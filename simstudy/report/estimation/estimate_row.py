@@ -29,7 +29,7 @@ def estimate_row(estimand: Estimand, result: Result, data: Data, level: float) -
         "se": result.se,
         "ci_low": reported[1],
         "ci_high": reported[2],
-        "n": data.n,
+        "n": data.n - _rows_trimmed(result),
         "status": result.status,
         "message": result.message,
         "estimand": estimand.name,
@@ -40,6 +40,12 @@ def estimate_row(estimand: Estimand, result: Result, data: Data, level: float) -
         "e_value": e_value,
         "e_value_limit": e_value_limit,
     }
+
+
+def _rows_trimmed(result: Result) -> int:
+    """With imputations, the mean over them."""
+    counts = [part.details.get("rows_trimmed", 0) for part in result.parts]
+    return round(sum(counts) / len(counts)) if counts else 0
 
 
 def _arm_means(result: Result, arms: Sequence[int]) -> tuple[float, float]:
