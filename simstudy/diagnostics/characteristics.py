@@ -1,7 +1,7 @@
 """Each arm's covariates or outcomes as a paper's first table gives them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -78,12 +78,12 @@ def _summary(data: Data, name: str) -> str:
     return "median" if skewed and np.ptp(values) else "mean"
 
 
-def _shares(at_level: np.typing.NDArray[np.bool_], weights: Floats) -> Iterator[dict[str, float]]:
+def _shares(at_level: np.typing.NDArray[np.bool_], weights: Floats) -> Iterator[dict[str, Any]]:
     for part, total in zip(weights @ at_level, weights.sum(axis=1), strict=True):
         yield {"rows_at_level": at_level.sum(), "percent": 100 * part / total} if total else {}
 
 
-def _sizes(values: Floats, weightings: Floats) -> Iterator[dict[str, float]]:
+def _sizes(values: Floats, weightings: Floats) -> Iterator[dict[str, Any]]:
     order = np.argsort(values)
     values = values[order]
     for weights in weightings[:, order]:

@@ -1,10 +1,13 @@
 """The marginal risk ratio and odds ratio."""
 
+from typing import ClassVar
+
 import numpy as np
 from scipy.special import logit
 
 from simstudy.core.data import Data, Floats, is_binary
 from simstudy.estimands.base import Estimand
+from simstudy.estimands.e_values import EValueScale
 
 
 class RiskRatio(Estimand):
@@ -12,7 +15,7 @@ class RiskRatio(Estimand):
 
     words = "risk ratio"
     is_ratio = True
-    e_value_scale = "risk_ratio"
+    e_value_scale: ClassVar[EValueScale | None] = "risk_ratio"
 
     def link(self, means: Floats) -> tuple[Floats, Floats]:
         return np.log(means), 1 / means
