@@ -32,7 +32,6 @@ covariates: [X1..X3, V1..V3]
 scenarios:
   main:
     q: ols
-    g: {learner: logistic, formula: X1 + X2 + X3}
     estimators:
       - {method: stratification, label: Quintiles, strata: 5, se: stacked}
       - {method: iptw, se: stacked}

@@ -137,6 +137,8 @@ def _compared(applied: Applied, estimand: Estimand) -> JointMeans | None:
     joint, means, fits, arms = applied.joint, applied.found[0], applied.fits[0], estimand.arms
     if joint is None or not isinstance(means, Means):
         return None
+    if means.df is not None:
+        return replace(joint, df=means.df)
     if len(arms) < len(fits.arms):
         influence = None if joint.influence is None else joint.influence[:, arms]
         joint = JointMeans(joint.values[:, arms], influence)
@@ -154,7 +156,7 @@ def _compared(applied: Applied, estimand: Estimand) -> JointMeans | None:
 def _by_unit(means: Means, fits: Fits) -> Floats | None:
     if fits.stacks and means.influence is not None and means.censoring_influence is not None:
         means = replace(means, influence=means.influence + means.censoring_influence)
-    if fits.data.sampling.clusters is None:
+    if fits.data.sampling.clusters is None or fits.se == "classical":
         return by_independent_unit(means, _leverage(fits))
     return cluster_influence(means, fits.data, _leverage(fits), of_arms=bool(fits.arms))
 

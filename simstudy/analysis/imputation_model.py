@@ -6,6 +6,7 @@ from typing import Any
 
 from simstudy.config.model import Config
 from simstudy.config.requests import listed
+from simstudy.core.data import FITTED_SCORE
 from simstudy.core.seeds import digest
 from simstudy.estimands.outcome import Outcome
 from simstudy.estimators.missing import Missing
@@ -80,8 +81,10 @@ class ImputationModel:
 
 def _terms_of(learner: Learner, config: Config) -> Iterator[Product]:
     for formula in (value for _, value in learner if isinstance(value, Formula)):
-        terms = expand(formula, config.covariates, config.treatment.column)
+        terms = expand(formula, config.covariates, config.treatment.column or None)
         for positions in terms.products:
             first, *others = term = sorted((terms.factors[at] for at in positions), key=repr)
+            if any(FITTED_SCORE in factor.expression.names for factor in term):
+                continue  # it is fitted after imputation
             if others or first.kind != "plain" or first.column is None:
                 yield tuple(term)

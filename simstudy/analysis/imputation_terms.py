@@ -71,7 +71,7 @@ def further_blocks(data: Data, model: ImputationModel, seen: int, by_arm: bool) 
 def _assumed_terms(data: Data, model: ImputationModel, by_arm: bool) -> Iterator[list[Product]]:
     """Groups of terms that no formula names, each to be taken whole or not at all."""
     covariates = [_plain(name) for name in data.covariates]
-    if by_arm:
+    if by_arm and data.treatment:
         yield [(_plain(data.treatment), each) for each in covariates]
     if model.splines:
         gam = Gam(learner="gam")

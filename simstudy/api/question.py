@@ -13,6 +13,7 @@ from simstudy.config.layers import SHORTHANDS
 from simstudy.config.load import CellConfig, Change, ConfigSource, as_written, as_yaml, checked
 from simstudy.config.requests import Listed, listed, refusals_of, select
 from simstudy.core.errors import InputError
+from simstudy.estimands.registry import ESTIMANDS
 from simstudy.estimators.registry import ESTIMATORS
 from simstudy.reading.cohort import column_names
 from simstudy.reading.data_file import DataFile
@@ -102,7 +103,8 @@ def resolve(question: Question) -> Resolved:
     given |= set(written.plain() or ())
     _refuse_studies(written, given)
     if question.config is None:
-        for role in ("treatment", "outcome"):
+        is_default = not given & {"estimand", "scenarios"}  # a coefficient needs no treatment
+        for role in ("treatment", "outcome") if is_default else ("outcome",):
             if role not in given:
                 spec = DataFile(file=question.settings.get("file"))
                 raise InputError(
@@ -122,8 +124,10 @@ def resolve(question: Question) -> Resolved:
         source = loaded(_one_scenario(names, question.spelt(option)))
     else:
         place = question.spelt("estimand")
-        config = loaded(_one_scenario(["iptw"], place)).config  # iptw has every estimand
-        usable, usual = [], SURVIVAL_ESTIMATORS if config.outcome.time else PAPER_ESTIMATORS
+        config = loaded(_one_scenario([_method_for_any(question, written)], place)).config
+        usable, usual = [], list(SURVIVAL_ESTIMATORS if config.outcome.time else PAPER_ESTIMATORS)
+        if any(of_model := [each.kind.is_of_a_model for each in config.estimand]):
+            usual = ["coefficient", *(() if all(of_model) else usual)]
         for method in (ESTIMATORS[name](method=name) for name in usual):
             refusals = list(refusals_of(method, config, config.missing).values())
             if all(refusals):
@@ -133,6 +137,15 @@ def resolve(question: Question) -> Resolved:
         source = loaded(_one_scenario(usable, place))
     entries = select(listed(source.config), question.scenarios, names)
     return Resolved(source, entries, notes, by_default=not (has_scenarios or names))
+
+
+def _method_for_any(question: Question, written: Node) -> str:
+    """One that has the first estimand, with which the config can be read."""
+    asked = question.settings.get("estimand") or (written.plain() or {}).get("estimand")
+    first = asked[0] if isinstance(asked, list | tuple) and asked else asked
+    name = first.get("name") if isinstance(first, Mapping) else first
+    kind = ESTIMANDS.get(str(name).casefold())
+    return "coefficient" if kind and kind.is_of_a_model else "iptw"
 
 
 def _one_scenario(estimators: Sequence[str], place: str) -> Change:

@@ -11,6 +11,7 @@ from simstudy.analysis.sampled import with_sampling
 from simstudy.analysis.views import within
 from simstudy.api.histories import FileOfPeriods
 from simstudy.api.question import Question, Resolved, columns_listed
+from simstudy.config.coefficients import check_terms
 from simstudy.config.comparisons import (
     arms_refusal,
     for_each_comparison,
@@ -28,7 +29,7 @@ from simstudy.config.requests import (
     side_columns,
     treated_outcomes_only,
 )
-from simstudy.core.data import TWO_ARMS, Data, Episodes, Table
+from simstudy.core.data import Data, Episodes, Table, names_of_arms
 from simstudy.core.errors import InputError, Location, SettingError, located
 from simstudy.formula.design import MOST_LEVELS
 from simstudy.generating.synthetic import LABEL, StandIn, stand_in
@@ -65,7 +66,7 @@ def read_records(question: Question, resolved: Resolved) -> Records:
         question = replace(question, frame=made.cohort) if made else question
         of_periods, roles = (
             FileOfPeriods.of(config),
-            (config.treatment.column, *config.outcome.columns),
+            (*config.treatment.columns, *config.outcome.columns),
         )
         columns = _column_names(spec, question, of_periods.in_file(roles) if of_periods else roles)
         config = with_patterns_expanded(config, columns)
@@ -79,6 +80,7 @@ def read_records(question: Question, resolved: Resolved) -> Records:
                 f"name the covariates to adjust for, with {question.spelt('covariates')} or in the "
                 f"config; `covariates: []` means none. {columns_listed(spec, question)}"
             )
+        check_terms(config)
         outcomes = [
             name for each in (config.outcome, *config.negative_controls) for name in each.columns
         ]
@@ -108,7 +110,7 @@ def read_records(question: Question, resolved: Resolved) -> Records:
         covariates=config.covariates,
         time=config.outcome.time,
         episodes=episodes,
-        arm_names=table.levels[config.treatment.column] if config.treatment.reference else TWO_ARMS,
+        arm_names=names_of_arms(table, config.treatment.column, bool(config.treatment.reference)),
     )
     with resolved.source.placing_errors():
         data = with_sampling(data, table, SamplingColumns.of(config))
@@ -193,6 +195,8 @@ def _check_columns(
 
 def _with_treatment_coded(table: Table, config: Config, question: Question) -> Table:
     treatment = config.treatment
+    if not treatment.column:
+        return table
     try:
         if treatment.reference:
             return code_arms(table, treatment.column, treatment.reference)

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from simstudy.config.coefficients import check_coefficients
 from simstudy.config.designs import SamplingColumns
-from simstudy.config.estimands import check_estimands
+from simstudy.config.estimands import check_estimands, truth_options
 from simstudy.config.model import Config
 from simstudy.config.names import with_patterns_expanded
 from simstudy.config.oracle import check_oracle
@@ -18,6 +19,7 @@ from simstudy.config.requests import (
 from simstudy.config.timeline import check_formula_in_time, check_learner_in_time
 from simstudy.core.code import Code
 from simstudy.core.errors import Location, SettingError, located, unknown
+from simstudy.estimands.base import Estimand
 from simstudy.estimators.base import Estimator
 from simstudy.formula.syntax import Name, walk
 from simstudy.formula.terms import EVERY_PREDICTOR, Formula, expand
@@ -25,6 +27,7 @@ from simstudy.generating.process import Process
 from simstudy.learners.base import Learner
 from simstudy.learners.hazard import HazardLearner
 from simstudy.learners.mean import Mean
+from simstudy.learners.mixed import Mixed
 from simstudy.learners.oracle import Oracle
 from simstudy.weighting.populations import ALL
 
@@ -35,6 +38,7 @@ def check_consistency(config: Config) -> None:
     _check_roles(config)
     check_estimands(config)
     entries = listed(config)
+    check_coefficients(config, entries)
     _check_truth(config, entries)
     _check_plasmode(config)
     _check_controls(config, entries)
@@ -112,14 +116,15 @@ def check_generated_names(config: Config, process: Process) -> None:
     variables, given = process.generate.variables, process.given
     with located("generate"):
         process.generate.check_names(given, config.parameters)
-    told = config.truth.value is not None or config.truth.potential_outcomes
+    truths = (truth_options(config, entry.request.estimand) for entry in listed(config))
+    told = config.truth.potential_outcomes or all(each.value is not None for each in truths)
     for option in ("potential_outcomes", "censoring"):
         for index, name in enumerate(getattr(config.truth, option) or ()):
             if name not in variables and name not in given:
                 problem = unknown("variable", name, [*variables, *given])
                 raise SettingError(problem, "truth", option, index)
     # A function's other columns may respond to its treatment in ways that cannot be seen here.
-    unseen = (config.treatment.column,) if process.generate.function else ()
+    unseen = config.treatment.columns if process.generate.function else ()
     for name in (*config.outcome.columns, *unseen):
         if name in given and name not in variables and not told:
             raise SettingError(
@@ -172,20 +177,20 @@ def _check_truth(config: Config, entries: list[Listed]) -> None:
         )
     if options.censoring and config.outcome.time is None:
         raise SettingError("this is for a time to an event. Remove it.", "truth", "censoring")
-    estimands = {entry.request.estimand for entry in entries}
-    of_models = {each for each in estimands if each.is_of_a_model}
-    if of_models and config.generate and options.value is None:
-        raise SettingError(
-            "a coefficient's true value cannot be computed. State it, as in `truth: {value: 0.5}`.",
-            "estimand",
-        )
-    kinds = {replace(each, population=ALL) for each in of_models or estimands}
-    if options.value is not None and len(kinds) > 1:
-        raise SettingError(
-            "one value cannot be the truth of several estimands, thresholds or times. Let it be "
-            "computed, or run each on its own.",
-            *("truth", "value"),
-        )
+    sharing: dict[int, set[Estimand]] = {}  # by the identity of the value that they share
+    for estimand in (entry.request.estimand for entry in entries):
+        if (value := truth_options(config, estimand).value) is not None:
+            kinds = sharing.setdefault(id(value), set())
+            kinds.add(replace(estimand, population=ALL))
+            if len(kinds) > 1:
+                raise SettingError(
+                    "one value cannot be the truth of several estimands, terms, thresholds or "
+                    "times. Let it be computed, or list each estimand with its own `truth`.",
+                    *(("truth", "value") if value is options.value else ("estimand",)),
+                )
+        elif estimand.is_of_a_model and config.generate:
+            problem = "a coefficient's true value cannot be computed."
+            raise SettingError(f"{problem} State it, as in `truth: {{value: 0.5}}`.", "estimand")
 
 
 def _check_plasmode(config: Config) -> None:
@@ -280,6 +285,8 @@ def _check_learner(config: Config, learner: Learner, role: str, place: Location)
         check_oracle(config, role, place)
     if learner.per_arm and role == "c" and config.periods:
         raise SettingError("with `periods`, c is not fitted in each arm. Remove this.", *place)
+    if isinstance(learner, Mixed) and not (learner.groups or config.cluster):
+        raise SettingError("a mixed model needs `groups`, or the config's `cluster`.", *place)
     if role == "g" and learner.per_arm:
         raise SettingError("a model of the treatment cannot be fitted in each arm.", *place)
     if learner.formula:

@@ -42,8 +42,11 @@ def design_refusal(estimator: Estimator, config: Config) -> str | None:
         return f"{method} does not take `sampling_weights`. Use iptw, aipw or tmle."
     if columns.sampling_strata and estimator.bootstrap and not estimator.takes_row_weights:
         return f"{method} has no bootstrap within `sampling_strata`. Remove `bootstrap`."
-    if columns.named and estimator.se == "classical" and not estimator.bootstrap:
-        return f"a classical SE does not allow for `{next(iter(columns.named))}`. Remove `se`."
+    # A model's own SE may be set beside clustered ones, and a mixed model's allows for clusters.
+    allowed = ["cluster"] if estimator.gives_coefficient else []
+    ignored = [name for name in columns.named if name not in allowed]
+    if ignored and estimator.se == "classical" and not estimator.bootstrap:
+        return f"a classical SE does not allow for `{ignored[0]}`. Remove `se`."
     if columns.named and estimator.se == "robust" and not estimator.robust_se_takes_clusters:
         return f"{method}'s robust SE is for independent rows. Use `se: corrected`."
     return None

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
-from simstudy.config.model import Config
+from simstudy.config.model import Config, TruthOptions
 from simstudy.config.timeline import timeline_of, under_regimes
 from simstudy.core.errors import Location, SettingError
 from simstudy.estimands.base import Estimand
@@ -34,12 +34,24 @@ def estimands_of(estimator: Estimator, config: Config) -> list[Estimand]:
             population = Trimmed.of(population, estimator.trim)
         thresholds, times = (_values(asked, config, option) or [None] for option in EXAMPLES)
         own: dict[str, Any] = {"ties": asked.ties} if asked.ties else {}
+        if "term" in kind.options:
+            own["term"] = dict(estimator).get("term") or asked.term
+        own["stated_truth"] = asked.truth
         found += [
             kind(asked.name, config.outcome, population, threshold, at, **own)
             for threshold, at in product(thresholds, times)
         ]
     timeline = timeline_of(config)
     return under_regimes(found, timeline) if timeline else sharing_passes(found)
+
+
+def truth_options(config: Config, estimand: Estimand) -> TruthOptions:
+    """With its own stated value. Beside a coefficient, the config's value is the coefficient's."""
+    value = estimand.stated_truth
+    has_coefficient = any(asked.kind.is_of_a_model for _, asked in asked_for(config))
+    if value is None and estimand.is_of_a_model == has_coefficient:
+        return config.truth
+    return config.truth.model_copy(update={"value": value})
 
 
 def check_estimands(config: Config) -> None:

@@ -20,7 +20,13 @@ from simstudy.core.settings import (
     Several,
     Text,
 )
-from simstudy.estimands.options import EstimandOptions, PopulationName, Thresholds, Times
+from simstudy.estimands.options import (
+    EstimandOptions,
+    PopulationName,
+    StatedTruth,
+    Thresholds,
+    Times,
+)
 from simstudy.estimands.outcome import Outcome
 from simstudy.estimators.missing import Missing
 from simstudy.estimators.registry import AnyEstimator
@@ -37,12 +43,18 @@ class Treatment(Settings):
     """A column's name, or these keys."""
 
     column: Text
+    """The column that holds it."""
     treated: Text | None = None
     """The label of the treated, where the column is not 0/1."""
     reference: Text | None = None
     """For two or more arms: the label of the one that each of the others is compared with."""
 
     shorthand = "column"
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """Its column, unless the config has no treatment."""
+        return (self.column,) if self.column else ()
 
     @model_validator(mode="after")
     def _one_label(self) -> Self:
@@ -53,6 +65,7 @@ class Treatment(Settings):
 
 class Scenario(Settings):
     title: Text | None = None
+    """Its heading in tables."""
     q: AnyLearner | None = None
     """The outcome model; by default a main-terms `glm`, in each arm as far as the data allow.
     For a time to an event it is `cox`."""
@@ -76,8 +89,9 @@ class TruthOptions(Settings):
     Carlo SE of 0.001 SDs of the outcome."""
     potential_outcomes: tuple[Text, Text] | None = None
     """Where the user's code draws the outcome: its columns for no treatment and for treatment."""
-    value: ExpressionSetting | None = None
-    """The true value, if it is known and cannot be computed; a ratio as it is, not its log."""
+    value: StatedTruth | None = None
+    """The true value, if it is known and cannot be computed; a ratio as it is, not its log. Among
+    several estimands, it is that of `coefficient`."""
     censoring: Several[Text] | None = None
     """For a time to an event: the variables that end follow-up early, which the truth removes; or
     `none`."""
@@ -86,15 +100,6 @@ class TruthOptions(Settings):
     @classmethod
     def _none_is_empty(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         return () if [name.casefold() for name in names] == ["none"] else names
-
-    @model_validator(mode="after")
-    def _a_number(self) -> Self:
-        with located("value"):
-            if self.value is not None:
-                self.value.check_names(())
-                if not np.isfinite(self.value.evaluate()):
-                    raise InputError("this is not a finite number.")
-        return self
 
 
 class Diagnostics(Settings):
@@ -150,8 +155,8 @@ class Config(Settings):
     """The data to analyse; or with `generate`, the cohort whose rows a study resamples."""
     generate: Generation | None = None
     """How a study draws each data set."""
-    treatment: Treatment
-    """A 0/1 column, or one of arms with their `reference`."""
+    treatment: Treatment = Field(default_factory=lambda: Treatment.model_construct(column=""))
+    """A 0/1 column, or one of arms with their `reference`. A `coefficient` needs none."""
     outcome: Outcome
     """A column, or a pair of them."""
     covariates: Several[Text] = ()

@@ -56,7 +56,7 @@ def notes_on_patterns(written: Config, config: Config, columns: Sequence[str]) -
 
 
 def _roles(config: Config) -> list[str]:
-    roles = [config.treatment.column, *config.outcome.columns]
+    roles = [*config.treatment.columns, *config.outcome.columns]
     if config.periods and (timeline := timeline_of(config)):
         names = [timeline.treatment, timeline.outcome, *filter(None, [timeline.censored])]
         roles += [*names, *(column for name in names for column in timeline.columns(name))]

@@ -9,6 +9,7 @@ from simstudy.config.designs import SamplingColumns, design_refusal, missing_ref
 from simstudy.config.estimands import asked_for, estimands_of
 from simstudy.config.model import Config, Scenario
 from simstudy.config.timeline import columns_in_periods, periods_refusal, timeline_of
+from simstudy.core.data import FITTED_SCORE
 from simstudy.core.errors import InputError, Location, SettingError, unknown
 from simstudy.core.seeds import digest
 from simstudy.estimands.base import Estimand
@@ -113,8 +114,10 @@ def notes_on(config: Config, entries: Sequence[Listed]) -> list[str]:
     left_out = (
         why for scenario, name, why in _paired(_Same(config))[1] if (scenario, name) in chosen
     )
+    has_own_se = config.cluster and "classical" in {each.request.estimator.se for each in entries}
     return [
         *filter(None, [SamplingColumns.of(config).note()]),
+        *(["A model's own SE allows for clusters only in a mixed model."] if has_own_se else []),
         *(f"In {', '.join(labels)}, {remark}." for remark, labels in by_remark.items()),
         *(f"Left out, as {why}" for why in dict.fromkeys(left_out)),
     ]
@@ -181,6 +184,7 @@ def _keys(config: Config, estimands: Sequence[Estimand]) -> dict[Estimand, Keys]
     names = {each.name for each in estimands}
     shown = {
         "estimand": len(names) > 1 or len(config.estimand) > 1,
+        "term": any(each.term for each in estimands),
         "population": bool(config.population)
         or any(each.population for each in asked)
         or len({(each.name, each.population) for each in estimands}) > len(names),
@@ -188,6 +192,7 @@ def _keys(config: Config, estimands: Sequence[Estimand]) -> dict[Estimand, Keys]
 
     def keys(estimand: Estimand) -> Keys:
         words = {"estimand": estimand.name, "population": estimand.population.name}
+        words |= {"term": estimand.term} if estimand.term else {}
         numbers = {"at": estimand.at, "threshold": estimand.threshold}
         names = estimand.arm_names
         of_regimes = {"comparison": f"{names[estimand.arm]} vs {names[0]}"}
@@ -223,7 +228,7 @@ def select(
 
 def columns_used(config: Config) -> dict[str, Location]:
     """Every column that the analysis reads, with the first place that names it."""
-    used: dict[str, Location] = {config.treatment.column: ("treatment",)}
+    used: dict[str, Location] = dict.fromkeys(config.treatment.columns, ("treatment",))
     mentions = [
         *((name, ("outcome",)) for name in config.outcome.columns),
         *((name, ("covariates", index)) for index, name in enumerate(config.covariates)),
@@ -235,7 +240,8 @@ def columns_used(config: Config) -> dict[str, Location]:
     if timeline := timeline_of(config):
         mentions = columns_in_periods(mentions, timeline)
     for name, place in mentions:
-        used.setdefault(name, place)
+        if name != FITTED_SCORE:
+            used.setdefault(name, place)
     return used
 
 
@@ -297,11 +303,13 @@ def _models(
     missing: Missing | None,
     has_censored_periods: bool,
 ) -> dict[str, Learner]:
-    default_q = DEFAULT_HAZARD if estimator.predicts_curve_for(estimand) else DEFAULT_Q
+    of_time = estimator.predicts_curve_for(estimand)
+    default_q = DEFAULT_HAZARD if of_time else estimator.default_q or DEFAULT_Q
     roles, q = estimator.roles(estimand), estimator.q or scenario.q or default_q
     of_outcomes = {"q": q, "q_cost": estimator.q_cost or estimator.q or scenario.q_cost or q}
     models = {role: of_outcomes[role] for role in estimand.outcomes.values() if "q" in roles}
-    if "g" in roles or estimator.trim:
+    has_score_term = "q" in roles and q.formula and FITTED_SCORE in q.formula.names
+    if "g" in roles or estimator.trim or has_score_term:
         models["g"] = estimator.g or scenario.g or DEFAULT_G
     c = estimator.model_of_censoring(scenario.c)
     c = c or (DEFAULT_G if has_censored_periods else DEFAULT_HAZARD)

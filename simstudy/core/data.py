@@ -19,6 +19,9 @@ Bools = NDArray[np.bool_]
 TWO_ARMS = ("control", "treated")
 OBSERVED = "(observed)"
 """The name of the column that is 1 where the outcome was observed, if it was not in every row."""
+ONE_ARM = ("single",)
+FITTED_SCORE = "fitted_score"
+"""What the formula of a model whose coefficient is wanted calls g."""
 TRUE_SCORE = " true score"
 """The column of a replicate that `g: oracle` reads. No variable can have this name."""
 
@@ -104,7 +107,8 @@ class Data(Table):
     """A table with a treatment, an outcome and covariates.
 
     An arm is a rule that sets the treatment: arm k gives everyone treatment k. `under` applies the
-    rule, and `arms` finds the rows that followed it. Arm 0 is the reference.
+    rule, and `arms` finds the rows that followed it. Arm 0 is the reference. Where there is no
+    treatment its name is empty, and all the rows are in that one arm.
     """
 
     treatment: str
@@ -119,7 +123,7 @@ class Data(Table):
     @property
     def a(self) -> Floats:
         """The treatment."""
-        return self.columns[self.treatment]
+        return self.columns[self.treatment] if self.treatment else np.zeros(self.n)
 
     @property
     def y(self) -> Floats:
@@ -163,6 +167,12 @@ class Data(Table):
             replace(self, columns=self.selection.fixing(self.treatment, float(arm)))
             for arm in range(len(self.arm_names))
         )
+
+
+def names_of_arms(table: Table, treatment: str, labelled: bool) -> tuple[str, ...]:
+    if not treatment:
+        return ONE_ARM
+    return table.levels[treatment] if labelled else TWO_ARMS
 
 
 def read_only(values: Floats) -> Floats:

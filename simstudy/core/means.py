@@ -26,6 +26,7 @@ class Means:
     sets: finds each row's matched set or stratum, from 1; 0 for a row that is in none.
     flags: reasons to count this result apart from the clean ones.
     details: further JSON-like facts, which are stored with the result.
+    df: the degrees of freedom of a t interval, where they do not follow from the arms' weights.
     """
 
     values: Floats
@@ -39,6 +40,7 @@ class Means:
     flags: tuple[str, ...] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
     sets: Callable[[], Ints] | None = None
+    df: float | None = None
 
     def take(self, means: slice) -> "Means":
         """The same result for only some of its means."""

@@ -12,6 +12,7 @@ from simstudy.estimands.outcome import ONE_COLUMN, TIME_TO_EVENT, Outcome
 from simstudy.estimands.risk import Risk
 from simstudy.estimands.subgroup import Subgroup
 from simstudy.estimands.summaries import MEAN, Summary
+from simstudy.formula.expression import Expression
 from simstudy.weighting.populations import ALL, TREATED, Population
 
 Kind = TypeVar("Kind", bound="Estimand")
@@ -36,6 +37,9 @@ class Estimand:
     arm: int = 1
     """The arm that is compared with the reference."""
     subgroup: Subgroup | None = None
+    term: str | None = None
+    """For a coefficient, its term, if that is not the method's default."""
+    stated_truth: Expression | None = field(default=None, compare=False)
     beside: tuple[Summary, ...] = field(default=(), compare=False)
     """The summaries of a curve that are estimated in one pass, its own among them."""
 

@@ -3,12 +3,15 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
+import numpy as np
 from pydantic import AfterValidator, Field, model_validator
 
-from simstudy.core.errors import SettingError, unknown
-from simstudy.core.settings import AnyCase, Number, Positive, Settings, Several
+from simstudy.core.errors import InputError, SettingError, unknown
+from simstudy.core.settings import AnyCase, Number, Positive, Settings, Several, Text
 from simstudy.estimands.base import Estimand
 from simstudy.estimands.registry import ESTIMANDS
+from simstudy.formula.expression import Expression, ExpressionSetting
+from simstudy.formula.terms import Formula, expand
 from simstudy.learners.cox import Ties
 from simstudy.weighting.populations import POPULATIONS
 
@@ -28,6 +31,21 @@ def _each_once(values: tuple[float, ...]) -> tuple[float, ...]:
     return values
 
 
+def _one_term(text: str) -> str:
+    if len(expand(Formula.parse(text), (), None).products) != 1:
+        raise InputError("name one term, such as X or A:X.")
+    return text
+
+
+def _a_number(value: Expression) -> Expression:
+    value.check_names(())
+    if not np.isfinite(value.evaluate()):
+        raise InputError("this is not a finite number.")
+    return value
+
+
+TermText = Annotated[Text, AfterValidator(_one_term)]
+StatedTruth = Annotated[ExpressionSetting, AfterValidator(_a_number)]
 PopulationName = Annotated[str, AnyCase, _one_of("population", POPULATIONS)]
 Thresholds = Annotated[Several[Annotated[Number, Field(ge=0)]], AfterValidator(_each_once)]
 Times = Annotated[Several[Positive], AfterValidator(_each_once)]
@@ -45,7 +63,11 @@ class EstimandOptions(Settings):
     at: Times = ()
     """For a time to an event: the times up to which it is taken."""
     ties: Annotated[Ties, AnyCase] | None = None
-    """For a hazard ratio: `efron`, the default as in R, or `breslow`, as in Stata and SAS."""
+    """For a Cox model: `efron`, the default as in R, or `breslow`, as in Stata and SAS."""
+    term: TermText | None = None
+    """For a coefficient: whose it is, as in `X` or `A:X`; by default the treatment's."""
+    truth: StatedTruth | None = None
+    """In a study, its true value, instead of `truth.value` or the computed one."""
 
     shorthand = "name"
 
@@ -58,7 +80,7 @@ class EstimandOptions(Settings):
         own = self.kind.own_population
         if own and self.population not in (None, own.name):
             raise SettingError(f"{self.name} is always for {own.name}. Remove this.", "population")
-        for option in ("thresholds", "at", "ties"):
+        for option in ("thresholds", "at", "ties", "term"):
             if getattr(self, option) and option not in self.kind.options:
                 raise SettingError(f"{self.name} does not take this. Remove it.", option)
         return self

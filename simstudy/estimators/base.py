@@ -63,7 +63,8 @@ class Estimator(Phrased):
     """Instead of the scenario's way of handling missing values."""
     se: Annotated[SeForm, AnyCase] = "corrected"
     """`stacked` allows for the fitting of Q and g, and `corrected` for small samples too. `robust`
-    takes the weights as known. `classical`, for regression and matching, assumes one variance."""
+    takes the weights as known. `classical`, for regression and matching, assumes one variance;
+    for a coefficient it is the model's own."""
     cross_fit: Annotated[int | str, PlainValidator(_validate_cross_fit)] = "auto"
     """Predict each fold from models fitted to the others: a count, a column of fold numbers, or
     `none`. `auto` is 5 folds for a flexible model, in the methods that gain by it."""
@@ -89,6 +90,8 @@ class Estimator(Phrased):
     """Whether it allows for censoring by the model `c`."""
     models_outcome_itself: ClassVar[bool] = False
     """Whether it adjusts by a model of the outcome other than `q`."""
+    default_q: ClassVar[Learner | None] = None
+    """Its Q where the config names none, if not the usual one."""
     gains_by_cross_fitting: ClassVar[bool] = False
     takes_row_weights: ClassVar[bool] = False
     """Whether each row counts by its sampling weight."""
@@ -162,7 +165,7 @@ class Estimator(Phrased):
             only = f"{self.method} takes only `estimand: coefficient`."
             return None if estimand.is_of_a_model else only
         if estimand.is_of_a_model:
-            return f"{self.method} does not estimate {estimand.name}, as it compares arms."
+            return f"{self.method} compares arms. For a coefficient, use `method: coefficient`."
         if not (estimand.summary.is_mean or self.weights_only or self.predicts_curve_for(estimand)):
             either = len(estimand.outcome_forms) > 1 and estimand.outcome.time
             of_what = " for a time to an event" if either else ""

@@ -9,6 +9,7 @@ from simstudy.core.settings import choose
 from simstudy.estimators.aipw import Aipw
 from simstudy.estimators.base import Estimator
 from simstudy.estimators.bcm import Bcm
+from simstudy.estimators.coefficient import ModelCoefficient
 from simstudy.estimators.crude import Crude
 from simstudy.estimators.ctmle import Ctmle
 from simstudy.estimators.greedy_matching import GreedyMatching
@@ -33,6 +34,7 @@ ESTIMATORS: dict[str, type[Estimator]] = {
     "tmle": Tmle,
     "aipw": Aipw,
     "ctmle": Ctmle,
+    "coefficient": ModelCoefficient,
     "msm": Msm,
 }
 

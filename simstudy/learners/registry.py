@@ -23,6 +23,7 @@ from simstudy.learners.glm import (
 )
 from simstudy.learners.lasso import Lasso
 from simstudy.learners.mean import Mean
+from simstudy.learners.mixed import Mixed
 from simstudy.learners.mlp import Mlp
 from simstudy.learners.multinomial import Multinomial
 from simstudy.learners.oracle import Oracle
@@ -43,6 +44,7 @@ LEARNERS: dict[str, type[Learner]] = {
     "gam": Gam,
     "gam_interactions": GamInteractions,
     "gamma": Gamma,
+    "mixed": Mixed,
     "mean": Mean,
     "oracle": Oracle,
     "two_part": TwoPart,

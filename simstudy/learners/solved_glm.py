@@ -98,6 +98,12 @@ class SolvedGlm:
         gradient = (np.arange(self.matrix.width) == column).astype(float)
         return float(self.solution.coefficients[column]), self._influence(gradient, se)
 
+    def coefficient_influence_at(self, column: int, table: Table) -> Floats:
+        """The same influence had the rows the terms of `table`, with the fit as it is."""
+        (matrix, mean), root = self._evaluated(table), self._observed_root
+        scores = self._likelihood.score(self.task.target, mean)
+        return matrix.times(root[:, column].dot(root)) * scores
+
     def in_target(self, table: Table, derivatives: Floats) -> Floats:
         """A row's score is linear in its target, and is 0 where that equals the fitted mean."""
         slopes = self._likelihood.score(self._fitted + 1, self._fitted)
@@ -148,12 +154,16 @@ class SolvedGlm:
 
     @cached_property
     def _score_sds(self) -> Floats:
+        return np.asarray(np.sqrt(self.dispersion * self._likelihood.information(self._fitted)))
+
+    @cached_property
+    def dispersion(self) -> float:
+        """Pearson's estimate, or 1 for a 0/1 target."""
         scores, information = self._scores, self._likelihood.information(self._fitted)
         if self.family in OF_PROBABILITIES and is_binary(self.task.target):
-            return np.sqrt(information)
+            return 1.0
         spare_rows = self.matrix.n - self.solution.kept.sum()
-        dispersion = scores.dot(scores / np.maximum(information, 1e-300)) / spare_rows
-        return np.asarray(np.sqrt(dispersion * information))
+        return float(scores.dot(scores / np.maximum(information, 1e-300)) / spare_rows)
 
     @cached_property
     def _observed_root(self) -> Floats:

@@ -14,7 +14,7 @@ from simstudy.report.table import Cells, Column, Heading, Rows, Table, sections
 from simstudy.study.results import MAIN_TABLE, NO_TABLE, UNNAMED_ESTIMAND, CellValue, Line, Manifest
 
 ONLY_SCENARIO = "main"
-KEYS_IN_LABEL = ("estimand", "population")
+KEYS_IN_LABEL = ("estimand", "population", "term")
 """The keys of a line's cell that its estimand's label already puts into words."""
 QUALIFIERS = {
     "at": "at time {}",

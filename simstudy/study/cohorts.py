@@ -52,7 +52,7 @@ class Cohorts:
         assert spec is not None
         assert generate is not None
         with located("data"):
-            roles = (config.treatment.column, *config.outcome.columns)
+            roles = (*config.treatment.columns, *config.outcome.columns)
             available = column_names(spec, self._frame(spec), roles)
         drawn = {key(name): name for name in generate.variables}
         columns = [*(drawn.get(key(name), name) for name in available), *generate.variables]

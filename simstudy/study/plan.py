@@ -10,9 +10,11 @@ import numpy as np
 from simstudy.analysis.analyse import Conditions
 from simstudy.analysis.imputation_model import ImputationModel
 from simstudy.analysis.sampled import with_sampling
+from simstudy.config.coefficients import check_terms
 from simstudy.config.comparisons import for_each_comparison, for_each_subgroup, subgroups_in
 from simstudy.config.consistency import check_available, check_generated_names, check_model_sizes
 from simstudy.config.designs import SamplingColumns
+from simstudy.config.estimands import truth_options
 from simstudy.config.load import CellConfig, Loaded
 from simstudy.config.model import Config
 from simstudy.config.names import with_patterns_expanded
@@ -27,7 +29,7 @@ from simstudy.config.requests import (
     treated_outcomes_only,
 )
 from simstudy.config.timeline import timeline_of
-from simstudy.core.data import TRUE_SCORE, TWO_ARMS, Data, Table
+from simstudy.core.data import TRUE_SCORE, Data, Table, names_of_arms
 from simstudy.core.errors import InputError, SettingError, located
 from simstudy.core.memory import usable_memory
 from simstudy.core.seeds import Seed, digest
@@ -92,7 +94,7 @@ class Cell:
             treatment=self.treatment,
             outcome=self.outcome,
             covariates=self.covariates,
-            arm_names=table.levels[self.treatment] if self.arm_order else TWO_ARMS,
+            arm_names=names_of_arms(table, self.treatment, bool(self.arm_order)),
         )
         if self.needs_true_score:
             treated = self.arm_order[1] if self.arm_order else 1
@@ -255,6 +257,7 @@ def _resolved(source: CellConfig, cohorts: Cohorts) -> tuple[CellConfig, Process
         config = with_patterns_expanded(config, [*process.given, *generate.variables])
     check_generated_names(config, process)
     check_model_sizes(config)
+    check_terms(config)
     return replace(source, config=config), process
 
 
@@ -329,13 +332,10 @@ def _entries(
             *timeline.endings,
             *(name for rule in rules for name in rule.names),
         )
-    computed = config.truth
-    if any(entry.request.estimand.is_of_a_model for entry in listed(config)):  # `value` is theirs
-        computed = computed.model_copy(update={"value": None})
-    process = cell.process.with_only([cell.treatment, *config.outcome.columns, *named])
+    process = cell.process.with_only([*config.treatment.columns, *config.outcome.columns, *named])
     for entry in entries:
         request = entry.request
-        options = config.truth if request.estimand.is_of_a_model else computed
+        options = truth_options(config, request.estimand)
         target = Target(process, cell.treatment, request.estimand, options, weights, timeline)
         yield entry, target, {**shared, **_of_missing(request.missing, cell), **request.content()}
 

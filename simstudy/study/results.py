@@ -95,7 +95,7 @@ class Line(BaseModel, frozen=True):
             description=entry.request.describe(),
             estimand=f"log {estimand.label}" if estimand.is_ratio and truth_key else estimand.label,
             is_ratio=estimand.is_ratio,
-            is_contrast=len(estimand.arms) > 1,
+            is_contrast=len(estimand.arms) != 1,
             key=key,
             truth_key=truth_key,
         )

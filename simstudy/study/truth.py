@@ -18,6 +18,7 @@ from simstudy.core.threads import Mapper
 from simstudy.estimands.base import Estimand
 from simstudy.estimands.risk import Risk
 from simstudy.estimands.subgroup import Subgroup
+from simstudy.formula.expression import Expression
 from simstudy.generating.draw import Draw
 from simstudy.generating.process import Process
 from simstudy.generating.rarity import may_hide_rare_rows
@@ -84,11 +85,18 @@ class _Batch(NamedTuple):
 
 
 def compute(targets: Sequence[Target], mapper: Mapper = map) -> list[Truth]:
-    """The truths of estimands that share a process, an outcome and options."""
+    """The truths of estimands that share a process, an outcome and all options but a value."""
+    unstated = [each for each in targets if each.options.value is None]
+    computed = iter(_computed(unstated, mapper) if unstated else ())
+    return [
+        next(computed) if (value := each.options.value) is None else _stated(value, each.estimand)
+        for each in targets
+    ]
+
+
+def _computed(targets: Sequence[Target], mapper: Mapper) -> list[Truth]:
     first = targets[0]
     process, options = first.process, first.options
-    if options.value is not None:
-        return [_stated(float(options.value.evaluate()), each.estimand) for each in targets]
     rows = rows_a_draw(process, options.draws or FEWEST_ROWS_A_BATCH)
     count = math.ceil((options.draws or MOST_ROWS) / rows)
 
@@ -197,10 +205,12 @@ def check_roles(target: Target, draw: Draw) -> None:
     treatment, names = target.treatment, target.estimand.arm_names
     _check_periods(target.timeline, table)
     has_arms = names != TWO_ARMS and treatment in table.levels
-    if not (has_arms or (table.is_numeric(treatment) and is_binary(table[treatment]))):
+    is_coded = not treatment or (table.is_numeric(treatment) and is_binary(table[treatment]))
+    if not (has_arms or is_coded):
         raise SettingError(
             f"{treatment} takes values other than 0 and 1. For several arms, draw it with "
-            f"`levels`, and write `treatment: {{column: {treatment}, reference: LEVEL}}`.",
+            f"`levels`, and write `treatment: {{column: {treatment}, reference: LEVEL}}`. For a "
+            "dose, remove `treatment`, and make it the `term` of `estimand: coefficient`.",
             "treatment",
         )
     if target.options.potential_outcomes and len(names) > 2:
@@ -234,7 +244,8 @@ def _check_periods(timeline: Timeline | None, table: Table) -> None:
             raise SettingError(f"{name} takes values other than 0 and 1.", "periods", "varying")
 
 
-def _stated(value: float, estimand: Estimand) -> Truth:
+def _stated(stated: Expression, estimand: Estimand) -> Truth:
+    value = float(stated.evaluate())
     if estimand.is_ratio and value <= 0:
         raise SettingError("give the ratio itself, which is above 0.", "truth", "value")
     return Truth(value=math.log(value) if estimand.is_ratio else value)

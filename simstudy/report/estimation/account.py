@@ -126,6 +126,7 @@ def _arm_sizes(datasets: Sequence[Data]) -> dict[str, int]:
     return {
         f"rows_{name}": round(np.mean([len(data.arms[arm]) for data in datasets]))
         for arm, name in arm_names(datasets[0]).items()
+        if datasets[0].treatment
     }
 
 

@@ -17,6 +17,8 @@ Record = Mapping[Any, Any]
 
 
 def account_tables(account: Account) -> list[Table]:
+    if account.manifest.sample and not account.manifest.sample.treatment:
+        return [flow_table(account)]
     return filled(flow_table(account), table_one(account), outcomes_table(account))
 
 

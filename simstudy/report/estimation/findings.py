@@ -306,7 +306,8 @@ def _balance(
     first: Sequence[Data], weightings: Sequence[Shared], sd: Denominator
 ) -> Iterator[tuple[Any, ...]]:
     """One subgroup's balance: unadjusted in the `first` sample, then under each weighting."""
-    if isinstance(first[0], Histories) or not all(len(rows) for rows in first[0].arms):
+    has_arms = first[0].treatment and not isinstance(first[0], Histories)
+    if not has_arms or not all(len(rows) for rows in first[0].arms):
         return
     by_sample = {id(first): []} | grouped(weightings, lambda each: id(each.datasets))
     for position, own in enumerate(by_sample.values()):

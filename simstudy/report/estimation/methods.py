@@ -57,8 +57,9 @@ def _design(manifest: Manifest, analysed: Analysed, entries: Sequence[Listed]) -
     assert roles is not None
     treatment = joined(roles.treatment, roles.treated or "", by=" = ")
     estimands = dict.fromkeys(entry.request.estimand.phrase for entry in entries)
+    subject = f"the effect of {treatment}" if treatment else "effects"
     yield (
-        f"We estimated the effect of {treatment} on {in_a_list(roles.outcomes)} in "
+        f"We estimated {subject} on {in_a_list(roles.outcomes)} in "
         f"{rows.used:,} rows, as {in_a_list(f'the {each}' for each in estimands)}."
     )
     for population in dict.fromkeys(each.request.estimand.population.untrimmed for each in entries):
@@ -154,7 +155,7 @@ def _inference(manifest: Manifest, analysed: Analysed, entries: Sequence[Listed]
     yield f"We give {manifest.level_pct} confidence intervals and two-sided p-values."
     if any(entry.request.estimand.threshold is not None for entry in entries):
         yield "The interval of the incremental cost-effectiveness ratio is Fieller's."
-    if analysed.observed.covariates:
+    if analysed.observed.covariates and analysed.observed.treatment:
         yield (
             "Balance was judged by the difference in each covariate's mean, divided by "
             f"{SD_WORDS[analysed.balance_sd]}."

@@ -25,6 +25,7 @@ def estimation_page(
     roles = manifest.sample
     assert roles is not None
     treatment = joined(roles.treatment, roles.treated or "", by=" = ")
+    subject = f"The effect of {treatment} on" if treatment else "A model of"
     condition = account.row_filter and f"where {account.row_filter}"
     subgroups = in_a_list(account.subgroups) and f"by {in_a_list(account.subgroups)}"
     return render(
@@ -34,7 +35,7 @@ def estimation_page(
         source=PurePath(roles.source).name,
         command=_without_folders(manifest.command),
         data_digest=account.data_digest,
-        question=f"The effect of {treatment} on {in_a_list(roles.outcomes)}.",
+        question=f"{subject} {in_a_list(roles.outcomes)}.",
         own_notes=account.stated_notes,
         rows_used=rows_used(manifest),
         answers=answers(account),

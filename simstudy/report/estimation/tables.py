@@ -57,6 +57,8 @@ def question(manifest: Manifest, estimand: str) -> str:
     """Such as `Risk ratio: smoker = yes on death`."""
     sample = manifest.sample
     assert sample is not None
+    if any("term" in line.cell for line in manifest.lines if line.estimand == estimand):
+        return f"{capitalised(estimand)} in the model of {' and '.join(sample.outcomes)}"
     treatment = joined(sample.treatment, sample.treated or "", by=" = ")
     return f"{capitalised(estimand)}: {treatment} on {' and '.join(sample.outcomes)}"
 
@@ -72,6 +74,8 @@ def rows_used(manifest: Manifest) -> str:
     text = f"{rows.used:,} rows: {', '.join(others)} and {last}."
     if rows.periods:
         text = f"{rows.used:,} people, followed for up to {rows.periods} periods."
+    elif manifest.sample and not manifest.sample.treatment:
+        text = f"{rows.used:,} rows."
     if rows.imputations:
         return (
             f"{text} {rows.incomplete:,} had a missing value; results are pooled over "
