@@ -16,7 +16,9 @@ LEAST_SECONDS = 2
 ONE_THREAD = {**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 LAUNCHER = """
 import resource, subprocess, sys
-subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+done = subprocess.run(sys.argv[1:], capture_output=True, text=True)
+if done.returncode:
+    sys.exit(done.stderr)
 usage = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
 """
@@ -43,11 +45,13 @@ def cpu_seconds(work: Callable[[], object], times: int = 5) -> float:
         return (time.process_time() - started) / calls
 
 
-def command(*arguments: object) -> Cost:
-    """Run simstudy as a user does. Memory is the peak of its largest process."""
+def command(*arguments: object, environment: dict[str, str] | None = None) -> Cost:
+    """Run simstudy as a user does. CPU time includes its workers, and memory is the largest's."""
     started = time.perf_counter()
-    words = [sys.executable, "-m", "simstudy", *map(str, arguments), "--quiet"]
-    cpu, max_rss = subprocess.check_output([sys.executable, "-S", "-c", LAUNCHER, *words]).split()
+    words = [sys.executable, "-P", "-m", "simstudy", *map(str, arguments)]
+    cpu, max_rss = subprocess.check_output(
+        [sys.executable, "-S", "-c", LAUNCHER, *words], env=os.environ | (environment or {})
+    ).split()
     return Cost(float(cpu), time.perf_counter() - started, megabytes(int(max_rss)))
 
 
