@@ -7,7 +7,7 @@ from importlib import import_module
 from simstudy.core.threads import worker_count
 
 USUAL = (
-    *("paper", "workers", "overheads", "growth", "survival"),
+    *("release", "paper", "workers", "growth", "survival", "designs"),
     *(
         "doubly_robust",
         "matching_and_cox",

@@ -60,7 +60,8 @@ def draw(n: int) -> pd.DataFrame:
 def with_simstudy(frame: pd.DataFrame, options: dict[str, Any]) -> Answer:
     """All of `estimate`, with its checks of the settings and the data."""
     roles = {"treatment": "A", "outcome": "Y", "covariates": COVARIATES}
-    found = simstudy.estimate(frame, **roles, scenarios={"main": {"estimators": [options]}}, jobs=1)
+    scenario = {"q": "ols", "estimators": [{"se": "robust", **options}]}
+    found = simstudy.estimate(frame, **roles, scenarios={"main": scenario}, jobs=1)
     return Answer(*found.estimates.loc[0, ["estimate", "se"]])
 
 
@@ -126,7 +127,7 @@ CASES = (
     ),
     Case(
         "TMLE, unweighted",
-        {"method": "tmle", "variant": "unweighted", "floor": 0},
+        {"method": "tmle", "variant": "unweighted", "floor": 0, "clip": NO_CLIPPING},
         {"zepid": partial(with_zepid, targeted=True)},
     ),
     Case(

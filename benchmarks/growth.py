@@ -5,9 +5,10 @@ import multiprocessing
 import resource
 import tempfile
 import time
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,21 +18,36 @@ import simstudy
 from benchmarks.measure import Cost, command, duration, header, megabytes, row
 
 SIX = ["regression", "iptw", "matching", "wls", "tmle", "bcm"]
-FEATURES: dict[str, tuple[int, dict[str, Any]]] = {
-    "six parametric estimators": (100_000, {"estimators": SIX}),
-    "AIPW, cross-fitted": (20_000, {"estimators": [{"method": "aipw", "cross_fit": 5}]}),
-    "bootstrap, 100 resamples": (2_000, {"estimators": [{"method": "tmle", "bootstrap": 100}]}),
-    "C-TMLE, pre-ordered": (2_000, {"estimators": [{"method": "ctmle", "order": "listed"}]}),
-    "greedy matching": (50_000, {"estimators": ["greedy_matching"]}),
-    "boosting": (2_000, {"g": "boosting", "estimators": ["iptw"]}),
-    "super learner": (
-        2_000,
-        {"q": {"learner": "super_learner", "library": ["ols", "polymars"]}, "estimators": ["tmle"]},
-    ),
-    "five imputations": (10_000, {"estimators": ["regression"]}),
-    "LASSO, tuned": (2_000, {"g": "lasso", "estimators": ["iptw"]}),
-    "XGBoost": (10_000, {"g": "xgboost", "estimators": ["iptw"]}),
-    "perceptron": (2_000, {"g": "mlp", "estimators": ["iptw"]}),
+FOUR = ["regression", "iptw", "aipw", "tmle"]
+STACK = {"learner": "super_learner", "library": ["ols", "polymars"]}
+SURVIVAL = {"outcome": {"time": "time", "event": "event"}, "at": [0.5, 1]}
+
+
+class Feature(NamedTuple):
+    """A usual number of rows, the estimators, and any settings from the top of a config."""
+
+    rows: int
+    estimators: list[Any]
+    settings: Mapping[str, Any] = {}
+
+
+FEATURES = {
+    "six parametric estimators": Feature(100_000, SIX),
+    "AIPW, cross-fitted": Feature(20_000, [{"method": "aipw", "cross_fit": 5}]),
+    "bootstrap, 100 resamples": Feature(2_000, [{"method": "tmle", "bootstrap": 100}]),
+    "C-TMLE, pre-ordered": Feature(2_000, [{"method": "ctmle", "order": "listed"}]),
+    "greedy matching": Feature(50_000, ["greedy_matching"], {"estimand": "att"}),
+    "boosting": Feature(2_000, [{"method": "iptw", "g": "boosting"}]),
+    "super learner": Feature(2_000, [{"method": "tmle", "q": STACK, "cross_fit": "none"}]),
+    "five imputations": Feature(10_000, ["regression"], {"missing": {"imputations": 5}}),
+    "LASSO, tuned": Feature(2_000, [{"method": "iptw", "g": "lasso"}]),
+    "XGBoost": Feature(10_000, [{"method": "iptw", "g": "xgboost"}]),
+    "perceptron": Feature(2_000, [{"method": "iptw", "g": "mlp"}]),
+    "entropy balancing": Feature(20_000, [{"method": "iptw", "weighting": "entropy"}]),
+    "clusters of two": Feature(20_000, FOUR, {"cluster": "pair"}),
+    "20 subgroups": Feature(20_000, FOUR, {"subgroups": ["group"]}),
+    "20 arms": Feature(5_000, FOUR, {"treatment": {"column": "group", "reference": "g0"}}),
+    "risks by two times": Feature(10_000, ["regression", "iptw", "aipw"], SURVIVAL),
 }
 SHAPES = ("mixed", "50 covariates", "all binary", "5% treated", "heavy ties")
 
@@ -52,16 +68,17 @@ def draw(shape: str, n: int, gaps: bool) -> pd.DataFrame:
 
 
 def case(feature: str, shape: str, n: int) -> tuple[pd.DataFrame, dict[str, Any]]:
-    imputing = "imputations" in feature
-    frame = draw(shape, n, imputing)
-    config = {
-        "treatment": "A",
-        "outcome": "Y",
-        "covariates": list(frame)[:-2],
-        "scenarios": {"main": FEATURES[feature][1]},
-    }
-    config |= {"missing": {"imputations": 5}} if imputing else {}
-    return frame, config | ({"estimand": "att"} if "greedy" in feature else {})
+    _, estimators, settings = FEATURES[feature]
+    frame, rng = draw(shape, n, gaps="missing" in settings), np.random.default_rng(2)
+    onset, end = rng.exponential(np.exp(-0.3 * frame["Y"])), rng.exponential(2, n)
+    designed = frame.assign(
+        pair=np.arange(n) // 2,
+        group=np.char.add("g", rng.integers(20, size=n).astype(str)),
+        time=np.minimum(onset, end).round(1 if shape == "heavy ties" else 9) + 0.01,
+        event=1 * (onset < end),
+    )
+    roles = {"treatment": "A", "outcome": "Y", "covariates": list(frame)[:-2]}
+    return designed, {**roles, "scenarios": {"main": {"estimators": estimators}}, **settings}
 
 
 def _in_python(feature: str, shape: str, n: int) -> Cost:
@@ -75,7 +92,7 @@ def _in_python(feature: str, shape: str, n: int) -> Cost:
 
 
 def _warmed(feature: str, shape: str, n: int) -> Cost:
-    _in_python(feature, "mixed", 200)
+    _in_python(feature, "mixed", 2_000)
     return _in_python(feature, shape, n)
 
 
@@ -111,15 +128,13 @@ def growth(measure: Any, n: int) -> str:
 def main() -> None:
     header(
         "CPU time (as a multiple of that on a tenth of the rows) and peak memory",
-        *("feature", "rows", "200 rows", *SHAPES, "mixed, by command"),
+        *("feature", "rows", *SHAPES, "mixed, by command"),
     )
-    for feature, (n, _) in FEATURES.items():
-        tiny = duration(through_python(feature, "mixed", 200).cpu)
+    for feature, (n, _, _) in FEATURES.items():
         cells = [growth(partial(through_python, feature, shape), n) for shape in SHAPES]
         row(
             feature,
             f"{10 * n:,}",
-            tiny,
             *cells,
             growth(partial(through_command, feature, "mixed"), n),
         )

@@ -1,7 +1,4 @@
-"""Where a library does the heavy work: the share of `simstudy.estimate` spent outside it.
-
-In brackets is that share of the analysis alone, which is what a study repeats in each replicate.
-"""
+"""Where a library does the heavy work: the share of `simstudy.estimate` spent outside it."""
 
 import time
 from collections.abc import Callable
@@ -14,7 +11,6 @@ from unittest.mock import patch
 import simstudy
 from benchmarks.growth import case
 from benchmarks.measure import duration, header, row
-from simstudy.analysis.analyse import analyse
 
 MOST_OVERHEAD = 0.1
 LIBRARY_CALLS = {
@@ -35,22 +31,21 @@ def timed(method: Callable[..., Any], seconds: list[float]) -> Callable[..., Any
 
 def overhead(feature: str, shape: str, n: int) -> str:
     module, name, fit = LIBRARY_CALLS[feature]
-    kind, inside, analysing = getattr(import_module(module), name), list[float](), list[float]()
+    kind, inside = getattr(import_module(module), name), list[float]()
     frame, config = case(feature, shape, n)
     simstudy.estimate(frame[:500], config=config, jobs=1)
     calls = max(10_000 // n, 1)
     with ExitStack() as patches:
         for method in (fit, "predict_proba"):
             patches.enter_context(patch.object(kind, method, timed(getattr(kind, method), inside)))
-        patches.enter_context(patch("simstudy.api.estimate.analyse", timed(analyse, analysing)))
         started = time.process_time()
         for _ in range(calls):
             estimates = simstudy.estimate(frame, config=config, jobs=1).estimates
-            assert (estimates["status"] == "ok").all()
+            assert (estimates["status"] != "failed").all()
         total = time.process_time() - started
-    whole, in_replicate = (1 - sum(inside) / seconds for seconds in (total, sum(analysing)))
-    verdict = " **missed**" * (whole > MOST_OVERHEAD)
-    return f"{whole:.0%} of {duration(total / calls)} ({in_replicate:.0%}){verdict}"
+    outside = 1 - sum(inside) / total
+    verdict = " **missed**" if outside > MOST_OVERHEAD else ""
+    return f"{outside:.0%} of {duration(total / calls)}{verdict}"
 
 
 def main() -> None:

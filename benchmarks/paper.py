@@ -1,6 +1,5 @@
 """The paper's study against the R packages that it used, on the same data and settings."""
 
-import tempfile
 from functools import partial
 from pathlib import Path
 
@@ -10,7 +9,6 @@ import pandas as pd
 from benchmarks.measure import (
     COMPARISON,
     HERE,
-    command,
     compared,
     cpu_seconds,
     header,
@@ -18,27 +16,22 @@ from benchmarks.measure import (
 )
 from simstudy.analysis.analyse import analyse
 from simstudy.api.options import Choices
-from simstudy.api.trials import sample
 from simstudy.core.data import Data
 from simstudy.core.seeds import Seed
 from simstudy.study.plan import plan
 
 PACKAGES = "Matching tmle SuperLearner twang sandwich polspline"
 SIX = ("regression", "iptw", "matching", "wls", "tmle", "bcm")
-RESAMPLES = 100
-REPLICATIONS_OF_D1 = 10_000
+RESAMPLES, R_RESAMPLES = 100, 10
+"""R's time for the bootstrap is scaled up from fewer resamples, each of which is a fresh fit."""
 REGRESSION = "scenarios.d2.estimators.0"
 
 
-def r_seconds(file: Path, resamples: int) -> dict[str, float]:
+def r_seconds(file: Path) -> dict[str, float]:
     return {
-        part: float(seconds)
-        for part, seconds in run_r("replicate.R", PACKAGES, file, resamples)[1:]
+        part: float(seconds) * (RESAMPLES / R_RESAMPLES if part.startswith("bootstrap") else 1)
+        for part, seconds in run_r("replicate.R", PACKAGES, file, R_RESAMPLES)[1:]
     }
-
-
-def total(seconds: dict[str, float], *parts: str) -> float | None:
-    return sum(seconds[part] for part in parts) if seconds else None
 
 
 def our_seconds(
@@ -57,61 +50,23 @@ def our_seconds(
     return cpu_seconds(replicate)
 
 
-def learners(file: Path, r: dict[str, float], size: str) -> None:
-    ours = partial(our_seconds, file, ("d2",))
-    compared(
-        f"boosting with the balance search, n = {size}",
-        ours(("iptw",)),
-        "twang",
-        total(r, "boosting"),
-        50,
-    )
-    stack = ours(("regression",), f"{REGRESSION}.bootstrap=0")
-    compared(
-        f"super learner in each arm, n = {size}",
-        stack,
-        "SuperLearner",
-        total(r, "super_learner"),
-        15,
-    )
-
-
 def main() -> None:
     file = HERE / "dgp3.csv"
-    r = r_seconds(file, RESAMPLES)
-    ours = partial(our_seconds, file, ("d1", "d2"), SIX)
-    parts = ("d1", "boosting", "super_learner", "d2_estimators")
+    r = r_seconds(file)
+    whole = partial(our_seconds, file, ("d1", "d2"), SIX)
+    d2 = partial(our_seconds, file, ("d2",))
+    plain, refit = f"{REGRESSION}.bootstrap=0", f"{REGRESSION}.bootstrap_refit"
+    parts = "d1", "boosting", "super_learner", "d2_estimators"
     header("The paper's study, CPU time on one core", *COMPARISON)
-    compared(
-        "a (d1) + (d2) replicate, no bootstrap",
-        ours(f"{REGRESSION}.bootstrap=0"),
-        "R",
-        total(r, *parts),
-        50,
-    )
-    for refit, part, words in (
-        ("learners", "bootstrap_fixed_weights", "weights kept"),
-        ("everything", "bootstrap_full", "all refitted"),
-    ):
-        seconds = ours(f"{REGRESSION}.bootstrap_refit={refit}")
-        compared(f"with {RESAMPLES} resamples, {words}", seconds, "R", total(r, *parts, part), 25)
 
-    with tempfile.TemporaryDirectory() as folder:
-        run = partial(command, "run", "dgp3", "--no-figures")
-        only_d1 = ["--scenario", "d1", *(word for name in SIX for word in ("--estimator", name))]
-        cost = run(
-            *only_d1, "--replications", REPLICATIONS_OF_D1, "--jobs", 1, "--out", f"{folder}/d1"
-        )
-        compared(
-            "the six (d1) estimators, through `simstudy run`",
-            cost.cpu / REPLICATIONS_OF_D1,
-            "R",
-            total(r, "d1"),
-            50,
-        )
-        learners(file, r, "1,000")
-        large = Path(folder, "large.csv")
-        sample(plan(Choices("dgp3", overrides=["n=20000"]).load()).cells[0], 1).to_csv(
-            large, index=False
-        )
-        learners(large, r_seconds(large, 0), "20,000")
+    def show(work: str, ours: float, peer: str, its_parts: tuple[str, ...], floor: int) -> None:
+        compared(work, ours, peer, sum(r[part] for part in its_parts) if r else None, floor)
+
+    kept, refitted = (*parts, "bootstrap_fixed_weights"), (*parts, "bootstrap_full")
+    show("a replicate, bootstrap included", whole(f"{refit}=learners"), "R", kept, 100)
+    show("the same, refitting the ensemble too", whole(f"{refit}=everything"), "R", refitted, 25)
+    show("the same, with no bootstrap", whole(plain), "R", parts, 50)
+    show("the six (d1) estimators", our_seconds(file, ("d1",), SIX), "R", ("d1",), 50)
+    show("boosting with the balance search", d2(("iptw",)), "twang", ("boosting",), 50)
+    stack = d2(("regression",), plain)
+    show("super learner in each arm", stack, "SuperLearner", ("super_learner",), 15)

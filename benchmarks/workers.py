@@ -1,26 +1,27 @@
-"""All of DGP 3 through `simstudy run`, and what a second worker gains."""
+"""Long runs: what a second worker gains, and what dispatching, storing and resuming cost."""
 
 import tempfile
 from pathlib import Path
 
 from benchmarks.measure import command, duration, header, row
 
-SHORT, FULL = 250, 1000
+CHEAP = ("--scenario", "d1", "--estimator", "regression", "--estimator", "iptw")
 
 
 def main() -> None:
-    header("DGP 3, all scenarios", "replications", "workers", "wall time", "speed-up", "memory")
+    header("Long runs of DGP 3", "work", "workers", "wall time", "CPU time", "largest process")
     with tempfile.TemporaryDirectory() as folder:
 
-        def run(replications: int, jobs: int, *options: str) -> tuple[float, str, bytes]:
-            out = Path(folder, f"{replications}-{jobs}")
+        def run(work: str, name: str, replications: int, jobs: int, *options: str) -> bytes:
+            out = Path(folder, name)
             sizes = "--replications", replications, "--jobs", jobs
-            cost = command("run", "dgp3", *sizes, "--out", out, *options)
-            return cost.wall, f"{cost.megabytes:.0f} MB", (out / "replicates.csv").read_bytes()
+            cost = command("run", "dgp3", *sizes, "--no-figures", "--out", out, *options)
+            times = duration(cost.wall), duration(cost.cpu)
+            row(f"{replications:,} {work}", jobs, *times, f"{cost.megabytes:.0f} MB")
+            return (out / "replicates.csv").read_bytes()
 
-        runs = {jobs: run(SHORT, jobs, "--no-figures") for jobs in (1, 2)}
-        assert runs[1][2] == runs[2][2], "the number of workers changed the results"
-        for jobs, (wall, memory, _) in runs.items():
-            row(SHORT, jobs, duration(wall), f"{runs[1][0] / wall:.2f}x", memory)
-        wall, memory, _ = run(FULL, 2)
-        row(f"{FULL}, with figures", 2, duration(wall), "", memory)
+        one, two = (run("replications", f"by{jobs}", 250, jobs) for jobs in (1, 2))
+        assert one == two, "the number of workers changed the results"
+        run("finished replications, again", "by2", 250, 2)
+        for count in (10_000, 100_000):
+            run("replications of two cheap estimators", f"cheap{count}", count, 2, *CHEAP)
