@@ -24,6 +24,7 @@ DEFAULTS = {
     "early_stopping": True,
     "validation_fraction": 0.2,
 }
+AUTO_BATCH = 200  # the library's
 MARGIN = 1e-7  # single precision rounds a probability nearer than this to 1
 
 
@@ -79,7 +80,7 @@ def _fit_to_best_epoch(network: Any, rows: Rows, seed: Seed) -> None:
     _fit_batches_to(network, training)
     least, waited, best = np.inf, 0, None
     for _ in range(network.max_iter):
-        network.partial_fit(training.x, training.y, sample_weight=training.weights)
+        _one_epoch(network, training)
         loss = _loss(held_out, _predict(network, held_out.x))
         waited = 0 if loss < least * (1 - network.tol) else waited + 1
         if best is None or loss < least:
@@ -88,6 +89,22 @@ def _fit_to_best_epoch(network: Any, rows: Rows, seed: Seed) -> None:
             break
     assert best is not None
     network.coefs_, network.intercepts_ = best
+
+
+def _one_epoch(network: Any, rows: Rows) -> None:
+    """The steps of `partial_fit`, whose checks of the data would take longer than the steps."""
+    if network.solver == "sgd":  # only `partial_fit` keeps its schedule of learning rates
+        network.partial_fit(rows.x, rows.y, sample_weight=rows.weights)
+        return
+    n, size = len(rows.y), AUTO_BATCH if network.batch_size == "auto" else network.batch_size
+    order = network.random_state.permutation(n) if network.shuffle else np.arange(n)
+    activations, deltas, slopes, offsets = ([None] * len(network.coefs_) for _ in range(4))
+    for start in range(0, n, size):
+        batch = order[start : start + size]
+        x, y = rows.x[batch], rows.y[batch, None]
+        weights = None if rows.weights is None else rows.weights[batch]
+        network._backprop(x, y, weights, [x, *activations], deltas, slopes, offsets)
+        network._optimizer.update_params(network.coefs_ + network.intercepts_, slopes + offsets)
 
 
 def _start_at_the_mean(network: Any, rows: Rows) -> None:
@@ -110,6 +127,5 @@ def _loss(rows: Rows, predictions: Floats) -> float:
 
 
 def _predict(network: Any, x: Matrix) -> Floats:
-    if hasattr(network, "predict_proba"):
-        return np.asarray(network.predict_proba(x)[:, 1], dtype=float).clip(MARGIN, 1 - MARGIN)
-    return np.asarray(network.predict(x), dtype=float)
+    outputs = np.asarray(network._forward_pass_fast(x, check_input=False)[:, 0], dtype=float)
+    return outputs.clip(MARGIN, 1 - MARGIN) if hasattr(network, "predict_proba") else outputs

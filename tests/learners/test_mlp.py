@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.neural_network import MLPClassifier
@@ -19,6 +21,24 @@ def test_without_early_stopping_it_is_the_library_on_standardised_columns():
     z = z.astype(np.float32)
     direct = MLPClassifier(**DEFAULTS | settings).fit(z, y).predict_proba(z)[:, 1]
     np.testing.assert_allclose(fitted(mlp(**settings), x, y), direct, atol=1e-5)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("binary", [False, True])
+@pytest.mark.parametrize(
+    "settings", [{}, {"hidden_layer_sizes": [4, 3], "batch_size": 70, "shuffle": False}], ids=str
+)
+def test_an_epoch_is_that_of_the_library(monkeypatch, settings, binary, weighted):
+    x, y, truth = draw()
+    task = task_of(x, y if binary else y + truth)
+    task = replace(task, weights=1 + truth) if weighted else task
+    learner = mlp(max_iter=3, **settings)
+    ours = learner.fit(task).predict(task.table)
+    monkeypatch.setattr(
+        "simstudy.learners.mlp._one_epoch",
+        lambda network, rows: network.partial_fit(rows.x, rows.y, sample_weight=rows.weights),
+    )
+    np.testing.assert_allclose(ours, learner.fit(task).predict(task.table), rtol=1e-6)
 
 
 def test_running_out_of_epochs_is_no_fault_but_lbfgs_must_converge(recwarn):
