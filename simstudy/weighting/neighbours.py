@@ -1,6 +1,6 @@
-"""Nearest neighbours in several dimensions, with all their ties, from a k-d tree."""
+"""Nearest neighbours in several dimensions, with all their ties."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,9 +8,12 @@ import numpy as np
 
 from simstudy.core.data import Floats, Ints
 from simstudy.core.errors import FitError
+from simstudy.learners.library_calls import calling
 
 LEAF_ROWS = 48
 BLOCK_CELLS = 2**15
+MOST_TREE_DIMENSIONS = 12
+FEWEST_PAIRS_TO_SCAN = 10**7  # fewer do not repay importing scikit-learn
 MOST_COMPARISONS = 5e10
 """A search of this size takes several minutes."""
 
@@ -82,6 +85,29 @@ def check_search_size(rows: float, pool: float, dimensions: int) -> None:
         )
 
 
+def _searcher(pool: Floats, points: int) -> Callable[[Floats, int], Ints]:
+    """A function that lists some points' nearest of the pool, from the nearest outwards.
+
+    In many dimensions a tree visits nearly all the pool, which matrix products do far sooner. But
+    where the last coordinate sets groups apart, a tree passes over all but a point's own.
+    """
+    from scipy.spatial import cKDTree
+
+    small, grouped = points * len(pool) < FEWEST_PAIRS_TO_SCAN, pool[:, -1].any()
+    if small or grouped or pool.shape[1] <= MOST_TREE_DIMENSIONS:
+        tree = cKDTree(pool, LEAF_ROWS, balanced_tree=False)
+        return lambda some, count: np.asarray(tree.query(some, list(range(1, count + 1)))[1])
+    from sklearn.neighbors import NearestNeighbors
+
+    scan = NearestNeighbors(algorithm="brute").fit(pool)
+
+    def nearest(some: Floats, count: int) -> Ints:
+        with calling(scan):
+            return np.asarray(scan.kneighbors(some, count, return_distance=False))
+
+    return nearest
+
+
 def nearest_links(
     points: Floats, pool: Floats, copies: Ints, count: int, slack: float
 ) -> Iterator[Ints]:
@@ -91,7 +117,7 @@ def nearest_links(
     """
     from scipy.spatial import cKDTree
 
-    tree = cKDTree(pool, LEAF_ROWS, balanced_tree=False)
+    nearest = _searcher(pool, len(points))
     # Points that lie together search the same leaves, which then stay in the processor's cache.
     waiting, asked = cKDTree(points, LEAF_ROWS, balanced_tree=False).indices, count + 1
     while len(waiting):
@@ -99,9 +125,10 @@ def nearest_links(
         length = max(BLOCK_CELLS // asked, 1)
         for start in range(0, len(waiting), length):
             block = waiting[start : start + length]
-            distances, found = map(np.asarray, tree.query(points[block], list(range(1, asked + 1))))
+            found = nearest(points[block], asked)
             last = (copies[found].cumsum(axis=1) >= count).argmax(axis=1)
-            squares = distances**2
+            differences = pool[found] - points[block, None]
+            squares = np.einsum("ijk,ijk->ij", differences, differences)
             within = squares <= squares[np.arange(len(block)), last, None] + slack
             more_ties = within[:, -1] & (asked < len(pool))
             within[more_ties] = False

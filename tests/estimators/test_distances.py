@@ -48,6 +48,15 @@ def test_matches_are_those_of_a_search_of_all_pairs(seed, width, count, toleranc
         assert list(matches.focal) == list(focal)
 
 
+def test_a_scan_in_many_dimensions_finds_the_trees_matches(monkeypatch):
+    x = np.random.default_rng(1).integers(2, size=(400, 14)).astype(float)
+    x[300:] = x[:100]
+    distance, arms = MahalanobisDistance.of(x, 0.5, None), (np.arange(150), np.arange(150, 400))
+    by_tree = Matches.find(distance, arms, 2, [0, 1]).uses
+    monkeypatch.setattr("simstudy.weighting.neighbours.FEWEST_PAIRS_TO_SCAN", 0)
+    assert Matches.find(distance, arms, 2, [0, 1]).uses == pytest.approx(by_tree)
+
+
 @pytest.mark.parametrize(
     "method",
     [
