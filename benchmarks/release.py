@@ -130,8 +130,8 @@ def levels(versions: list[Version], folder: Path) -> None:
 
 
 def plasmode(versions: list[Version], folder: Path) -> None:
-    arguments = "run", "plasmode", "--replications", 5, "--jobs", 1
-    whole("`run plasmode`, 5 replications", 1.5, versions, *arguments)
+    arguments = "run", "plasmode", "--replications", 2, "--jobs", 1
+    whole("`run plasmode`, 2 replications", 1.5, versions, *arguments)
 
 
 def main() -> None:
