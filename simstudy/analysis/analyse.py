@@ -83,6 +83,7 @@ def analyse(
     for index, data in enumerate(datasets):
         shared = SharedFits(data.as_whole(), seed.child(index), conditions.tuned)
         by_dataset.append(_estimates(shared, requests, conditions, mapper))
+        shared.close()
         if len(datasets) > 1:  # a row stores the details of its first data set
             conditions = replace(conditions, diagnostics=None, check_support=False)
     # Each covariate and the two arms use up about one degree of freedom.
@@ -152,8 +153,8 @@ def _bootstrap(
                 fits = by_refit[request.estimator.bootstrap_refit]
                 work = partial(on_rows_kept, bare_estimate, request, fits)
                 found[request] = _without_arrays(attempt(work, clocks[request]))
-        for request in found:  # what it has found refers back to it, and so keeps its arrays alive
-            by_refit[request.estimator.bootstrap_refit].forget(request.means_key)
+        for fits in by_refit.values():
+            fits.close()
         return found
 
     def with_se(request: Request) -> Estimate | Failure:

@@ -32,6 +32,7 @@ def with_repeats(
     def repeat(index: int) -> Attempts:
         its = SharedFits(shared.data, shared.seed.child("repeat", index), shared.inherited)
         found = {request: work(request, its) for request in counts if index < counts[request]}
+        its.close()
         return {request: _without_rows(each) for request, each in found.items()}
 
     def combined(request: Request) -> Estimate | Failure:

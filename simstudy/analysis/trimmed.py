@@ -33,7 +33,7 @@ def on_rows_kept(
         kept, limit = population.kept(fits.score().probabilities, data.sampling_weights)
         if not len(rows := np.flatnonzero(kept)):
             raise FitError(f"no row has a g between {limit:g} and {1 - limit:g}. Lower `trim`")
-        return rows, limit, SharedFits(data.take(rows), shared.seed.child("trim"), shared.inherited)
+        return rows, limit, shared.of_rows(rows, shared.seed.child("trim"))
 
     rows, limit, of_kept = fits.shared((Trimmed, population.limit), fits.g(), trim)
     found = work(replace(request, estimand=replace(estimand, population=population.whole)), of_kept)

@@ -41,6 +41,7 @@ class SharedFits:
     refitters: dict[FitKey, Fitter] = field(default_factory=dict)
     _results: dict[Hashable, Any] = field(default_factory=dict)
     _locks: dict[Hashable, Lock] = field(default_factory=dict)
+    _subsets: list["SharedFits"] = field(default_factory=list)
 
     def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """`compute()`, the first time that this key is given. A failure is remembered too."""
@@ -57,6 +58,18 @@ class SharedFits:
 
     def forget(self, key: Hashable) -> None:
         self._results.pop(key, None)
+
+    def of_rows(self, rows: Ints, seed: Seed) -> "SharedFits":
+        """The fits to some of the rows alone, which are closed with these."""
+        subset = SharedFits(self.data.take(rows), seed, self.inherited)
+        self._subsets.append(subset)
+        return subset
+
+    def close(self) -> None:
+        """Free the results now. They refer back here, so would wait for the garbage collector."""
+        self._results.clear()
+        for subset in self._subsets:
+            subset.close()
 
     def fit(
         self, key: FitKey, fitter: Fitter, task: Task, among: Bools | None = None
