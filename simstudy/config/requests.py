@@ -16,6 +16,7 @@ from simstudy.estimands.base import Estimand
 from simstudy.estimands.subgroup import Subgroup
 from simstudy.estimands.together import measured_for
 from simstudy.estimators.base import Estimator
+from simstudy.estimators.fits import POOLED_DEFAULT
 from simstudy.estimators.missing import Missing
 from simstudy.learners.base import Learner
 from simstudy.learners.cox import Cox
@@ -154,7 +155,7 @@ def _paired(same: _Same) -> tuple[list[Listed], list[tuple[str, str, str]]]:
                 if refusal:
                     lacking.append((name, estimator.title, refusal))
                 else:
-                    models = _models(estimator, scenario, estimand, missing, bool(config.censored))
+                    models = _models(estimator, scenario, estimand, missing, config)
                     own.append((name, Request(estimator, models, estimand, missing), location))
     keys = _keys(config, list(by_estimand))
     entries = [
@@ -301,10 +302,12 @@ def _models(
     scenario: Scenario,
     estimand: Estimand,
     missing: Missing | None,
-    has_censored_periods: bool,
+    config: Config,
 ) -> dict[str, Learner]:
     of_time = estimator.predicts_curve_for(estimand)
     default_q = DEFAULT_HAZARD if of_time else estimator.default_q or DEFAULT_Q
+    if config.periods and config.periods.count > 1:  # a history has too many arms to fit in each
+        default_q = POOLED_DEFAULT
     roles, q = estimator.roles(estimand), estimator.q or scenario.q or default_q
     of_outcomes = {"q": q, "q_cost": estimator.q_cost or estimator.q or scenario.q_cost or q}
     models = {role: of_outcomes[role] for role in estimand.outcomes.values() if "q" in roles}
@@ -312,9 +315,9 @@ def _models(
     if "g" in roles or estimator.trim or has_score_term:
         models["g"] = estimator.g or scenario.g or DEFAULT_G
     c = estimator.model_of_censoring(scenario.c)
-    c = c or (DEFAULT_G if has_censored_periods else DEFAULT_HAZARD)
+    c = c or (DEFAULT_G if config.censored else DEFAULT_HAZARD)
     weights_times = estimand.summary.is_censored and estimator.weights_by_censoring
-    if (weights_times or (has_censored_periods and "g" in roles)) and isinstance(c, Learner):
+    if (weights_times or (config.censored and "g" in roles)) and isinstance(c, Learner):
         models["c"] = c
     if missing and missing.way == "weight" and estimator.missing_outcomes == "weighted":
         named = estimator.model_of_censoring(scenario.c)

@@ -42,8 +42,9 @@ def spelt_out(config: Config) -> Config:
         return config
     for place, what in _not_with_periods(config):
         raise SettingError(f"{what} cannot go with `periods`. Remove it.", *place)
-    names = {"treatment": config.treatment.column, "outcome": config.outcome.main}
-    periods = SpeltOutPeriods.model_construct(**dict(config.periods), **names)
+    periods = SpeltOutPeriods.model_construct(
+        **dict(config.periods), treatment=config.treatment.column, outcome=config.outcome.main
+    )
     timeline = timeline_of(config.model_copy(update={"periods": periods}))
     assert timeline is not None
     _check_roles(config, timeline)

@@ -47,7 +47,6 @@ class Msm(WeightedEstimator):
     gives_coefficient = True
     options_over_periods = ("terms", "weights", "truncate")
     needs_periods = True
-    missing_outcomes = "refused"
     proper_name = "MSM"
     words = "a marginal structural model, fitted with inverse probability weights"
     option_words: ClassVar[Mapping[str, str]] = {
@@ -82,7 +81,7 @@ class Msm(WeightedEstimator):
         if not model.solution.kept[1]:
             raise FitError("the model's first term does not vary")
         value, of_records = model.coefficient(1, fits.se or "stacked")
-        influence = np.bincount(people, of_records, data.n)
+        influence = np.bincount(people, of_records, data.n).astype(float)
         if fits.stacks:
             by_decision = _by_decision(records, of_records, data.n)
             influence += below.influence_by_decision(by_decision)
@@ -179,4 +178,4 @@ def _by_decision(records: dict[Decision, Ints], values: Floats, n: int) -> dict[
     """The records' values, with one for each person under each decision."""
     parts = np.split(values, np.cumsum([len(rows) for rows in records.values()])[:-1])
     pairs = zip(records.items(), parts, strict=True)
-    return {last: np.bincount(rows, part, n) for (last, rows), part in pairs}
+    return {last: np.bincount(rows, part, n).astype(float) for (last, rows), part in pairs}

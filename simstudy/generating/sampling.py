@@ -11,6 +11,7 @@ from simstudy.core.data import Floats, Ints, Table, is_binary
 from simstudy.core.errors import SettingError
 from simstudy.core.seeds import Seed
 from simstudy.core.settings import Settings, Text
+from simstudy.formula.expression import Expression
 from simstudy.generating.allocation import Ratio, shares_of
 from simstudy.generating.draw import Draw
 from simstudy.generating.groups import apportioned
@@ -91,7 +92,7 @@ class SampledDraw(Draw):
     causes: frozenset[str]
     enrichment: Callable[[], Floats]
 
-    def under(self, fixed: Mapping[str, float | str]) -> Self:
+    def under(self, fixed: Mapping[str, float | str | Expression]) -> Self:
         for name in sorted(self.causes.intersection(fixed)):
             raise SettingError(
                 f"{name} affects {self.by}, so setting it would change which rows are sampled, and "

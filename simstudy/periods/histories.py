@@ -60,7 +60,8 @@ class Histories(Data):
 
     def following(self, arm: int, decision: Decision) -> Bools:
         """Who is uncensored, and has kept to a regime up to this decision or their event."""
-        return self.uncensored(decision) & (self._departures[arm] > decision.position)
+        on_regime: Bools = self._departures[arm] > decision.position
+        return self.uncensored(decision) & on_regime
 
     @cached_property
     def in_arm(self) -> Bools:
@@ -69,7 +70,8 @@ class Histories(Data):
 
     def regime_problem(self, arm: int) -> str | None:
         """Why the data can say nothing of a regime, if so."""
-        name, ruled, previous = self.arm_names[arm], self.under(arm), None
+        name, ruled = self.arm_names[arm], self.under(arm)
+        previous: Floats | None = None
         for decision in self.decisions:
             at_risk = self.at_risk(decision)
             if at_risk.any() and not (at_risk & self.following(arm, decision)).any():

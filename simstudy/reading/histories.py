@@ -110,4 +110,5 @@ def _says_nothing_new(values: Floats, column: str, ends: Ints, timeline: Timelin
         return np.zeros(len(ends), dtype=bool)
     period, place = np.divmod(ends, len(timeline.varying))
     own_period, own_place = divmod(timeline.position(column), len(timeline.varying))
-    return np.where(place == own_place, values == 1, (values == 0) & (period == own_period))
+    is_other_at_zero = (values == 0) & (period == own_period)
+    return np.asarray(np.where(place == own_place, values == 1, is_other_at_zero))

@@ -1,6 +1,7 @@
 """The table of how many follow each regime in each period."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ NOTE = (
 
 def followers_frame(manifest: Manifest, by_line: Sequence[Sequence[FollowersRow]]) -> pd.DataFrame:
     """A row for each regime and period, once for all the estimators that share their weights."""
-    users: dict[tuple[object, ...], list[int]] = {}
+    users: dict[tuple[Any, ...], list[int]] = {}
     for at, rows in enumerate(by_line):
         cell = manifest.lines[at].cell
         setting = tuple(
@@ -49,7 +50,7 @@ def followers_table(frame: pd.DataFrame) -> Table:
                 counts = f"{row['followers']:,.0f}", f"{row['effective_size']:,.0f}"
                 yield str(regime), str(row["period"]), *counts, *map(significant, weights)
 
-    keys = [name for name in frame if name not in (*FollowersRow._fields, "used_by")]
+    keys = [str(name) for name in frame if name not in (*FollowersRow._fields, "used_by")]
     titles = [
         joined(row["used_by"], cell_title((key, row[key]) for key in keys))
         for row in frame.to_dict("records")

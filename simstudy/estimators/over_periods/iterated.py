@@ -8,10 +8,9 @@ import numpy as np
 
 from simstudy.core.data import Bools, Floats, is_binary
 from simstudy.core.means import SeForm
-from simstudy.estimators.fits import POOLED_DEFAULT, Fits
+from simstudy.estimators.fits import Fits
 from simstudy.estimators.over_periods.models import PeriodModel, fit_period
 from simstudy.learners.base import Learner, Task
-from simstudy.learners.default_outcome import DefaultOutcomeModel
 from simstudy.learners.glm import Logistic, Probit
 from simstudy.periods.histories import Histories
 from simstudy.periods.timeline import Decision
@@ -69,7 +68,7 @@ class Iterated:
 
     @classmethod
     def of(cls, data: Histories, fits: Fits, arm: int, update: Update | None = None) -> "Iterated":
-        learner, outcome, steps = _learner(data, fits), data.y, list[Step]()
+        learner, outcome, steps = fits.models["q"], data.y, list[Step]()
         low, width = _scale(learner, outcome)
         response, of_risks = outcome, is_binary(outcome)
         for stage in reversed(stages(data)):
@@ -122,13 +121,6 @@ def _steps(regimes: Sequence[Iterated]) -> Iterator[Step]:
     return (step for regime in regimes for step in regime.steps)
 
 
-def _learner(data: Histories, fits: Fits) -> Learner:
-    """The default Q has slopes for each treatment, of which a history would need too many."""
-    learner = fits.models["q"]
-    is_default = isinstance(learner, DefaultOutcomeModel)
-    return POOLED_DEFAULT if is_default and data.timeline.count > 1 else learner
-
-
 def _scale(learner: Learner, outcome: Floats) -> tuple[float, float]:
     low, high = float(outcome.min()), float(outcome.max())
     if isinstance(learner, Logistic | Probit) and (low < 0 or high > 1):
@@ -139,7 +131,7 @@ def _scale(learner: Learner, outcome: Floats) -> tuple[float, float]:
 def _task(data: Histories, fits: Fits, learner: Learner, stage: Stage, target: Floats) -> Task:
     """A formula is spelt out for the period of the latest treatment."""
     timeline = data.timeline
-    treatment = stage.treatment and stage.treatment.column
+    treatment = stage.treatment.column if stage.treatment else None
     known = data.known_before(stage.last.position + 1)
     period = stage.treatment.period if stage.treatment else timeline.period(0)
     since = tuple(

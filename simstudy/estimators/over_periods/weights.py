@@ -63,7 +63,7 @@ class PeriodWeights:
         """Each row's weight once that decision is made, times its sampling weight."""
         data = self.data
         product = self._cut_products[data.decisions.index(decision)]
-        return data.uncensored(decision) * data.sampling_weights / product
+        return np.asarray(data.uncensored(decision) * data.sampling_weights / product)
 
     @cached_property
     def values(self) -> Floats:
@@ -113,7 +113,7 @@ class PeriodWeights:
 
     @cached_property
     def _products(self) -> Floats:
-        return np.cumprod(self._floored, axis=0)
+        return np.asarray(np.cumprod(self._floored, axis=0), dtype=float)
 
     @cached_property
     def _cut_products(self) -> Floats:
