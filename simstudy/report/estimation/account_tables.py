@@ -1,6 +1,6 @@
 """The tables that say who was analysed: the flow of rows, Table 1 and the observed outcomes."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from simstudy.report.layout import capitalised, grouped, joined, with_labels
 from simstudy.report.table import Cells, Column, Table, columns_of, filled
 
 LEGEND = "Cells are n (%), mean (SD), or for a skewed variable also median [quartiles]."
-Record = Mapping[Any, Any]
+Record = dict[Hashable, Any]
 
 
 def account_tables(account: Account) -> list[Table]:

@@ -109,8 +109,8 @@ def _missing_values(
     others = (
         (way.describe(), e) for e in entries if (way := e.request.view.missing) and way != usual
     )
-    for way, users in _users(others).items():
-        yield f"In {users}, however, {way}."
+    for done, users in _users(others).items():
+        yield f"In {users}, however, {done}."
 
 
 def _estimators(entries: Sequence[Listed]) -> Iterator[str]:
