@@ -78,7 +78,7 @@ def test_a_new_estimator_appears_in_every_table_and_figure(tmp_path, monkeypatch
     assert {name for name, text in drawn.items() if "stratified" not in text} == {"overlap"}
 
 
-@pytest.mark.parametrize("page", ["batch.md", "commands.md"])
+@pytest.mark.parametrize("page", ["batch.md", "coefficients.md", "commands.md", "literature.md"])
 def test_other_pages(page, tmp_path, monkeypatch):
     follow(page, tmp_path, monkeypatch)
     assert list(tmp_path.glob("results/*/tables.md"))

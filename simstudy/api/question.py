@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from simstudy.api.options import Choices, Overrides
-from simstudy.config.document import Node
+from simstudy.config.document import Node, parse
 from simstudy.config.layers import SHORTHANDS
 from simstudy.config.load import CellConfig, Change, ConfigSource, as_written, as_yaml, checked
 from simstudy.config.requests import Listed, listed, refusals_of, select
@@ -102,9 +102,9 @@ def resolve(question: Question) -> Resolved:
     given = {key.partition(".")[0].casefold() for key, _, _ in changes}
     given |= set(written.plain() or ())
     _refuse_studies(written, given)
+    method_for_any = _method_for_any(written, changes)
     if question.config is None:
-        is_default = not given & {"estimand", "scenarios"}  # a coefficient needs no treatment
-        for role in ("treatment", "outcome") if is_default else ("outcome",):
+        for role in ("treatment", "outcome") if method_for_any == "iptw" else ("outcome",):
             if role not in given:
                 spec = DataFile(file=question.settings.get("file"))
                 raise InputError(
@@ -124,7 +124,7 @@ def resolve(question: Question) -> Resolved:
         source = loaded(_one_scenario(names, question.spelt(option)))
     else:
         place = question.spelt("estimand")
-        config = loaded(_one_scenario([_method_for_any(question, written)], place)).config
+        config = loaded(_one_scenario([method_for_any], place)).config
         usable, usual = [], list(SURVIVAL_ESTIMATORS if config.outcome.time else PAPER_ESTIMATORS)
         if any(of_model := [each.kind.is_of_a_model for each in config.estimand]):
             usual = ["coefficient", *(() if all(of_model) else usual)]
@@ -139,10 +139,11 @@ def resolve(question: Question) -> Resolved:
     return Resolved(source, entries, notes, by_default=not (has_scenarios or names))
 
 
-def _method_for_any(question: Question, written: Node) -> str:
+def _method_for_any(written: Node, changes: Sequence[Change]) -> str:
     """One that has the first estimand, with which the config can be read."""
-    asked = question.settings.get("estimand") or (written.plain() or {}).get("estimand")
-    first = asked[0] if isinstance(asked, list | tuple) and asked else asked
+    given = [parse(text, place).plain() for key, text, place in changes if key == "estimand"]
+    asked = given[-1] if given else (written.plain() or {}).get("estimand")
+    first = asked[0] if isinstance(asked, list) and asked else asked
     name = first.get("name") if isinstance(first, Mapping) else first
     kind = ESTIMANDS.get(str(name).casefold())
     return "coefficient" if kind and kind.is_of_a_model else "iptw"

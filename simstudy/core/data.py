@@ -19,7 +19,7 @@ Bools = NDArray[np.bool_]
 TWO_ARMS = ("control", "treated")
 OBSERVED = "(observed)"
 """The name of the column that is 1 where the outcome was observed, if it was not in every row."""
-ONE_ARM = ("single",)
+ONE_ARM = ("everyone",)
 FITTED_SCORE = "fitted_score"
 """What the formula of a model whose coefficient is wanted calls g."""
 TRUE_SCORE = " true score"

@@ -53,11 +53,9 @@ class Mixed(Learner):
     def check_takes_weights(self) -> None:
         raise InputError("a mixed model does not take sampling weights.")
 
-    def labels(self, table: Table) -> Floats | Ints:
+    def labels(self, table: Table) -> Floats:
         """Each row's group."""
-        labels = table[self.groups] if self.groups else table.sampling.clusters
-        assert labels is not None
-        return labels
+        return np.asarray(table[self.groups] if self.groups else table.sampling.clusters, float)
 
     def fit(self, task: Task) -> Fit:
         model = self.solve(task)
@@ -122,7 +120,7 @@ class SolvedMixed:
     task: Task
     fixed: _Columns
     random: _Columns
-    labels: Floats | Ints
+    labels: Floats
     groups: Ints
     ratios: Floats
     variance: float

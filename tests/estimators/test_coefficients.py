@@ -182,6 +182,7 @@ def test_real_data_need_no_treatment(tmp_path):
     theirs = smf.ols("Y ~ X + w", frame).fit().params[1:]
     assert result.estimates.set_index("term").estimate.to_dict() == pytest.approx(theirs.to_dict())
     assert "Coefficient of w in the model of Y" in (tmp_path / "tables.md").read_text("utf-8")
+    given["overrides"] = {"estimand": given.pop("estimand")}
     imputed = simstudy.estimate(frame, missing=2, **given).estimates
     assert list(imputed.estimate) == pytest.approx(list(theirs), abs=0.1)
 
