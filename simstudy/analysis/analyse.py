@@ -38,6 +38,7 @@ class Conditions:
 
     tuned: the models whose settings were chosen beforehand, on other data.
     check_support: whether to flag a result that the data cannot support.
+    cluster_seed: draws the bootstrap's clusters, so that subgroups are resampled together.
     """
 
     level: float = 0.95
@@ -45,6 +46,7 @@ class Conditions:
     tuned: Mapping[FitKey, Fitter] = field(default_factory=dict)
     diagnostics: Diagnostics | None = None
     check_support: bool = False
+    cluster_seed: Seed | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,12 +131,16 @@ def _estimates(
         for request, result in results.items()
         if request.estimator.bootstrap and isinstance(result, Estimate)
     }
-    return results | _bootstrap(resampled, shared, clocks, mapper) if resampled else results
+    if not resampled:
+        return results
+    draws = conditions.cluster_seed or shared.seed
+    return results | _bootstrap(resampled, shared, draws, clocks, mapper)
 
 
 def _bootstrap(
     estimates: Mapping[Request, Estimate],
     original: SharedFits,
+    draws: Seed,
     clocks: Mapping[Request, Clock],
     mapper: Mapper,
 ) -> Attempts:
@@ -142,7 +148,7 @@ def _bootstrap(
 
     def on_resample(index: int) -> Attempts:
         seed = original.seed.child("resample", index)
-        data = resample(original.data, seed)
+        data = resample(original.data, draws.child("resample", index))
         by_refit = {
             "learners": SharedFits(data, seed, inherited=original.refitters),
             "everything": SharedFits(data, seed, inherited=original.inherited),
@@ -162,7 +168,7 @@ def _bootstrap(
         failures = [each for each in own if isinstance(each, Failure)]
         return next((each for each in failures if each.transient), None) or with_bootstrap_se(
             estimates[request],
-            [each for each in own if isinstance(each, Estimate)],
+            [each if isinstance(each, Estimate) else None for each in own],
             [each.reason for each in failures],
             original.data.sampling.df,
         )

@@ -34,7 +34,9 @@ def analyse_views(
             results |= dict.fromkeys(own, Result.failed(datasets))
         else:
             clustered = datasets[0].sampling.clusters is not None
-            found = analyse(datasets, own, seed_of(view, seed), conditions, mapper)
+            together = seed.child("clusters") if clustered and view.subgroup else None
+            its = replace(conditions, cluster_seed=together)
+            found = analyse(datasets, own, seed_of(view, seed), its, mapper)
             results |= zip(own, found, strict=True)
     for family in families(requests):
         by_level = {each.estimand.subgroup: results[each] for each in family}

@@ -33,14 +33,22 @@ def resample(data: Data, seed: Seed) -> Data:
 
 
 def with_bootstrap_se(
-    estimate: Estimate, resampled: Sequence[Estimate], failures: Sequence[str], df: float
+    estimate: Estimate, attempts: Sequence[Estimate | None], failures: Sequence[str], df: float
 ) -> Estimate:
-    """The estimate with the SD over resamples as its SE. `failures` has why any others failed."""
-    total, flags = len(resampled) + len(failures), estimate.flags
+    """The estimate with the SD over resamples as its SE. `failures` has why any attempt is None.
+
+    Each resample's deviation stands in for an influence value, which gives the covariance of
+    estimates that share their resamples.
+    """
+    resampled = [each for each in attempts if each is not None]
+    total, flags = len(attempts), estimate.flags
     if failures:
         flags += (f"{len(failures)} of {total} resamples failed ({failures[0]})",)
-    se, covariance = math.nan, None
+    se, covariance, influence = math.nan, None, None
     if len(resampled) >= 2 and len(failures) <= MOST_FAILED_SHARE * total:
-        se = float(np.std([each.value for each in resampled], ddof=1))
+        values = np.array([math.nan if each is None else each.value for each in attempts])
+        influence = np.nan_to_num(values - np.nanmean(values)) / math.sqrt(len(resampled) - 1)
+        se = float(np.linalg.norm(influence))
         covariance = np.atleast_2d(np.cov(np.array([each.effects for each in resampled]).T))
-    return replace(estimate, se=se, df=df, interval=None, covariance=covariance, flags=flags)
+    spread = replace(estimate, se=se, influence=influence, covariance=covariance)
+    return replace(spread, df=df, interval=None, flags=flags)

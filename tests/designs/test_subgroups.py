@@ -67,6 +67,17 @@ def test_a_subgroup_without_an_arm_fails_alone(tmp_path):
     assert found.interactions.p_value.isna().all()
 
 
+def test_the_bootstrap_allows_for_clusters_that_subgroups_share():
+    """A cluster's own effect of treatment cancels between its subgroups."""
+    frame = CLUSTERED.assign(Y=CLUSTERED.Y + 8 * CLUSTERED.A * np.sin(CLUSTERED.cluster))
+    methods = {"method": "crude", "se": "stacked"}, {"method": "crude", "bootstrap": 300}
+    sandwich, resampled = (
+        estimation_of(frame, each, subgroups="W1", cluster="cluster").interactions.chi_square[0]
+        for each in methods
+    )
+    assert resampled == pytest.approx(sandwich, rel=3 * np.sqrt(2 / 300))
+
+
 def test_a_measurement_is_refused():
     with pytest.raises(InputError, match="W2 has 75"):
         estimation_of(CLUSTERED, "iptw", subgroups="W2")
