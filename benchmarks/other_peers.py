@@ -10,7 +10,7 @@ from pyarrow import csv
 
 from benchmarks.growth import draw
 from benchmarks.measure import COMPARISON, compared, cpu_seconds, header, run_r
-from simstudy.analysis.gaps import complete
+from simstudy.analysis.missing_values import complete
 from simstudy.config.model import Missing
 from simstudy.core.data import Data
 from simstudy.core.seeds import Seed

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simstudy.analysis.gaps import with_placeholders
+from simstudy.analysis.missing_values import with_placeholders
 from simstudy.config.requests import Request
 from simstudy.core.data import Data, Floats, is_binary
 from simstudy.core.errors import FitError
@@ -51,6 +51,7 @@ class _Called(NamedTuple):
 
 @np.errstate(all="ignore")  # the result is checked instead
 def apply(request: Request, shared: SharedFits, level: float = 0.95) -> Estimate:
+    """Estimate one request, with its SE. Raises FitError if these data have no estimate."""
     estimand = request.estimand
     estimate, joint, applied = _contrast(request, shared, level)
     interval = estimate.interval or _interval_of_risks(estimate, joint, applied, estimand)
@@ -88,6 +89,7 @@ def _contrast(
 
 
 def applied_means(request: Request, shared: SharedFits, level: float = 0.95) -> Applied:
+    """The arms' means for a request. Requests that need the same means share one call."""
     se = request.estimator.se if not request.estimator.bootstrap else None
     called = shared.once(request.means_key, lambda: _call(request, shared, se, level))
     if (summary := request.estimand.summary) not in called.applied:
@@ -154,6 +156,7 @@ def _compared(applied: Applied, estimand: Estimand) -> JointMeans | None:
 
 
 def _by_unit(means: Means, fits: Fits) -> Floats | None:
+    """The influence values by row or by cluster, corrected for leverage if the SE asks for it."""
     if fits.stacks and means.influence is not None and means.censoring_influence is not None:
         means = replace(means, influence=means.influence + means.censoring_influence)
     if fits.data.sampling.clusters is None or fits.se == "classical":
@@ -232,7 +235,7 @@ def _sample_problem(data: Data, request: Request, shared: SharedFits) -> str | N
 def _annotated(
     estimate: Estimate, applied: Applied, estimand: Estimand, interval: tuple[float, float] | None
 ) -> Estimate:
-    """With the weights, flags and details of the estimator and of the models that it used."""
+    """Add the weights, flags and details of the estimator and of the models that it used."""
     first, fits = applied.found[0], applied.fits[0]
     flags = [
         f"{name}: {flag}"
@@ -278,7 +281,7 @@ def _interval_of_risks(
 
 
 def _stand_ins_for_treatment(data: Data) -> list[str]:
-    """No outcome model can tell the treatment's effect from that of a copy of the treatment."""
+    """A flag for each covariate that copies the treatment, as no model can tell them apart."""
     controls, treated = data.arms[0], data.arms[-1]
     return [
         f"{name} has one value in the treated and never in controls, so restates the treatment"

@@ -17,7 +17,7 @@ NORMAL_SHARE, BANDWIDTH, BINS = 0.2, 0.3, 200
 
 
 class Candidates(NamedTuple):
-    """A row for each missing value, with the current one first; and their log weights."""
+    """Candidates for each missing value, with the current one first; and their log weights."""
 
     values: Floats
     log_weights: Floats
@@ -26,7 +26,10 @@ class Candidates(NamedTuple):
 def candidates_for(
     values: Floats, categorical: bool, missing: Bools, x: Floats, fitted: Bools, rng: Generator
 ) -> Candidates:
-    """`values` is the whole column as it now stands, and `x` has a row for each predictor."""
+    """Draw candidates for a column's missing values.
+
+    `values` is the whole column as it now stands, and `x` has a row for each predictor.
+    """
     observed, counts = np.unique(values[~missing], return_counts=True)
     y, seen, asking, current = values[fitted], x[:, fitted], x[:, missing], values[missing, None]
     if categorical or counts.max() >= COMMON * counts.sum():
@@ -48,7 +51,7 @@ def candidates_for(
 
 
 def _plausible(wanted: Floats, observed: Floats, counts: Ints) -> Floats:
-    """The nearest observed values, but for those beyond the observed range.
+    """Round each value to the nearest observed one, unless it lies beyond the observed range.
 
     A tail may be missing altogether, and cutting it off would bias the curve. So those stay, unless
     they change sign or pass a floor or ceiling, which shows as an extreme that several rows share.

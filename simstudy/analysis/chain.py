@@ -10,24 +10,27 @@ from numpy.random import Generator
 from simstudy.analysis import outcome_likelihood
 from simstudy.analysis.candidates import candidates_for
 from simstudy.analysis.donors import match, matched_levels
-from simstudy.analysis.imputation_terms import Block, main_blocks
+from simstudy.analysis.imputation_terms import PredictorBlock, main_blocks
 from simstudy.analysis.outcome_likelihood import Likelihood
-from simstudy.analysis.sources import Computed
+from simstudy.analysis.sources import DerivedColumn
 from simstudy.core.data import Bools, Data, Floats, Ints, Table
 from simstudy.core.errors import FitError
 from simstudy.learners.dense_matrix import BLOCK_CELLS
 
-Rows = TypeVar("Rows", bound=Table)
+AnyTable = TypeVar("AnyTable", bound=Table)
 
 
-class Chain:
-    """It starts from observed values drawn at random. `predictors` has each block, centred."""
+class ChainedEquations:
+    """One imputation in progress. It starts from observed values, drawn at random.
+
+    `predictors` has each block of predictors, centred.
+    """
 
     def __init__(
         self,
         data: Data,
         missing: Mapping[str, Bools],
-        computed: Mapping[str, Computed],
+        computed: Mapping[str, DerivedColumn],
         rng: Generator,
     ) -> None:
         self.missing, self.computed, self.rng = missing, computed, rng
@@ -39,10 +42,10 @@ class Chain:
             columns[name] = data[name].copy()
             columns[name][rows] = rng.choice(data[name][~rows], rows.sum())
         self.data = self._recomputed(replace(data, columns=columns), computed)
-        self.predictors: dict[Block, Floats] = {}
+        self.predictors: dict[PredictorBlock, Floats] = {}
         self.add(main_blocks(self.data))
 
-    def add(self, blocks: Sequence[Block]) -> None:
+    def add(self, blocks: Sequence[PredictorBlock]) -> None:
         for block in blocks:
             built = block.build(self.data)
             self.predictors[block] = built - built.mean(axis=1, keepdims=True)
@@ -83,7 +86,7 @@ class Chain:
         self._fill(name, candidates[np.arange(len(rows)), scores.argmax(axis=1)])
 
     def _terms_are_defined(self, name: str, candidates: Floats) -> bool:
-        """At each row's extreme candidates, as log(100 - x) is not beyond 100."""
+        """Whether the terms exist at all the candidates. log(100 - x), say, does not above 100."""
         extremes = np.column_stack([candidates.min(axis=1), candidates.max(axis=1)])
         table = self._trying(name, np.flatnonzero(self.missing[name]), extremes)
         try:
@@ -96,7 +99,7 @@ class Chain:
 
     def _likelihoods(
         self, outcomes: Sequence[str], fitted: Bools
-    ) -> Iterator[tuple[Likelihood, list[Block]]]:
+    ) -> Iterator[tuple[Likelihood, list[PredictorBlock]]]:
         """A model of each outcome given those before it, or of each cause's hazard."""
         data, rng = self.data, self.rng
         if data.time is not None:
@@ -114,9 +117,9 @@ class Chain:
                 yield found, self._blocks_without(later)
 
     def _linear_predictors(
-        self, name: str, candidates: Floats, coefficients: Floats, blocks: Sequence[Block]
+        self, name: str, candidates: Floats, coefficients: Floats, blocks: Sequence[PredictorBlock]
     ) -> Floats:
-        """At each missing row's candidates, of which the first is its current value."""
+        """The linear predictor at each candidate. A row's first is its current value."""
         rows, own = np.flatnonzero(self.missing[name]), self._blocks_of([name])
         ends = np.cumsum([1, *(len(self.predictors[block]) for block in blocks)])
         slopes = dict(zip(blocks, np.split(coefficients, ends)[1:], strict=False))
@@ -147,7 +150,7 @@ class Chain:
         self.data = self._recomputed(self.data.assign(name, values), changing)
         self.add(self._blocks_of([name]))
 
-    def _recomputed(self, table: Rows, names: Collection[str]) -> Rows:
+    def _recomputed(self, table: AnyTable, names: Collection[str]) -> AnyTable:
         for name in names:
             values = self.computed[name].values(table)
             table = table.assign(name, np.nan_to_num(values, nan=self.stand_ins[name]))
@@ -158,11 +161,11 @@ class Chain:
         found = (name for name, each in self.computed.items() if each.sources.keys() & names)
         return {*names, *found}
 
-    def _blocks_of(self, names: Collection[str]) -> list[Block]:
+    def _blocks_of(self, names: Collection[str]) -> list[PredictorBlock]:
         changing = self._dependants(names)
         return [block for block in self.predictors if block.names & changing]
 
-    def _blocks_without(self, names: Collection[str]) -> list[Block]:
+    def _blocks_without(self, names: Collection[str]) -> list[PredictorBlock]:
         changing = self._dependants(names)
         return [block for block in self.predictors if not block.names & changing]
 

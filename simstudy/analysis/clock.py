@@ -17,7 +17,7 @@ _TICK = 0.02
 
 
 class TimeLimitError(BaseException):
-    """Not an `Exception`, so that code which survives its own failures cannot swallow it."""
+    """The time limit was passed. It is no `Exception`, so that `except Exception` misses it."""
 
 
 @dataclass(eq=False)

@@ -24,7 +24,7 @@ DECIMALS = 4
 
 
 def with_support_checked(estimate: Estimate, request: Request, shared: SharedFits) -> Estimate:
-    """Flagged, with the reason and a remedy, if the data cannot support it."""
+    """Flag the estimate, with the reason and a remedy, if the data cannot support it."""
     if request.estimand.is_auxiliary:
         return estimate
     fits = applied_means(request, shared).fits[0]
@@ -54,7 +54,7 @@ def with_support_checked(estimate: Estimate, request: Request, shared: SharedFit
 
 
 def _probabilities(fits: Fits) -> Floats | None:
-    """By the estimator's g, or else by the default one. None if that separates the arms."""
+    """Each arm's probability, by the estimator's g or the default. None if g cannot be fitted."""
     if "g" not in fits.used:
         fits = replace(fits, models={"g": DEFAULT_G}, used={})
     try:
@@ -68,7 +68,11 @@ def _probabilities(fits: Fits) -> Floats | None:
 def with_diagnostics(
     estimate: Estimate, request: Request, shared: SharedFits, options: Diagnostics
 ) -> Estimate:
-    """`asmd` has each covariate's absolute standardised difference, before and then after."""
+    """Add covariate balance and Brier scores to the estimate's details.
+
+    `asmd` has each covariate's absolute standardised mean difference, before and then after
+    weighting.
+    """
     if isinstance(shared.data, Histories):  # they have the table of followers instead
         nothing: dict[str, Any] = {"asmd": {}, "brier": {}}
         return replace(estimate, details={**estimate.details, "diagnostics": nothing})
@@ -89,7 +93,10 @@ def with_diagnostics(
 
 
 def _brier(used: Used, shared: SharedFits, folds: int) -> float | None:
-    """With the settings that the model chose on all rows, and the same folds for every learner."""
+    """A model's cross-validated Brier score.
+
+    It keeps the settings that it chose on all rows, and every learner gets the same folds.
+    """
     key, task = used.key, replace(used.task, seed=shared.seed.child("brier"))
     if key.target == shared.data.treatment and len(shared.data.arms) > 2:
         return None  # the score is of one probability

@@ -31,7 +31,7 @@ def match(
 def matched_levels(
     codes: Floats, x: Floats, asking: Floats, count: int, rng: Generator, copies: int = 1
 ) -> Floats:
-    """Level by level: is it this one, or one of the rest? That needs no order among them."""
+    """Draw levels by predictive mean matching: each level in turn, against those that are left."""
     asking = asking.repeat(copies, axis=1)
     found, undecided = np.empty(asking.shape[1]), np.arange(asking.shape[1])
     levels, counts = np.unique(codes, return_counts=True)
@@ -47,7 +47,7 @@ def matched_levels(
 
 
 def drawn_regression(y: Floats, x: Floats, rng: Generator) -> tuple[Floats, Floats, float]:
-    """For y less its mean: the fitted values, then coefficients and an SD from their posterior."""
+    """Regress y, centred: the fitted values, and coefficients and an SD from their posterior."""
     lower = factorise(x @ x.T, np.ones(len(x), dtype=bool))
     coefficients = solve(lower, x @ (y - y.mean()))
     predicted = coefficients @ x

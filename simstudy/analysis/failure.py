@@ -9,6 +9,8 @@ from simstudy.core.errors import depends_on_machine, reason_for
 
 @dataclass(frozen=True, eq=False)
 class Failure:
+    """Why an estimator has no result."""
+
     reason: str
     error: BaseException | None = None
     transient: bool = False
@@ -20,6 +22,7 @@ class Failure:
 
 
 def attempt(work: Callable[[], Value], clock: Clock) -> Value | Failure:
+    """Run `work` within the clock's limit, and return any error as a `Failure`."""
     try:
         return clock.run(work)
     except TimeLimitError as error:

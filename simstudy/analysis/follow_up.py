@@ -25,8 +25,8 @@ CELLS_A_PASS, FEWEST_TIMES_A_PASS = 700_000, 4
 """Rows times the times that are estimated together, which bounds the memory."""
 
 
-class Point(NamedTuple):
-    """`line` is the first of the analysis's lines that the curve goes with."""
+class CurveRequest(NamedTuple):
+    """One point of one arm's curve. `line` is the first of the lines that the curve goes with."""
 
     line: int
     arm: int
@@ -36,9 +36,9 @@ class Point(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class FollowUpRequests:
-    """`trends` are by the line of each hazard ratio."""
+    """The requests for curves' points, and for each hazard ratio's trend, by its line."""
 
-    points: Sequence[Point]
+    points: Sequence[CurveRequest]
     trends: Mapping[int, Request]
 
     @classmethod
@@ -66,7 +66,7 @@ class FollowUpRequests:
 class FollowUpResults(NamedTuple):
     """The points of the curves; and by line, the p-value against proportional hazards."""
 
-    points: Sequence[tuple[Point, Result]] = ()
+    points: Sequence[tuple[CurveRequest, Result]] = ()
     p_values: Mapping[int, float] = {}
 
 
@@ -76,7 +76,7 @@ def _p_value(trend: Result) -> float:
     return float(2 * stdtr(trend.pooled.df, -abs(trend.estimate / trend.se)))
 
 
-def _points(entries: Sequence[Listed], data: Data) -> Iterator[Point]:
+def _points(entries: Sequence[Listed], data: Data) -> Iterator[CurveRequest]:
     """A curve for each arm of each estimator, population and subgroup."""
     groups: dict[Hashable, list[int]] = {}
     for line, entry in enumerate(entries):
@@ -94,7 +94,7 @@ def _points(entries: Sequence[Listed], data: Data) -> Iterator[Point]:
                 estimand.as_kind(CurvePoint, at=at, arm=max(arm, 1), shown=arm) for at, arm in pairs
             ]
             for (at, arm), point in zip(pairs, sharing_passes(points), strict=True):
-                yield Point(lines[0], arm, at, replace(request, estimand=point))
+                yield CurveRequest(lines[0], arm, at, replace(request, estimand=point))
 
 
 def _curve_times(data: Data, estimand: Estimand, asked: Sequence[float | None]) -> list[float]:

@@ -15,7 +15,7 @@ from simstudy.periods.histories import Histories
 def with_followers(
     estimate: Estimate, data: Histories, applied: Applied, arms: tuple[int, ...]
 ) -> Estimate:
-    """Their table takes the place of one weight for each row, which no single period has."""
+    """Add the table of followers and its flags. It replaces the weights, which vary by period."""
     rows = list(followers_rows(PeriodWeights.of(data, applied.fits[0]), arms))
     notes = list(support.counts(estimate.details))
     if spread := estimate.details.get("weights"):

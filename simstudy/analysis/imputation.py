@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from simstudy.analysis.chain import Chain
+from simstudy.analysis.chain import ChainedEquations
 from simstudy.analysis.imputation_model import ImputationModel
 from simstudy.analysis.imputation_terms import ROWS_PER_NAMED_COLUMN, further_blocks, main_width
-from simstudy.analysis.sources import Computed, with_sources
+from simstudy.analysis.sources import DerivedColumn, with_sources
 from simstudy.core.data import TRUE_SCORE, Bools, Data, Ints
 from simstudy.core.errors import FitError
 from simstudy.core.seeds import Seed
@@ -60,7 +60,7 @@ def impute(
 def _drawn(
     data: Data,
     missing: Mapping[str, Bools],
-    computed: Mapping[str, Computed],
+    computed: Mapping[str, DerivedColumn],
     options: Missing,
     model: ImputationModel,
     seed: Seed,
@@ -86,7 +86,7 @@ def _drawn(
         if not its_missing:
             continue
         its_computed = {name: each for name, each in computed.items() if name in part.columns}
-        chain = Chain(part, its_missing, its_computed, rng)
+        chain = ChainedEquations(part, its_missing, its_computed, rng)
         if model.compatible:
             seen = min(np.count_nonzero(~each) for each in its_missing.values())
             chain.add(further_blocks(chain.data, model, int(seen), by_arm))
@@ -96,7 +96,7 @@ def _drawn(
     return replace(data, columns={**data.columns, **filled})
 
 
-def _run(chain: Chain, options: Missing, outcomes: list[str]) -> None:
+def _run(chain: ChainedEquations, options: Missing, outcomes: list[str]) -> None:
     curved = {
         name
         for name in chain.missing
@@ -112,7 +112,9 @@ def _run(chain: Chain, options: Missing, outcomes: list[str]) -> None:
                 chain.redraw(name, options.donors)
 
 
-def _outcomes(data: Data, computed: Mapping[str, Computed], model: ImputationModel) -> list[str]:
+def _outcomes(
+    data: Data, computed: Mapping[str, DerivedColumn], model: ImputationModel
+) -> list[str]:
     """The outcome's columns; for a derived one, those of its sources that are no covariate's."""
 
     def sources(*names: str) -> list[str]:
@@ -125,7 +127,10 @@ def _outcomes(data: Data, computed: Mapping[str, Computed], model: ImputationMod
 
 
 def _refuse_unseen(data: Data, missing: Mapping[str, Bools]) -> None:
-    """Filling a whole arm from the other would assume that the arms do not differ."""
+    """Refuse a column that is missing in a whole arm.
+
+    Imputing it from the other arm would assume that the arms do not differ.
+    """
     for name, unseen in missing.items():
         if unseen.all():
             raise FitError(f"{name} has no observed value to impute from")

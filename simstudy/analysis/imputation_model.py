@@ -23,7 +23,7 @@ Product = tuple[Factor, ...]
 
 @dataclass(frozen=True, eq=False)
 class ImputationModel:
-    """By default, main terms alone.
+    """The terms with which to impute. By default, main terms alone.
 
     outcome: for the outcome's columns beside the data's own, such as a cost or a time.
     compatible: whether a covariate's imputations follow the curves that it has in the terms.
@@ -43,7 +43,7 @@ class ImputationModel:
     def of(
         cls, config: Config, missing: Missing | None, origins: Mapping[str, Origin] | None = None
     ) -> "ImputationModel":
-        """From all of the config's models, whichever of them are selected to run."""
+        """Gather the terms of all the config's models, whichever of them are selected to run."""
         if missing is None or not missing.imputations:
             return cls(config.outcome)
         if missing.terms == "main":
@@ -67,11 +67,11 @@ class ImputationModel:
         )
 
     def content(self) -> list[Any]:
-        """For the store's key. A study's replicates have no `origins`."""
+        """Its part of a store key. A study's replicates have no `origins`."""
         terms = digest(repr(self.terms))
         return [
             REVISION,
-            self.outcome and self.outcome.model_dump(exclude_none=True),
+            self.outcome.model_dump(exclude_none=True) if self.outcome else None,
             self.compatible,
             terms,
             self.splines,

@@ -23,28 +23,33 @@ MOST_ASSUMED_COLUMNS = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Block:
-    """`build` gives the predictors, one in each row, from the columns called `names`."""
+class PredictorBlock:
+    """Some predictors. `build` makes them, one to a row, from the columns called `names`."""
 
     names: frozenset[str]
     build: Callable[[Table], Floats]
 
 
-def main_blocks(data: Data) -> list[Block]:
-    """Each column. A time to an event enters as its cumulative hazard (White and Royston 2009)."""
+def main_blocks(data: Data) -> list[PredictorBlock]:
+    """A block for each column.
+
+    A time to an event enters as its cumulative hazard (White and Royston 2009).
+    """
     builders: dict[str, Callable[[Table], Floats]]
     builders = {name: partial(_coded, name) for name in data.columns}
     if data.time is not None:
         builders[data.outcome] = partial(_causes, data.outcome)
         builders[data.time] = partial(_hazards, data.time, data.outcome)
-    return [Block(frozenset([name]), build) for name, build in builders.items()]
+    return [PredictorBlock(frozenset([name]), build) for name, build in builders.items()]
 
 
 def main_width(data: Data) -> int:
     return sum(max(len(data.levels.get(name, ())) - 1, 1) for name in data.columns)
 
 
-def further_blocks(data: Data, model: ImputationModel, seen: int, by_arm: bool) -> list[Block]:
+def further_blocks(
+    data: Data, model: ImputationModel, seen: int, by_arm: bool
+) -> list[PredictorBlock]:
     """The analysis models' terms, as far as `seen` observed rows can support them.
 
     With `by_arm`, the covariates' products with the treatment are among them.
@@ -97,7 +102,7 @@ def _width(terms: Sequence[Product], table: Table) -> int:
     return sum(_design(term, table).width for term in terms)
 
 
-def _block(term: Product, table: Table) -> tuple[Block, int]:
+def _block(term: Product, table: Table) -> tuple[PredictorBlock, int]:
     design = _design(term, table)
 
     def build(rows: Table) -> Floats:
@@ -105,7 +110,7 @@ def _block(term: Product, table: Table) -> tuple[Block, int]:
         return np.array(columns).reshape(-1, rows.n)
 
     design.columns(table)  # raises FitError where the term is undefined
-    return Block(design.terms.names & table.columns.keys(), build), design.width
+    return PredictorBlock(design.terms.names & table.columns.keys(), build), design.width
 
 
 def _coded(name: str, table: Table) -> Floats:

@@ -26,7 +26,7 @@ class Likelihood:
 
 
 def of_values(y: Floats, x: Floats, fitted: Bools, rng: Generator) -> Likelihood | None:
-    """Logistic for two values, and otherwise normal. None where the outcome says nothing.
+    """Fit a logistic model for two values, and otherwise a normal one. None for a constant.
 
     `x` has a row for each predictor, the intercept first. Only the `fitted` rows are fitted.
     """
@@ -46,7 +46,7 @@ def of_values(y: Floats, x: Floats, fitted: Bools, rng: Generator) -> Likelihood
 def of_times(
     times: Floats, ended: Floats, x: Floats, fitted: Bools, rng: Generator
 ) -> Likelihood | None:
-    """Proportional hazards. Given the baseline H, that is a Poisson model with exposure H."""
+    """Fit proportional hazards: given the baseline H, a Poisson model with exposure H."""
     if not ended[fitted].any():
         return None
     risks = np.ones(len(times))

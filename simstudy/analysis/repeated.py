@@ -45,7 +45,7 @@ def with_repeats(
 
 
 def _without_rows(found: Estimate | Failure) -> Estimate | Failure:
-    """Only the first split's weights are reported, and there may be hundreds."""
+    """Drop a repeat's per-row arrays. Only the first's are reported, and there may be hundreds."""
     if isinstance(found, Failure):
         return found
     return replace(found, weights=None, score=None, sets=None)

@@ -11,7 +11,7 @@ from simstudy.core.sampling import Sampling
 
 
 def with_sampling(data: Data, table: Table, columns: SamplingColumns) -> Data:
-    """`table` has the same rows. Those of weight 0 are no part of the sample, and are left out."""
+    """Attach the sampling design in `table`'s columns to the data. Rows of weight 0 are dropped."""
     if not columns.named:
         return data
     for setting, name in columns.named.items():
@@ -27,7 +27,7 @@ def with_sampling(data: Data, table: Table, columns: SamplingColumns) -> Data:
 
 
 def _weights(table: Table, name: str) -> Floats:
-    """Scaled to a mean of 1 in the rows that have any."""
+    """The sampling weights, scaled to a mean of 1 among those above 0."""
     weights = table[name]
     if not table.is_numeric(name) or weights.min() < 0 or not weights.any():
         raise SettingError(

@@ -17,7 +17,7 @@ from simstudy.reading.origins import Origin, of_rows
 
 @dataclass(frozen=True, eq=False)
 class Recoding:
-    """From a column's values in one coding to those in another, as in numbers to level codes."""
+    """A map from one coding of a column to another, such as from numbers to level codes."""
 
     before: Floats
     after: Floats
@@ -39,7 +39,7 @@ def _recoded(values: Floats, recoding: Recoding | None) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Computed:
+class DerivedColumn:
     """A derived column. `known` is by row id, and `sources` by their names in the data."""
 
     origin: Origin
@@ -49,7 +49,7 @@ class Computed:
     lowest: float
 
     def values(self, table: Table) -> Floats:
-        """Known values stay. One that its sources leave undefined is missing."""
+        """Compute the column where it is not known. It stays missing if it is undefined."""
         given = {
             source: _recoded(table[name], recoding)
             for name, (source, recoding) in self.sources.items()
@@ -60,7 +60,9 @@ class Computed:
         return np.where(np.isnan(known), found, known)
 
 
-def with_sources(data: Data, origins: Mapping[str, Origin]) -> tuple[Data, dict[str, Computed]]:
+def with_sources(
+    data: Data, origins: Mapping[str, Origin]
+) -> tuple[Data, dict[str, DerivedColumn]]:
     """The data with the sources that are to be imputed, and the columns to compute from them."""
     in_use = {name: origin for name, origin in origins.items() if name in data.columns}
     used = {origin: name for name, origin in of_rows(in_use, data.ids).items()}
@@ -86,7 +88,7 @@ def with_sources(data: Data, origins: Mapping[str, Origin]) -> tuple[Data, dict[
                 levels |= {name: source.column.levels} if source.column.levels else {}
             columns[names[source]] = np.where(disowned, np.nan, columns[names[source]])
 
-    def computed(origin: Origin) -> Computed:
+    def computed(origin: Origin) -> DerivedColumn:
         known, sources = data[used[origin]], {}
         for source in found[origin]:
             name = names[source]
@@ -94,7 +96,7 @@ def with_sources(data: Data, origins: Mapping[str, Origin]) -> tuple[Data, dict[
             sources[name] = source, to_file
         lowest = 0.0 if used[origin] == data.time else -np.inf
         recoding = Recoding.between(origin.column.values, known, used[origin] in data.levels)
-        return Computed(origin, known, recoding, sources, lowest)
+        return DerivedColumn(origin, known, recoding, sources, lowest)
 
     widened = replace(data, columns=columns, ids=np.arange(data.n), levels=levels)
     return widened, {used[origin]: computed(origin) for origin in found}

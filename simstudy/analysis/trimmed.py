@@ -19,7 +19,7 @@ from simstudy.weighting.trimming import Trimmed
 def on_rows_kept(
     work: Callable[[Request, SharedFits], Estimate], request: Request, shared: SharedFits
 ) -> Estimate:
-    """`work` on all rows, or for a trimmed population on those that g keeps.
+    """Run `work` on all rows, or for a trimmed population on those that g keeps.
 
     Every model is then fitted again to those rows, and their choice is taken as fixed.
     """

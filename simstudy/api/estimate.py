@@ -13,8 +13,8 @@ from simstudy.analysis.analyse import Conditions
 from simstudy.analysis.controls import by_control, control_requests, with_controls
 from simstudy.analysis.failure import Failure
 from simstudy.analysis.follow_up import FollowUpRequests
-from simstudy.analysis.gaps import complete
 from simstudy.analysis.imputation_model import ImputationModel
+from simstudy.analysis.missing_values import complete
 from simstudy.analysis.views import analyse_views, seed_of, within
 from simstudy.api.folder import claim, replacing
 from simstudy.api.options import Overrides, as_names
@@ -101,6 +101,7 @@ def answer(
     progress: Progress,
     rows: bool = False,
 ) -> Estimation:
+    """Read the data, analyse them, and write the results if there is a `folder`."""
     jobs, started = worker_count(jobs), time.monotonic()
     resolved = resolve(question)
     records = read_records(question, resolved)
@@ -132,7 +133,7 @@ def _analysed(resolved: Resolved, records: Records, mapper: Mapper, progress: Pr
 
     def datasets_of(view: View) -> list[Data] | Failure:
         data = within(records.data, view.subgroup, columns_modelled(config))
-        if records.gaps and view.missing and view.missing.imputations:
+        if records.missing_counts and view.missing and view.missing.imputations:
             progress.stage(f"imputing {view.missing.imputations} times")
         try:
             samples[view] = _completed(data, view, records, seed, mapper)
@@ -172,10 +173,10 @@ def _completed(data: Data, view: View, records: Records, seed: Seed, mapper: Map
         raise InputError(f"{error}. Leave that column out, or check how it is read.") from None
     for arm, name in sorted(arm_names(data).items()):
         if len(data.arms[arm]) and not len(datasets[0].arms[arm]):
-            column = max(records.gaps, key=records.gaps.__getitem__)
+            column = max(records.missing_counts, key=records.missing_counts.__getitem__)
             raise InputError(
-                f"every {name} row has a gap, so dropping leaves none. {column} has the most "
-                f"gaps ({records.gaps[column]:,}): leave it out, or impute."
+                f"every {name} row has a missing value, so dropping leaves none. {column} has "
+                f"the most ({records.missing_counts[column]:,}): leave it out, or impute."
             )
     return datasets
 
@@ -209,7 +210,7 @@ def _manifest(
             used=data.n,
             treated=round(sum(np.count_nonzero(each.a) for each in datasets) / len(datasets)),
             periods=timeline.count if timeline else 0,
-            gaps=records.gaps,
+            gaps=records.missing_counts,
             imputations=len(datasets) if len(datasets) > 1 else 0,
             arms={name: len(data.arms[arm]) for arm, name in arm_names(data).items()}
             if config.treatment.reference

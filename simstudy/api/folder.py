@@ -1,4 +1,4 @@
-"""The output folder, which never costs anyone their own files, and never mixes two designs."""
+"""Write an output folder without replacing the user's files, or mixing two sets of results."""
 
 import os
 import shutil
@@ -66,7 +66,7 @@ def replacing(folder: Path, names: Collection[str]) -> Iterator[Path]:
 
 
 def _remove_partial_files(folder: Path) -> None:
-    """Those that a killed run left. Call it only while no other run can be writing."""
+    """Remove the partial files that a killed run left. No other run may be writing."""
     for pattern in ("", "figures/"):
         for partial in folder.glob(f"{pattern}.*{PARTIAL_SUFFIX}"):
             partial.unlink(missing_ok=True)
@@ -88,7 +88,7 @@ def _replaceable(folder: Path, names: Collection[str]) -> Checksums:
 
 
 def _swap(folder: Path, draft: Path, old: Checksums, new: Checksums) -> None:
-    """Every old file goes before a new one comes, so that not even a kill leaves some of each."""
+    """Remove all the old files and then move in the new, so that a kill never leaves a mixture."""
     others = {
         name: checksum
         for name, checksum in recorded(folder).items()

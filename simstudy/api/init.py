@@ -16,7 +16,7 @@ from simstudy.core.errors import InputError
 
 @dataclass(frozen=True)
 class Written:
-    """`files` starts with the config, and `command` runs it."""
+    """The files that `init` wrote, the config first, and the command that runs it."""
 
     files: tuple[Path, ...]
     command: str

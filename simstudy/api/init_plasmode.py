@@ -32,7 +32,7 @@ def init_plasmode(
     folder: Path = Path(),
     estimands: Sequence[str] = (),
 ) -> Written:
-    """Cells that the config must explain, such as missing codes, give a note and not an error."""
+    """Write the config. Problems that the user can mend in it give notes, and not errors."""
     target, spec = config_path(name, folder), DataFile(file=file)
     columns = column_names(spec, wanted=(treatment, outcome))
     treatment, outcome = (_spelt(role, columns) for role in (treatment, outcome))
@@ -75,7 +75,7 @@ def _spelt(name: str, columns: Sequence[str]) -> str:
 
 
 def _check_treatment(spec: DataFile, column: str, treated: str | None, notes: list[str]) -> int:
-    """Returns the number of rows."""
+    """Check that the treatment can be coded, and return the number of rows."""
     table = load(spec.model_copy(update={"categorical": (column,)}), [column]).table
     try:
         code_treatment(table, column, treated)
@@ -114,7 +114,7 @@ def _likely_covariates(
 
 
 def _count_missing(spec: DataFile, names: Sequence[str], notes: list[str]) -> None:
-    """Say what the user has to decide, since dropping rows unasked could lose most of them."""
+    """Note any missing values. The user must decide, as dropping rows could lose most of them."""
     try:
         table = load(spec, names).table
     except InputError as error:

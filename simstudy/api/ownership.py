@@ -18,7 +18,7 @@ Checksums = dict[str, str]
 
 
 def checksums(folder: Path, names: Iterable[str]) -> Checksums:
-    """Those of the named files that exist."""
+    """The checksums of the named files that exist."""
     found = {}
     for name in names:
         try:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from simstudy.analysis.gaps import gaps
+from simstudy.analysis.missing_values import rows_missing
 from simstudy.analysis.sampled import with_sampling
 from simstudy.analysis.views import within
 from simstudy.api.histories import FileOfPeriods
@@ -45,7 +45,7 @@ from simstudy.reading.treatment import code_treatment
 
 @dataclass(frozen=True, eq=False)
 class Records:
-    """`data` may have gaps, which `gaps` counts by column.
+    """The user's data, as read. `missing_counts` has the missing values in each column of `data`.
 
     `config` names every column in full. Negative controls are in `cohort`, and not in `data`.
     """
@@ -53,7 +53,7 @@ class Records:
     config: Config
     cohort: Cohort
     data: Data
-    gaps: dict[str, int]
+    missing_counts: dict[str, int]
     incomplete: int
 
 
@@ -91,7 +91,7 @@ def read_records(question: Question, resolved: Resolved) -> Records:
         cohort = of_periods.people(cohort) if of_periods else cohort
         episodes, notes = _episodes(config, cohort.table, made)
         notes += notes_on_patterns(resolved.source.config, config, columns)
-        cohort = replace(cohort, notes=(*[LABEL] * bool(made), *cohort.notes, *notes))
+        cohort = replace(cohort, notes=(*([LABEL] if made else []), *cohort.notes, *notes))
         table = (
             cohort.table if of_periods else _with_treatment_coded(cohort.table, config, question)
         )
@@ -122,18 +122,20 @@ def read_records(question: Question, resolved: Resolved) -> Records:
         if count := np.count_nonzero(np.isnan(data[name])) if name not in used else 0:
             note = f"{count:,} rows have no value of {name}, so are in none of its subgroups."
             cohort = replace(cohort, notes=(*cohort.notes, note))
-    holes = gaps(
+    by_column = rows_missing(
         within(data, None, used), treated_outcomes_only(entry.request for entry in listed(config))
     )
-    counts = {name: int(rows.sum()) for name, rows in holes.items()}
-    records = Records(config, cohort, data, counts, int(np.any(list(holes.values()), axis=0).sum()))
-    if holes and any(entry.request.missing is None for entry in resolved.entries):
-        raise InputError(_gaps_counted(records, question))
+    counts = {name: int(rows.sum()) for name, rows in by_column.items()}
+    records = Records(
+        config, cohort, data, counts, int(np.any(list(by_column.values()), axis=0).sum())
+    )
+    if by_column and any(entry.request.missing is None for entry in resolved.entries):
+        raise InputError(_missing_values_message(records, question))
     return records
 
 
 def for_arms_and_subgroups(resolved: Resolved, records: Records) -> Resolved:
-    """With an entry for each subgroup and comparison that the records have."""
+    """Repeat the entries for each subgroup and comparison that the records have."""
     config, arms, entries, notes = records.config, records.data.arm_names, resolved.entries, []
     refusals = [
         arms_refusal(each.request.estimator, each.request.estimand, arms) for each in entries
@@ -150,7 +152,7 @@ def for_arms_and_subgroups(resolved: Resolved, records: Records) -> Resolved:
 
 @contextmanager
 def _under_data(question: Question) -> Iterator[None]:
-    """The reader knows its settings' keys, but not that they stand under `data`."""
+    """Put `data` in front of the location of any error from the reader."""
     try:
         yield
     except SettingError as error:
@@ -221,12 +223,13 @@ def _check_levels(table: Table, used: dict[str, Location]) -> None:
             )
 
 
-def _gaps_counted(records: Records, question: Question) -> str:
-    counts = "".join(f"\n  {name}: {count:,}" for name, count in records.gaps.items())
-    option = question.spelt("missing") + " " * question.in_shell
+def _missing_values_message(records: Records, question: Question) -> str:
+    counts = "".join(f"\n  {name}: {count:,}" for name, count in records.missing_counts.items())
+    option = question.spelt("missing") + (" " if question.in_shell else "")
     drop = "drop" if question.in_shell else "'drop'"
     return (
-        f"{records.incomplete:,} of {records.data.n:,} rows have a gap. By column:{counts}\n"
+        f"{records.incomplete:,} of {records.data.n:,} rows have a missing value. "
+        f"By column:{counts}\n"
         f"Impute them five times with {option}5, or leave those rows out with {option}{drop}. In "
         "a config, write `missing: {imputations: 5}` or `missing: drop`."
     )

@@ -70,7 +70,7 @@ def report(
 def _laid_out(
     studies: list[Results], columns: str | Sequence[str], across: str | None, mcse: bool | None
 ) -> list[Results]:
-    """With these options in place of the configs' own `tables`."""
+    """The studies with these options in place of their configs' own `tables`."""
     changes: dict[str, object] = {} if mcse is None else {"mcse": mcse}
     if columns:
         names = [name for each in as_names(columns) for name in split_names(each)]
@@ -93,7 +93,7 @@ def _laid_out(
 
 
 def _told_apart(studies: list[Results], paths: list[Path]) -> list[Results]:
-    """Where two share a name or a title, as runs of one config do, each gets its source's name."""
+    """Add its source to any name or title that two studies share, as runs of one config do."""
     sources = [path.resolve().name for path in paths]
     if len(set(sources)) < len(sources):
         sources = [path.as_posix() for path in paths]
@@ -102,7 +102,7 @@ def _told_apart(studies: list[Results], paths: list[Path]) -> list[Results]:
 
     def renamed(manifest: Manifest, source: str) -> Manifest:
         name = source if names[manifest.name] > 1 else manifest.name
-        title = manifest.title + f" ({source})" * (titles[manifest.title] > 1)
+        title = f"{manifest.title} ({source})" if titles[manifest.title] > 1 else manifest.title
         return manifest.model_copy(update={"name": name, "title": title})
 
     return [

@@ -141,7 +141,7 @@ def merge(
 
 
 def write_replicates(results: Results, folder: Path) -> None:
-    """The files that a study's own folder has besides its report."""
+    """Write `replicates.csv` and `manifest.json`."""
     write_csv(results.replicates, folder / "replicates.csv")
     write_text(folder / "manifest.json", results.manifest.model_dump_json(indent=1) + "\n")
 

@@ -15,7 +15,7 @@ from simstudy.generating.synthetic import Synthetic, stand_in
 
 
 def write_synthetic(folder: Path, *, as_parquet: bool = False, **options: object) -> list[Path]:
-    """The cohort, then its prescriptions. `options` are those of `data.synthetic`."""
+    """Write the cohort and its prescriptions. `options` are those of `data.synthetic`."""
     try:
         spec = Synthetic.model_validate(options)
     except ValidationError as error:

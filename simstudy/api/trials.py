@@ -70,7 +70,7 @@ def frame_of(table: Table) -> pd.DataFrame:
 
 
 def replay(plan: Plan, replication: int) -> Iterator[tuple[Line, Result]]:
-    """In this process, so that a failure keeps its traceback."""
+    """Compute one replicate again, in this process, so that a failure keeps its traceback."""
     for cell in plan.cells:
         keys = list(cell.requests)
         with one_thread():

@@ -73,7 +73,7 @@ def _check_generated_roles(config: Config) -> None:
 
 
 def lacks_covariates(config: Config) -> bool:
-    """Whether they are left unsaid, though some model would then silently adjust for nothing."""
+    """Whether `covariates` is left out, so that some model would adjust for nothing."""
 
     def needs_them(method: Estimator | Learner) -> bool:
         if isinstance(method, Learner) and (method.members() or isinstance(method, Mean | Oracle)):
@@ -87,7 +87,7 @@ def lacks_covariates(config: Config) -> bool:
 
 
 def check_available(config: Config) -> None:
-    """The checks that import libraries and run the user's code, which loading never does."""
+    """Make the checks that import libraries or run the user's code, which loading never does."""
     for place, method in methods_in(config):
         with located(*place):
             method.check_available()
@@ -112,7 +112,7 @@ def code_in(config: Config) -> list[Code]:
 
 
 def check_generated_names(config: Config, process: Process) -> None:
-    """Every name that the config uses must be one that its process draws or starts from."""
+    """Refuse a name that the process neither draws nor starts from."""
     variables, given = process.generate.variables, process.given
     with located("generate"):
         process.generate.check_names(given, config.parameters)
@@ -153,6 +153,7 @@ def _check_hidden_values(config: Config, process: Process) -> None:
 
 
 def _check_roles(config: Config) -> None:
+    """Refuse a column that has two roles."""
     roles = {config.treatment.column: "the treatment"}
     controls = enumerate(config.negative_controls)
     for place, name, role in [

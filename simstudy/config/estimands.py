@@ -23,7 +23,7 @@ EXAMPLES = {
 
 
 def estimands_of(estimator: Estimator, config: Config) -> list[Estimand]:
-    """One for each threshold and time of each estimand that it is asked for."""
+    """The estimands that an estimator is asked for: one for each threshold and time."""
     found = []
     for asked in estimator.estimand or config.estimand:
         kind, stated = asked.kind, asked.population or config.population
@@ -91,7 +91,7 @@ def asked_for(config: Config) -> Iterator[tuple[Location, EstimandOptions]]:
 
 
 def _options(asked: EstimandOptions, config: Config) -> dict[str, bool]:
-    """Those that it takes for this outcome, and whether each is required."""
+    """The options that an estimand takes for this outcome, and whether each is required."""
     options = asked.kind.options.items()
     return {
         name: required and not config.periods

@@ -108,8 +108,9 @@ class Diagnostics(Settings):
     folds: Annotated[Integer, Field(ge=0, le=100)] = 5
     """For the Brier scores, each of which costs this many more fits; 0 for none."""
     sd: Annotated[Literal["pooled", "treated", "controls", "weighted"], AnyCase] = "pooled"
-    """What divides a standardised difference, in `estimate` too: the unadjusted SD of the arms
-    pooled, of the treated or of the controls; or that of all rows under the first weighting."""
+    """The denominator of a standardised mean difference, in `estimate` too: the unadjusted SD of
+    the arms pooled, of the treated or of the controls; or that of all rows under the first
+    weighting."""
 
     @field_validator("folds")
     @classmethod
@@ -129,8 +130,9 @@ class Published(Settings):
 
 
 class Config(Settings):
-    """Fields are validated in this order, and the earlier ones leave names for the later."""
+    """All the settings of a study or an analysis."""
 
+    # Fields are validated in this order, so that later ones can use the names in earlier ones.
     extends: Several[str] = ()
     """Configs to start from, relative to this one. Mappings merge and lists replace."""
     title: Text | None = None
@@ -142,7 +144,7 @@ class Config(Settings):
     seed: Integer = 1
     """Every random number derives from it."""
     replications: Annotated[Count, Field(le=MOST_REPLICATIONS)] = 1000
-    """Data sets in each grid cell."""
+    """The number of simulated data sets in each grid cell."""
     parameters: dict[str, Number] = Field(default_factory=dict)
     """Names for use in expressions and options. Each is a number, an expression of those above it,
     or `{solve: EQUATION}`."""
@@ -154,7 +156,7 @@ class Config(Settings):
     data: DataSource | None = None
     """The data to analyse; or with `generate`, the cohort whose rows a study resamples."""
     generate: Generation | None = None
-    """How a study draws each data set."""
+    """How a study simulates each data set."""
     treatment: Treatment = Field(default_factory=lambda: Treatment.model_construct(column=""))
     """A 0/1 column, or one of arms with their `reference`. A `coefficient` needs none."""
     outcome: Outcome

@@ -21,7 +21,10 @@ WILDCARD = "*"
 
 
 def with_patterns_expanded(config: Config, columns: Sequence[str]) -> Config:
-    """A pattern passes over the columns that have another role, or come by one in `derive`."""
+    """The config with each pattern replaced by the columns that fit it.
+
+    A pattern skips columns that have another role, or that `derive` ties to one.
+    """
     taken = [*_roles(config), *relatives(config, columns, _roles(config))]
     taken += SamplingColumns.of(config).named.values()
     with located("negative_controls"):
@@ -38,7 +41,7 @@ def with_patterns_expanded(config: Config, columns: Sequence[str]) -> Config:
 
 
 def notes_on_patterns(written: Config, config: Config, columns: Sequence[str]) -> list[str]:
-    """Which columns the `written` patterns passed over for the sake of `derive`."""
+    """Notes that name the columns which a pattern skipped because of `derive`."""
     roles = [*_roles(config), *(name for each in config.negative_controls for name in each.columns)]
     patterns = [_regex(name) for name in written.covariates if _is_pattern(name, columns)]
     left_out = [
@@ -70,7 +73,7 @@ def expanded(
     taken: Iterable[str] = (),
     parameters: Parameters | None = None,
 ) -> tuple[str, ...]:
-    """`names` with the columns of each pattern, or range such as X1..X10, in its place, once."""
+    """Replace each pattern, or range such as X1..X10, by its columns. None is listed twice."""
     plain = {}
     for index, name in enumerate(names):
         if not _is_pattern(name, columns):
@@ -86,12 +89,12 @@ def expanded(
 
 
 def _is_pattern(name: str, columns: Collection[str]) -> bool:
-    """A column may have a star in its own name."""
+    """Whether the name has a star, and is not itself the name of a column."""
     return WILDCARD in name and key(name) not in map(key, columns)
 
 
 def _without(columns: Sequence[str], taken: Iterable[str]) -> list[str]:
-    """Letter case is ignored, but for a name that a column has exactly."""
+    """The columns that are not taken. Case is ignored, unless a column has the exact name."""
     exact = set(taken)
     words = set(map(key, exact - set(columns)))
     return [name for name in columns if name not in exact and key(name) not in words]
@@ -125,7 +128,10 @@ def _controls(
 
 
 def _fitting(control: Outcome, columns: Sequence[str], free: Sequence[str]) -> list[Outcome]:
-    """A time and an event are a pair if their stars stand for the same text."""
+    """The negative controls that fit one pattern.
+
+    A time and an event are a pair if their stars stand for the same text.
+    """
     if not _is_pattern(control.main, columns):
         return [control]
     events = _matches(control.main, free)
@@ -141,7 +147,7 @@ def _fitting(control: Outcome, columns: Sequence[str], free: Sequence[str]) -> l
 
 
 def with_groups_expanded(config: Config, groups: Mapping[str, Sequence[str]]) -> Config:
-    """In every formula, a group's name becomes the sum of its columns. The text stays as it is."""
+    """Replace a group's name by the sum of its columns in every formula, but not in its text."""
     sums = {name: _sum_of(members) for name, members in groups.items()}
     done: dict[int, Any] = {}  # a model that several scenarios share must stay one object
 
@@ -164,5 +170,5 @@ def with_groups_expanded(config: Config, groups: Mapping[str, Sequence[str]]) ->
 
 
 def _sum_of(names: Sequence[str]) -> Node:
-    """It starts from the intercept, which adds no term, so that a group may be empty."""
+    """The formula `1 + a + b + ...`. The intercept adds no term, and lets a group be empty."""
     return Chain(("+",) * len(names), (Number(1), *map(Name, names))) if names else Number(1)

@@ -54,9 +54,9 @@ class Request:
 
     @cached_property
     def family_key(self) -> str:
-        """The same for requests that differ only in the level of one column's subgroups."""
+        """A key shared by requests that differ only in the level of one column's subgroups."""
         subgroup, whole = self.estimand.subgroup, replace(self.estimand, subgroup=None)
-        column = subgroup and subgroup.column
+        column = subgroup.column if subgroup else None
         return digest([self._method_content, whole.content(), repr(self.missing), column])
 
     def content(self) -> dict[str, Any]:
@@ -67,7 +67,7 @@ class Request:
 
     @cached_property
     def means_key(self) -> Hashable:
-        """The same for requests whose estimands are contrasts of the same means."""
+        """A key shared by requests whose estimands are contrasts of the same means."""
         needs = self.estimator.needs_of(measured_for(self.estimand))
         return digest([self._method_content, repr(needs)])
 
@@ -100,7 +100,7 @@ def listed(config: Config) -> list[Listed]:
 
 
 def notes_on(config: Config, entries: Sequence[Listed]) -> list[str]:
-    """What every table of these must say: what was done to the estimates, and what is left out."""
+    """The notes for every table: what was done to the estimates, and what is left out."""
     by_remark: dict[str, dict[str, None]] = {}
     ways = {entry.request.missing for entry in entries}
     for entry in entries:
@@ -180,7 +180,7 @@ def refusals_of(
 
 
 def _keys(config: Config, estimands: Sequence[Estimand]) -> dict[Estimand, Keys]:
-    """What tells each estimand from the others, as far as the config uses it."""
+    """The keys that tell each estimand from the others, such as its `threshold`."""
     asked = [each for _, each in asked_for(config)]
     names = {each.name for each in estimands}
     shown = {
@@ -214,7 +214,7 @@ def treated_outcomes_only(requests: Iterable[Request]) -> bool:
 def select(
     entries: Sequence[Listed], scenarios: Sequence[str], names: Sequence[str]
 ) -> list[Listed]:
-    """Those in the named scenarios and with the named estimators; no names means all."""
+    """The entries of the named scenarios and estimators. No names means all."""
     for option, wanted in (("scenario", scenarios), ("estimator", names)):
         known = [entry.scenario if option == "scenario" else entry.name for entry in entries]
         for name in wanted:
@@ -247,13 +247,16 @@ def columns_used(config: Config) -> dict[str, Location]:
 
 
 def columns_modelled(config: Config) -> dict[str, Location]:
-    """Those that models and imputations see: not those that only label groups of rows."""
+    """The columns that models and imputations see, without those that only label groups of rows."""
     labels = ("cluster", "sampling_strata", "subgroups")
     return {name: place for name, place in columns_used(config).items() if place[0] not in labels}
 
 
 def side_columns(config: Config) -> dict[str, Location]:
-    """Those of negative controls and prescriptions. A gap in them neither drops nor imputes."""
+    """The columns of negative controls and prescriptions.
+
+    A missing value in them causes no row to be dropped or imputed.
+    """
     found: dict[str, Location] = {}
     for control in config.negative_controls:
         found |= dict.fromkeys(control.columns, ("negative_controls",))
@@ -304,6 +307,7 @@ def _models(
     missing: Missing | None,
     config: Config,
 ) -> dict[str, Learner]:
+    """The learner for each role: the estimator's own, else the scenario's, else the default."""
     of_time = estimator.predicts_curve_for(estimand)
     default_q = DEFAULT_HAZARD if of_time else estimator.default_q or DEFAULT_Q
     if config.periods and config.periods.count > 1:  # a history has too many arms to fit in each

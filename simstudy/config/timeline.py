@@ -34,7 +34,10 @@ def timeline_of(config: Config) -> Timeline | None:
 
 
 def spelt_out(config: Config) -> Config:
-    """With each period's variables, and with the first treatment and last outcome as its own."""
+    """The config with each period's variables written out.
+
+    Its `treatment` becomes the first period's column, and its `outcome` the last period's.
+    """
     if config.periods is None:
         for key in ("censored", "regimes"):
             if getattr(config, key):
@@ -121,7 +124,7 @@ def check_learner_in_time(config: Config, learner: Learner, place: Location) -> 
 
 
 def check_formula_in_time(config: Config, formula: Formula, role: str, place: Location) -> None:
-    """A model may use only what is known by the time of what it predicts."""
+    """Refuse a formula that uses what is not known by the time of what it predicts."""
     with located(*place):
         if (timeline := timeline_of(config)) is None:
             if looks_back(formula.tree):

@@ -49,7 +49,7 @@ class Aipw(AnyWeightsEstimator):
 
 
 def unbiased_if_robust(influence: Floats, fits: Fits) -> Floats:
-    """The R packages' SE is sd(D) / sqrt(n), with n - 1 in the SD."""
+    """Scale influence values for the `robust` SE, sd(D) / sqrt(n), whose SD has n - 1."""
     if fits.stacks or fits.data.sampling.clusters is not None:  # clusters have their own factor
         return influence
     return influence * math.sqrt(fits.data.n / (fits.data.n - 1))

@@ -25,6 +25,8 @@ def _known_weighting(name: str) -> str:
 
 
 class AnyWeightsEstimator(WeightedEstimator):
+    """An estimator whose weights may invert g or balance the covariates."""
+
     weighting: Annotated[str, AnyCase, AfterValidator(_known_weighting)] = PROPENSITY
     """`propensity` inverts g. `entropy` and `cbps` balance the terms of g's formula exactly."""
     cap: Annotated[Number, Field(ge=0.5, lt=1)] | None = None
@@ -60,6 +62,7 @@ class AnyWeightsEstimator(WeightedEstimator):
         yield from super().remarks(models)
 
     def weights(self, fits: Fits) -> Weights:
+        """Each row's weight, after any cap, and times any weight for a missing outcome."""
         data, population = fits.shared_fits.data, fits.estimand.population
         arms = tuple(fits.arms if len(fits.arms) == 1 else range(len(data.arms)))
         weights: Weights

@@ -30,7 +30,7 @@ Role = Literal["q", "g"]
 
 PRESENTATION = {"name", "label", "table"}
 RESOLVED_APART = {"estimand", "q", "q_cost", "g", "c", "missing"}
-"""A request holds what these stand for, wherever the config set it."""
+"""Options that a scenario or the config may set instead. A `Request` holds their final values."""
 AUTO_FOLDS = 5
 
 
@@ -146,7 +146,7 @@ class Estimator(Phrased):
         return self._phrase(f"the method {self.method}", skip)
 
     def se_phrase(self) -> str:
-        """What follows "standard errors came from"."""
+        """The words that follow "standard errors came from"."""
         if self.bootstrap:
             return f"{self.bootstrap:,} bootstrap resamples"
         return self.option_phrase("se") or f"the {self.se} form"
@@ -156,7 +156,7 @@ class Estimator(Phrased):
         """The means of `data.y` under `fits.arms`, in the estimand's population."""
 
     def covariance(self, outcomes: Sequence[Fits]) -> Floats | None:
-        """For a method without influence values, that of the means, by outcome and then by arm."""
+        """The means' covariance, by outcome and arm, for a method without influence values."""
         return None
 
     def refusal(self, estimand: Estimand) -> str | None:
@@ -181,14 +181,15 @@ class Estimator(Phrased):
         return None
 
     def model_of_censoring(self, of_scenario: Learner | str | None) -> Learner | str | None:
-        """Its own, or else the scenario's, or else that in the config's `defaults`."""
+        """The model `c`: its own, else the scenario's, else that in the config's `defaults`."""
         return (of_scenario or self.c) if self._c_is_from_defaults else (self.c or of_scenario)
 
     def predicts_curve_for(self, estimand: Estimand) -> bool:
+        """Whether its Q, for this estimand, is a model of a time to an event."""
         return self.predicts_curves and isinstance(estimand.summary, CurveSummary)
 
     def needs_of(self, estimand: Estimand) -> Hashable:
-        """All of the estimand that its means depend on. Estimands that agree in it share them."""
+        """The parts of an estimand that decide its means. Estimands that agree share one call."""
         return estimand.outcome, estimand.summary, estimand.population, estimand.estimated_arms
 
     def roles(self, estimand: Estimand) -> tuple[Role, ...]:
@@ -204,11 +205,11 @@ class Estimator(Phrased):
         return None if self.cross_fit == "none" else self.cross_fit
 
     def repeats_for(self, models: Mapping[str, Learner]) -> int:
-        """Without random folds every repeat would be the same."""
+        """How many times to cross-fit: once if no model has folds, as all would be the same."""
         return self.repeats if self.repeats > 1 and any(map(self.folds_for, models.values())) else 1
 
     def remarks(self, models: Mapping[str, Learner]) -> Iterator[str]:
-        """What a reader of its results must be told was done, besides what its options show."""
+        """Notes for the tables on what it did, beyond what its options show."""
         flexible = [role for role, model in models.items() if self.folds_for(model)]
         if flexible and self.cross_fit == "auto":
             yield f"flexible models are cross-fitted in {AUTO_FOLDS} folds"

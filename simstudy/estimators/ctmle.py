@@ -90,12 +90,12 @@ class Ctmle(Estimator):
         )
 
     def _scores(self, data: Data, fits: Fits) -> Scores:
-        """g is always fitted to all rows, so folds, outcomes and scenarios share its fits."""
-        key = ("ctmle", self.terms and self.terms.tree, self.truncate)
+        """The candidate scores. They are fitted to all rows, so folds and outcomes share them."""
+        key = ("ctmle", self.terms.tree if self.terms else None, self.truncate)
         return fits.shared(key, data.a, lambda: Scores.of(data, self.terms, self.truncate))
 
     def _cross_validated_errors(self, search: Search, data: Data, fits: Fits) -> Floats:
-        """For each number of terms. Every fold builds a sequence of its own."""
+        """The error for each number of terms. Every fold builds a sequence of its own."""
         errors = np.zeros(len(search.scores.names) + 1)
         for rows, _ in splits(self.folds, data, fits.seed, data.a):
             training = np.zeros(data.n)

@@ -19,7 +19,7 @@ REMEMBERED_CELLS = 2**25
 
 
 @dataclass(frozen=True, eq=False)
-class Score:
+class CandidateScore:
     """A truncated g, and the clever covariate under each treatment: -1 / (1 - g) and 1 / g."""
 
     columns: list[Column]
@@ -39,10 +39,10 @@ class Score:
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """`given(terms)` is the score on those positions in `names`, fitted to all rows."""
+    """The candidate scores. `given(terms)` fits one to all rows, on those places in `names`."""
 
     names: tuple[str, ...]
-    given: Callable[[frozenset[int]], Score]
+    given: Callable[[frozenset[int]], CandidateScore]
 
     @classmethod
     def of(cls, data: Data, formula: Formula | None, limits: tuple[float, float]) -> "Scores":
@@ -51,12 +51,12 @@ class Scores:
 
         # No warm start: a fit would then depend, in its last digits, on who asked for which first.
         @lru_cache(maxsize=REMEMBERED_CELLS // (3 * data.n) + 1)
-        def given(chosen: frozenset[int]) -> Score:
+        def given(chosen: frozenset[int]) -> CandidateScore:
             columns = [column for term in sorted(chosen) for column in by_term[term]]
             matrix = matrix_of(columns, data.n)
             solution = newton(matrix, data.a, BINOMIAL)
             g = read_only(expit(matrix.times(solution.coefficients)).clip(*limits))
-            return Score(columns, g, np.array([-1 / (1 - g), 1 / g]), solution.separated)
+            return CandidateScore(columns, g, np.array([-1 / (1 - g), 1 / g]), solution.separated)
 
         labels = [factor.column or _label(factor.expression.names) for factor in terms.factors]
         return cls(tuple(":".join(labels[i] for i in term) for term in terms.products), given)

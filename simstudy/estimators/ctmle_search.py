@@ -6,17 +6,20 @@ from typing import NamedTuple
 
 from simstudy.core.data import Floats
 from simstudy.core.errors import FitError
-from simstudy.estimators.ctmle_scores import Score, Scores
+from simstudy.estimators.ctmle_scores import CandidateScore, Scores
 from simstudy.kernels.fluctuation import fluctuate
 
 
 class Candidate(NamedTuple):
-    """`base` fluctuated along the score on `terms`. `stage` counts the fluctuations so far."""
+    """One candidate Q*: `base`, fluctuated along the score on `terms`.
+
+    `stage` counts the fluctuations so far.
+    """
 
     terms: tuple[int, ...]
     stage: int
     base: Floats
-    score: Score
+    score: CandidateScore
     epsilon: float
     loss: float
     held_out_error: float
@@ -29,7 +32,10 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """`y` is scaled to [0, 1], and `start` is logit Q on that scale under each treatment."""
+    """The search for the terms of g.
+
+    `y` is scaled to [0, 1], and `start` is logit Q on that scale under each treatment.
+    """
 
     y: Floats
     a: Floats
@@ -40,7 +46,7 @@ class Search:
     """Whether the error is the squared one, or else minus the log-likelihood."""
 
     def sequence(self, training: Floats) -> list[Candidate]:
-        """From no terms to all, with epsilon and the loss from the rows where `training` is 1.
+        """The candidates from no terms to all, fitted to the rows where `training` is 1.
 
         When no further term lowers the loss, the last Q* becomes the base of a new stage, whose
         first term is accepted regardless. The very first term is accepted on the initial Q

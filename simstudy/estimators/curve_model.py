@@ -15,7 +15,7 @@ from simstudy.estimators.hazards import Hazards
 
 @dataclass(frozen=True, eq=False)
 class CurveModel:
-    """It serves as an `OutcomeModel`, with a row of `values` for each summary and arm.
+    """The counterpart of `OutcomeModel` for curves. `values` has a row for each summary and arm.
 
     `causes` has the event's models, and then its rivals'. `censoring` fits its models if asked.
     """
@@ -59,7 +59,11 @@ class CurveModel:
     def _influence(
         self, of_values: Sequence[Floats] | Floats, of_residuals: Floats | None
     ) -> Floats:
-        """An arm's rows count alike in all its summaries, so the first one's derivatives serve."""
+        """Each row's influence through the models.
+
+        An arm's rows count alike in all its summaries, so the first one's derivatives serve for
+        all.
+        """
         influence = np.empty((len(self.arms), self.data.n))
         for own, arm in self._by_arm():
             steps = self._steps(arm, None if of_residuals is None else self.censoring())

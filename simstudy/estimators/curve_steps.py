@@ -36,7 +36,7 @@ class CurveSteps:
         return totals + self._own_gains(rows) * inverses
 
     def influence(self, mass: Floats, weights: Floats) -> Floats:
-        """Through all the models, on the sum over the rows of the kernel's total and own gain."""
+        """Each row's influence, through the models, on the sum of rows' totals and own gains."""
         shape = len(self.models), len(self.gains)
         by_row, by_step = np.zeros((*shape, self.data.n)), np.zeros((*shape, len(self.times)))
         lengths = np.array([np.flatnonzero(each).max(initial=-1) + 1 for each in self.gains])
@@ -87,7 +87,7 @@ class CurveSteps:
 
     @cached_property
     def times(self) -> Floats:
-        """Those of any model's steps, as far as they matter, after an empty step before time 0."""
+        """The times of all the models' steps that matter, after an empty step before time 0."""
         return np.unique(np.concatenate([[-1.0], *self._own_times]))
 
     @cached_property
@@ -104,7 +104,10 @@ class CurveSteps:
 
     @cached_property
     def _own_times(self) -> list[Floats]:
-        """A merged step may lie after the last summary's time, and still hold some gain."""
+        """Each model's step times, up to the last that bears on a summary.
+
+        A merged step may lie after the last summary's time, and still hold some gain.
+        """
         end = self.curves.end
         if event := self.models[0]:
             end = event.times[self._event_gains.any(axis=0)].max(initial=end)

@@ -47,9 +47,11 @@ class Used(NamedTuple):
 
 @dataclass(eq=False)
 class Fits:
-    """Each model is fitted when it is first asked for, once for all estimators.
+    """The models of one data set, which an estimator asks for by role: `q`, `g` and so on.
 
-    `data` has the outcome in hand as its `y`. `se` is None where no SE is needed, as in a resample.
+    Each is fitted when it is first asked for, once for all estimators.
+
+    `data.y` is the outcome being analysed. `se` is None where no SE is needed, as in a resample.
     """
 
     shared_fits: SharedFits
@@ -66,7 +68,7 @@ class Fits:
 
     @property
     def arms(self) -> Sequence[int]:
-        """Those whose means are wanted."""
+        """The arms whose means are wanted."""
         return self.estimand.estimated_arms
 
     @property
@@ -76,7 +78,7 @@ class Fits:
 
     @property
     def is_main_outcome(self) -> bool:
-        """False for a cost or a negative control."""
+        """Whether `data.y` is the main outcome, and not a cost or a negative control."""
         return self.data.outcome == self.shared_fits.data.outcome
 
     def of_main_outcome(self) -> "Fits":
@@ -130,7 +132,10 @@ class Fits:
         return self.estimand.summary.weighted(self.data, weights, self.arms, dropouts)
 
     def _censoring(self) -> Hazards:
-        """Without a model `c`, censoring depends on the arm alone. Tied events come before it."""
+        """The hazards of censoring, which without a model `c` depend on the arm alone.
+
+        At a tied time, events come before censoring.
+        """
         data = self.data
         if "c" in self.models:
             return self._hazards("c", self.models["c"], dropped_out(data), data.y > 0)
@@ -159,7 +164,7 @@ class Fits:
             raise FitError(f"{name}: {error}") from error
 
     def g(self, arm: int = 1) -> Floats:
-        """Every row's probability of treatment: of that arm, given it or the reference."""
+        """Each row's propensity score: the probability of `arm`, given that or the reference."""
         g = self._predicted_g()
         if g.ndim == 1:
             return g
@@ -168,7 +173,7 @@ class Fits:
         )
 
     def _predicted_g(self) -> Floats:
-        """With more than two arms, it has a row for each."""
+        """The predictions of g. With more than two arms, there is a row for each arm."""
         learner, data = self._learner("g"), self.shared_fits.data
         key = FitKey(learner.fingerprint, data.treatment, self.cross_fit(learner))
 
@@ -198,7 +203,7 @@ class Fits:
         return self.used["g"].model.influence(self.shared_fits.data, derivatives, "stacked")
 
     def score(self) -> Score:
-        """g as each arm's probability. It knows its influence if the SE is to allow for that."""
+        """Each arm's probability by g, with its influence function if the SE allows for g's fit."""
         g = self._predicted_g()
         model, data = self.used["g"].model, self.shared_fits.data
 
@@ -249,7 +254,7 @@ class Fits:
         )
 
     def shared(self, key: Hashable, source: object, compute: Callable[[], Value]) -> Value:
-        """`compute()`, once for all estimators that ask with this key and this very `source`."""
+        """Call `compute` once for all estimators that give this key and this `source` object."""
         # Keeping the source alive keeps its id from being given to another.
         return self.shared_fits.once((key, id(source)), lambda: (source, compute()))[1]
 
@@ -279,7 +284,10 @@ class Fits:
 
 
 def _fit_of_observation(fitter: Fitter, task: Task) -> Fit:
-    """Separation does no harm here if it only means that some kind of row is always observed."""
+    """Fit the model of whether the outcome is observed.
+
+    Separation is not flagged if it only means that some kind of row is always observed.
+    """
     fit = fitter(task)
     if SEPARATION in fit.flags and fit.predict(task.table).min() > LEAST_CHANCE:
         return replace(fit, flags=tuple(flag for flag in fit.flags if flag != SEPARATION))

@@ -48,7 +48,7 @@ class LogisticPath(LinearPath):
     def of(
         cls, y: Floats, bounds: tuple[float, float] | None, clip: float | None, weights: Floats
     ) -> "LogisticPath":
-        """By default `clip` is too small to move the mean, however near a bound that lies."""
+        """The path for this outcome. The default `clip` is too small to move even a rare mean."""
         least, most = float(y.min()), float(y.max())
         low, high = bounds or (least, most)
         if least < low or most > high:

@@ -132,7 +132,10 @@ class GreedyMatching(MatchingEstimator):
         return fits.q(per_arm=False) if self.score == "disease_risk" else fits.q(only_arm=0)
 
     def _through_risk_score(self, weights: Floats, fits: Fits) -> Floats:
-        """Matching on Q moves the controls' mean as regression on it would, so Q's fit counts."""
+        """Each row's influence on the controls' mean, through the fit of the risk score.
+
+        Matching on Q moves that mean as regression on Q would.
+        """
         controls, treated = fits.data.in_arm * weights
         difference = treated / treated.sum() - controls / controls.sum()
         return self._risk_model(fits).influence(0, difference)

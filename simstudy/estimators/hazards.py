@@ -15,7 +15,7 @@ from simstudy.weighting.follow_up import Dropout
 
 @dataclass(frozen=True, eq=False)
 class Hazards:
-    """One kind of ending's models: one for all the arms, or one for each.
+    """The hazard of one way in which follow-up ends: a model for all the arms, or one for each.
 
     A model is None where its rows have no such ending, so that the hazard is 0.
     """
@@ -50,7 +50,7 @@ class Hazards:
         return [Dropout(HazardSteps(each, self.data, rows), rows) for each, rows in pairs if each]
 
     def as_model(self) -> FittedModel:
-        """For its flags."""
+        """These models as a `FittedModel`, which carries their flags to the result."""
         pairs = zip(self.models, self.rows, strict=True)
         parts = [Part(Fit(each.ratios, each.flags), rows, rows) for each, rows in pairs if each]
         return FittedModel(parts, self.data.n)

@@ -107,7 +107,7 @@ class Matching(MatchingEstimator):
         return self._matches(outcomes[0]).covariance(q, residuals, neighbours)
 
     def correction(self, fits: Fits) -> OutcomeModel | None:
-        """The model that corrects for the distance between a row and its match: none."""
+        """The model that corrects for the distance to a match. Plain matching has none."""
         return None
 
     def _matches(self, fits: Fits) -> Matches:

@@ -14,7 +14,10 @@ from simstudy.learners.fitted import FittedModel
 
 @dataclass(frozen=True, eq=False)
 class OutcomeModel:
-    """`model[a]` is every row's predicted outcome under treatment a; `values` has all of `arms`."""
+    """A fitted Q.
+
+    `model[a]` is every row's predicted outcome under treatment a; `values` has all of `arms`.
+    """
 
     arms: Sequence[int]
     values: Floats
@@ -45,12 +48,12 @@ class OutcomeModel:
         return self.fitted.influence(self.data.under(arm), derivatives, se)
 
     def influence_on_each(self, derivatives: Sequence[Floats] | Floats, se: SeForm) -> Floats:
-        """The same for each arm's mean, which depends on that arm's predictions alone."""
+        """Each row's influence, through the fit, on each arm's mean."""
         pairs = zip(self.arms, derivatives, strict=True)
         return np.array([self.influence(arm, its, se) for arm, its in pairs])
 
     def influence_on_corrected(self, of_values: Floats, of_residuals: Floats) -> Floats:
-        """The same for means that have derivatives in `residuals` too."""
+        """Each row's influence, through the fit, on means that also use the `residuals`."""
         return self.influence_on_each(of_values - of_residuals, "stacked")
 
 

@@ -44,7 +44,7 @@ class SharedFits:
     _subsets: list["SharedFits"] = field(default_factory=list)
 
     def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
-        """`compute()`, the first time that this key is given. A failure is remembered too."""
+        """Call `compute` the first time that this key is given, and keep its result or error."""
         if key not in self._results:
             with self._locks.setdefault(key, Lock()):
                 if key not in self._results:
@@ -74,7 +74,7 @@ class SharedFits:
     def fit(
         self, key: FitKey, fitter: Fitter, task: Task, among: Bools | None = None
     ) -> FittedModel:
-        """The model of a task on all the rows, fitted to those that `key` or `among` says."""
+        """Fit a model to the rows that `key` says, fold by fold if it is cross-fitted."""
         usable = self.usable(key, task) if among is None else np.flatnonzero(among)
         if key.cross_fit is None:
             fit = self._fit(key, fitter, task if usable is None else task.take(usable))

@@ -10,7 +10,10 @@ from simstudy.estimators.fits import Fits
 def standardised_means(
     predictions: Floats, through_q: Floats | None, fits: Fits, leverage: Floats | float = 0.0
 ) -> Means:
-    """`through_q` is each row's influence through the model. Without it there is no SE."""
+    """Average the predictions over the population.
+
+    `through_q` is each row's influence through the model. Without it there is no SE.
+    """
     target = fits.target()
     values = predictions.dot(target.shares)
     if through_q is None:

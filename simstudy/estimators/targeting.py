@@ -17,7 +17,10 @@ Variant = Literal["weighted", "unweighted", "one_epsilon"]
 
 @dataclass(frozen=True, eq=False)
 class Targeting:
-    """Its arrays have a row for each of Q's arms, and a column for each row of data."""
+    """One targeting step.
+
+    Its arrays have a row for each of Q's arms, and a column for each row of data.
+    """
 
     data: Data
     q: OutcomeModel
@@ -77,7 +80,7 @@ class Targeting:
 
     @cached_property
     def _signs(self) -> Floats:
-        """With one epsilon, the reference arm moves against the other."""
+        """The sign of each arm's step. With one epsilon, the reference moves the other way."""
         opposed = self.variant == "one_epsilon"
         return np.array([[-1.0 if opposed and arm == 0 else 1.0] for arm in self.q.arms])
 

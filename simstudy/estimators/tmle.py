@@ -80,6 +80,7 @@ class Tmle(WeightedEstimator):
         return with_weights(means, fits.for_observed(weighting))
 
     def _floors(self, data: Data) -> tuple[float, ...] | None:
+        """The least probability to divide by in each arm, if any."""
         if self.floor is not None or self.truncate is not None or self.variant == "one_epsilon":
             return (self.floor,) * len(data.arms) if self.floor else None
         # R's rule alone would level all of a rare arm's weights, and shrink its SE with them.
@@ -91,7 +92,7 @@ class Tmle(WeightedEstimator):
 def logistic_path(
     data: Data, fits: Fits, bounds: tuple[float, float] | None, clip: float | None
 ) -> LogisticPath:
-    """For the outcomes that are seen. `bounds` are those of the main outcome, not of a cost."""
+    """The logistic path for the observed outcomes. `bounds` apply only to the main outcome."""
     seen = slice(None) if len(fits.arms) > 1 else data.arms[fits.arms[0]]
     bounds = bounds if fits.is_main_outcome else None
     return LogisticPath.of(data.y[seen], bounds, clip, data.sampling_weights[seen])

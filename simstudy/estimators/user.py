@@ -98,7 +98,7 @@ class UserEstimator(Estimator):
 
 
 class _LabelledData(Data):
-    """Gives a categorical column as its labels, since comparing codes with text is always false."""
+    """Data that give a categorical column as its labels, so that it can be compared with text."""
 
     def __getitem__(self, name: str) -> Any:
         values = self.columns[name]

@@ -22,7 +22,7 @@ from simstudy.formula.terms import Formula, FormulaSetting, Terms, expand
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """Predict `target` from `table`.
+    """What a learner is asked to do: predict `target` from `table`.
 
     `predictors` are the main terms of a model without a formula. `treatment` is set for a pooled
     outcome model, and then enters any formula that lacks it.
@@ -38,7 +38,7 @@ class Task:
 
     @property
     def relative_weights(self) -> Floats | None:
-        """With a mean of 1, so that their units change no penalty or least size of a leaf."""
+        """The weights scaled to a mean of 1, so that their units change no penalty or leaf size."""
         return None if self.weights is None else self.weights / self.weights.mean()
 
     period: Period | None = None
@@ -151,7 +151,7 @@ class Learner(Phrased):
         return phrase.replace("{regression}", self.regression_words(target))
 
     def regression_words(self, target: Floats | None) -> str:
-        """What `{regression}` stands for in the `words` of a learner that follows its target."""
+        """The words for `{regression}`, in a learner whose family depends on its target."""
         if target is None:
             return "linear or logistic regression"
         return "logistic regression" if is_binary(target) else "linear regression"

@@ -8,7 +8,7 @@ import numpy as np
 from simstudy.core.data import Bools, Floats
 from simstudy.kernels.cox import factor_sums
 from simstudy.learners.base import Task
-from simstudy.learners.hazard import FittedHazard, HazardLearner, Maximum, Terms, maximise
+from simstudy.learners.hazard import CentredDesign, FittedHazard, HazardLearner, Maximum, maximise
 from simstudy.learners.risk_sets import GroupRiskSets, RiskSets
 
 Ties = Literal["efron", "breslow"]
@@ -26,14 +26,14 @@ class Cox(HazardLearner):
         sets = RiskSets.of(time, task.target == 1, task.weights)
         if leaves_first is not None:
             sets = sets.without_risk_at_the_end(leaves_first, time)
-        terms = Terms.fit(task.design(self.formula), task.table)
+        terms = CentredDesign.fit(task.design(self.formula), task.table)
         maximum, point = solve_cox(sets, terms.x, "breslow")
         return FittedCox(terms, maximum, sets.times, point.sums[0], sets, point)
 
 
 @dataclass(frozen=True, eq=False)
 class PartialLikelihood:
-    """Its value and derivatives at some coefficients, and the sums at each event time behind them.
+    """Cox's likelihood and its derivatives at some coefficients, with the sums behind them.
 
     `at_risk` and `failing` sum r, and then r x, for the hazard ratios r. `sums` is as in
     `factor_sums`, and starts with the baseline's jumps. `events` is the cases' weight.
@@ -117,7 +117,10 @@ class FittedCox(FittedHazard):
         return self.point.scores(self.sets, self.terms.x, directions)
 
     def through_baseline(self, by_jump: Floats) -> tuple[Floats, Floats]:
-        """A jump is the cases' weight over the sum of the hazard ratios at risk."""
+        """The gradients, and the direct influence, through the baseline's jumps.
+
+        A jump is the cases' weight over the sum of the hazard ratios at risk.
+        """
         point, sets = self.point, self.sets
         per_risk = by_jump / point.at_risk[0]
         direct = -point.ratios * sets.totals(per_risk, np.zeros(by_jump.shape))

@@ -21,13 +21,13 @@ ROWS_FOR_CENTRE = 256
 
 @dataclass(frozen=True, eq=False)
 class DenseMatrix(ModelMatrix):
-    """`blocks()` gives consecutive rows, each block transposed."""
+    """A model matrix in blocks. `blocks()` gives consecutive rows, each block transposed."""
 
     blocks: Callable[[], Iterator[tuple[slice, Floats]]]
 
     @classmethod
     def of(cls, columns: list[Column], n: int, centre: Floats | None = None) -> "DenseMatrix":
-        """Without a `centre`, it is the mean of the first rows.
+        """Build the matrix. Without a `centre`, it is centred on the mean of the first rows.
 
         With one, the matrix is for predictions, is used seldom, and is kept only if it is small.
         """

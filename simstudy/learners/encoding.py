@@ -28,8 +28,9 @@ class Scale:
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
-    """A column with two values becomes 1 at the rarer and 0 at the other, so it stays sparse.
-    Any other is standardised, and a constant one is left out.
+    """A way to scale a design's columns.
+
+    A column with two values becomes 1 at the rarer and 0 at the other, so it stays sparse.
 
     Columns are converted one at a time: a large cohort has no room for a float64 copy.
     """
@@ -49,7 +50,7 @@ class Encoding:
         return matrix
 
     def sparse(self, table: Table, dtype: DTypeLike) -> Matrix:
-        """Compressed by column. Only an indicator's zeros are absent.
+        """The matrix, compressed by column. Only an indicator's zeros are absent.
 
         XGBoost reads an absent entry as missing. Without constraints that splits an indicator
         just as 0 would, but it would take the zeros of any other column out of their order.

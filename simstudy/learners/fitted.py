@@ -22,7 +22,7 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class FittedModel:
-    """Its tables have the data set's `n` rows, perhaps under another treatment."""
+    """A model of a data set's `n` rows, which predicts them under any treatment."""
 
     parts: Sequence[Part]
     n: int
@@ -40,7 +40,7 @@ class FittedModel:
         return all(part.fit.influence for part in self.parts)
 
     def predict(self, table: Table) -> Floats:
-        """The last axis is the rows. A model of several arms has a row of values for each."""
+        """Predict each row. A model of several arms gives a row of values for each arm."""
         found = [fit.predict(_take(table, rows)) for fit, _, rows in self.parts]
         predictions = np.empty((*np.shape(found[0])[:-1], self.n))
         for part, its in zip(self.parts, found, strict=True):

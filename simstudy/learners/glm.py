@@ -37,7 +37,7 @@ class GeneralisedLinear(Learner):
 
     @abstractmethod
     def family(self, target: Floats) -> Family:
-        """Raises FitError for a target that the model cannot have."""
+        """The family for this target. Raises FitError if the model cannot have it."""
 
     def design(self, task: Task) -> Design:
         return task.design(self.formula, self.pairwise)
@@ -52,7 +52,7 @@ class GeneralisedLinear(Learner):
         if family is POISSON and task.target.max() == 0:
             return fit_mean(task, flags=(ZERO_MEANS,))
         solved = SolvedGlm.of(family, task, self.design(task), start)
-        return solved.as_fit(solved.start and partial(self._fit_from, solved.start))
+        return solved.as_fit(partial(self._fit_from, solved.start) if solved.start else None)
 
 
 class Ols(GeneralisedLinear):

@@ -21,20 +21,24 @@ from simstudy.core.data import Ints
 from simstudy.core.errors import FitError, depends_on_machine, reason_for
 from simstudy.core.seeds import Seed
 from simstudy.learners.search_space import Values
-from simstudy.learners.tuning import Choice, Rows, Split, Trained, squared_error
+from simstudy.learners.tuning import Choice, EncodedRows, Split, Trained, squared_error
 
 FACTOR = 3
 FEWEST_ROWS = 200
 FEWEST_EVENTS = 20
 FAILED = -1e100  # finite, with a finite square, or scikit-learn prints a warning
 
-Trainer = Callable[[Rows, Values], Trained]
+Trainer = Callable[[EncodedRows, Values], Trained]
 
 
 def successive_halving(
-    train: Trainer, candidates: Sequence[Values], rows: Rows, folds: Sequence[Split], seed: Seed
+    train: Trainer,
+    candidates: Sequence[Values],
+    rows: EncodedRows,
+    folds: Sequence[Split],
+    seed: Seed,
 ) -> Choice:
-    """The best of the last round, which uses all the rows. A candidate that fails drops out."""
+    """Choose the best candidate of the last round, on all rows. One that fails drops out."""
     budget = FACTOR ** (rounds(len(candidates), rows) - 1)
     contest = _Contest(train, candidates, rows, budget, seed)
     search = HalvingGridSearchCV(
@@ -58,8 +62,8 @@ def successive_halving(
     return Choice(candidates[search.best_params_["candidate"]], brier)
 
 
-def rounds(candidates: int, rows: Rows) -> int:
-    """As many as leave a choice for the last, and enough rows and events for the first."""
+def rounds(candidates: int, rows: EncodedRows) -> int:
+    """The most rounds that leave a choice for the last, and enough data for the first."""
     room = len(rows.y) / FEWEST_ROWS
     if rows.binary:
         room = min(room, min(rows.y.sum(), (1 - rows.y).sum()) / FEWEST_EVENTS)
@@ -69,8 +73,8 @@ def rounds(candidates: int, rows: Rows) -> int:
     return count
 
 
-def subsample(rows: Rows, among: Ints, share: float, seed: Seed) -> Ints:
-    """That share of the events and of the other rows. A larger share holds a smaller one."""
+def subsample(rows: EncodedRows, among: Ints, share: float, seed: Seed) -> Ints:
+    """Take a share of the events and of the other rows. A larger share holds a smaller one."""
     shuffled = seed.child("subsample").generator().permutation(among)
     strata = [shuffled[rows.y[shuffled] == y] for y in (0, 1)] if rows.binary else [shuffled]
     return np.sort(np.concatenate([part[: ceil(share * len(part))] for part in strata]))
@@ -80,7 +84,7 @@ def subsample(rows: Rows, among: Ints, share: float, seed: Seed) -> Ints:
 class _Contest:
     train: Trainer
     candidates: Sequence[Values]
-    rows: Rows
+    rows: EncodedRows
     full_budget: int
     seed: Seed
     failures: list[str] = field(default_factory=list)

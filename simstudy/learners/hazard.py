@@ -20,7 +20,7 @@ WIDEST_LOG_RATIO = 100
 MONOTONE = "some log hazard ratio is infinite, as when a group has no events"
 
 
-class Point(Protocol):
+class LikelihoodPoint(Protocol):
     """A log-likelihood and its derivatives at some coefficients."""
 
     @property
@@ -31,11 +31,11 @@ class Point(Protocol):
     def information(self) -> Floats: ...
 
 
-AnyPoint = TypeVar("AnyPoint", bound=Point)
+AnyPoint = TypeVar("AnyPoint", bound=LikelihoodPoint)
 
 
 class Maximum(NamedTuple):
-    """A column that depends on earlier ones has coefficient 0 and variance 0."""
+    """A likelihood's maximum. An aliased column has a coefficient and a variance of 0."""
 
     coefficients: Floats
     covariance: Floats
@@ -46,7 +46,7 @@ class Maximum(NamedTuple):
 def maximise(
     evaluate: Callable[[Floats], AnyPoint], start: Floats, reach: Callable[[Floats], float]
 ) -> tuple[Maximum, AnyPoint]:
-    """Damped Newton steps. `reach` says how far some coefficients move the log hazards.
+    """Maximise by damped Newton steps. `reach` says how far a step moves the log hazards.
 
     Where the likelihood is monotone it levels off while they keep moving, and the steps stop there.
     """
@@ -70,7 +70,7 @@ def maximise(
 
 
 @dataclass(frozen=True, eq=False)
-class Terms:
+class CentredDesign:
     """A design's columns, less their means in the fitted `table`.
 
     The matrix is built at each use, since every negative control has a model of its censoring.
@@ -82,11 +82,11 @@ class Terms:
 
     @property
     def x(self) -> Floats:
-        """For the fitted rows, with a row for each column."""
+        """The matrix of the fitted rows, transposed."""
         return self.of(self.table)
 
     @classmethod
-    def fit(cls, design: Design, table: Table) -> "Terms":
+    def fit(cls, design: Design, table: Table) -> "CentredDesign":
         x = _matrix(design, table)
         origin = x[:, :1].copy()  # taken out first, so that a constant column is exactly 0
         x -= origin
@@ -112,7 +112,7 @@ class FittedHazard:
     The coefficients start with the log hazard ratios of the design's columns.
     """
 
-    terms: Terms
+    terms: CentredDesign
     maximum: Maximum
     times: Floats
     jumps: Floats
@@ -123,7 +123,7 @@ class FittedHazard:
 
     @property
     def coefficient_influence(self) -> Floats:
-        """By coefficient and fitted row. Times its transpose, it is the robust covariance."""
+        """Each fitted row's influence on each coefficient."""
         return self.scores(self.maximum.covariance)
 
     def ratios(self, table: Table) -> Floats:
@@ -161,7 +161,7 @@ class HazardLearner(Learner):
 
     @abstractmethod
     def fit_hazard(self, task: Task, time: Floats, leaves_first: Bools | None) -> FittedHazard:
-        """The task's target is 1 where `time` ends in the event that is modelled.
+        """Fit the model. The task's target is 1 where `time` ends in the modelled event.
 
         The rows in `leaves_first` are gone before any such event at their own time.
         """

@@ -39,7 +39,7 @@ class HazardSteps:
 
     @cached_property
     def times(self) -> Floats:
-        """That of each step's median jump."""
+        """The time of each step's median jump."""
         middles = np.arange(len(self.sizes)) + 0.5
         return self.model.times[self._shares.cumsum().searchsorted(middles)]
 

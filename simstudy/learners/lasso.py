@@ -20,7 +20,7 @@ from simstudy.learners.likelihood import BINOMIAL, GAUSSIAN
 from simstudy.learners.scikit import Encoder, ScikitLearner, rows_of, standardised
 from simstudy.learners.search_space import Range, Values, examples, is_number, rounded
 from simstudy.learners.solved_glm import SEPARATION
-from simstudy.learners.tuning import Choice, Rows, Trained, folds_of, squared_error
+from simstudy.learners.tuning import Choice, EncodedRows, Trained, folds_of, squared_error
 
 PENALTIES = ("alpha", "C")
 SOLVER_SETTINGS = ("max_iter", "gradient_tol")
@@ -28,8 +28,8 @@ DENSE_ABOVE = 0.3  # the share of entries stored; from here glum's sparse copies
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class PenalisedRows(Rows):
-    """`penalty_factors` multiply the penalty: each column's SD, or 0 for the treatment."""
+class PenalisedRows(EncodedRows):
+    """Rows with a factor for each column's penalty: its SD, or 0 for the treatment."""
 
     penalty_factors: Floats
 
@@ -71,7 +71,7 @@ class Lasso(ScikitLearner):
         return PENALTIES + SOLVER_SETTINGS
 
     def check_available(self) -> None:
-        """Validation has checked its settings already."""
+        """Check that glum is installed. Validation has checked the settings already."""
         if find_spec("glum") is None:
             raise SettingError(f"the LASSO needs glum. {install_hint('glum')}", "learner")
 
@@ -83,7 +83,7 @@ class Lasso(ScikitLearner):
             family=family, l1_ratio=1, solver="irls-cd", gradient_tol=1e-5, warm_start=True
         )
 
-    def encode(self, task: Task) -> tuple[Encoder, Rows]:
+    def encode(self, task: Task) -> tuple[Encoder, EncodedRows]:
         design = task.design(self.formula)
         encoding, free = Encoding.fit(design, task.table), _treatment_columns(design, task)
         encoder = partial(encoding.sparse, dtype=float)
@@ -94,7 +94,7 @@ class Lasso(ScikitLearner):
         factors = sds * [scale.index not in free for scale in encoding.scales]
         return encoder, PenalisedRows(**vars(rows), penalty_factors=factors)
 
-    def choose(self, task: Task, rows: Rows) -> Choice:
+    def choose(self, task: Task, rows: EncodedRows) -> Choice:
         path = self._penalties(rows)
         briers = np.zeros(len(path))
         for train, test in folds_of(task, self.folds):
@@ -108,10 +108,10 @@ class Lasso(ScikitLearner):
                 briers[step] += error(fit.predict(held_out.x)) / len(rows.y)
         return Choice(path[int(briers.argmin())], float(briers.min()))
 
-    def train(self, rows: Rows, settings: Values, seed: Seed) -> Trained:
+    def train(self, rows: EncodedRows, settings: Values, seed: Seed) -> Trained:
         return self._path(rows, [settings], seed)[0]
 
-    def _penalties(self, rows: Rows) -> list[Values]:
+    def _penalties(self, rows: EncodedRows) -> list[Values]:
         """The path, from the heaviest penalty down. A range is covered evenly, not at random."""
         name, dimension = next(iter(self.search.items()), ("alpha", None))
         dimension = dimension or _useful_range(rows)
@@ -120,14 +120,14 @@ class Lasso(ScikitLearner):
             dimension = [even.at(share) for share in np.linspace(0, 1, self.draws)]
         return [{name: value} for value in sorted(set(dimension), reverse=name == "alpha")]
 
-    def _path(self, rows: Rows, path: Sequence[Values], seed: Seed) -> list[Trained]:
-        """Each fit starts from the last (Friedman, Hastie and Tibshirani 2010)."""
+    def _path(self, rows: EncodedRows, path: Sequence[Values], seed: Seed) -> list[Trained]:
+        """Fit each penalty in turn, from the last fit (Friedman, Hastie and Tibshirani 2010)."""
         assert isinstance(rows, PenalisedRows)
         solver = {name: self.settings[name] for name in self.settings.keys() - PENALTIES}
         model = self.configured(rows.binary, {**solver, "P1": rows.penalty_factors}, seed)
         model.warm_start &= rows.x.shape[1] > 1  # glum cannot warm-start a single column
         x = rows.x.toarray() if rows.x.nnz > DENSE_ABOVE * np.prod(rows.x.shape) else rows.x
-        separated = (SEPARATION,) * (rows.binary and bool(np.isin(_null_fit(rows), (0, 1)).any()))
+        separated = (SEPARATION,) if rows.binary and np.isin(_null_fit(rows), (0, 1)).any() else ()
         fits = []
         for penalty in path:
             alpha = penalty["alpha"] if "alpha" in penalty else 1 / (penalty["C"] * len(rows.y))
@@ -160,8 +160,11 @@ def _null_fit(rows: PenalisedRows) -> Floats:
     return np.asarray(np.bincount(arm, weights * rows.y)[arm] / np.bincount(arm, weights)[arm])
 
 
-def _useful_range(rows: Rows) -> Range:
-    """Down from max_j |x_j'(y - null fit)| / (n sd_j), the least alpha that drops every column."""
+def _useful_range(rows: EncodedRows) -> Range:
+    """The penalties worth trying, down from the least that drops every column.
+
+    That is max_j |x_j'(y - null fit)| / (n sd_j).
+    """
     assert isinstance(rows, PenalisedRows)
     n, penalised = len(rows.y), rows.penalty_factors > 0
     residuals = (rows.y - _null_fit(rows)) / (1 if rows.binary else rows.sd)

@@ -77,7 +77,7 @@ class LevelMatrix(ModelMatrix):
         return lengths
 
     def products_within(self, groups: Ints, weights: Floats, inverse: Floats) -> Floats:
-        """A few groups at a time, since the sums of all would be as large as the whole matrix."""
+        """Computed a few groups at a time, as the sums of all would be as large as the matrix."""
         order, products = np.argsort(groups, kind="stable"), np.empty(self.n)
         ordered = groups[order]
         starts = np.unique(np.searchsorted(ordered, ordered[::ROWS_AT_ONCE]))
@@ -124,7 +124,7 @@ def _first_indicator(column: Column) -> Indicator | None:
 
 
 def _sparse_part(columns: list[Column], n: int) -> Any:
-    """Each column is computed only in the rows of its level."""
+    """The indicator columns as a sparse matrix. Each is computed only in its level's rows."""
     values, rows, places = [], [], []
     for place, column in enumerate(columns, 1):
         if (indicator := _first_indicator(column)) is not None:

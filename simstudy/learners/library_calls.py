@@ -40,7 +40,7 @@ def calling(estimator: Any) -> Iterator[set[str]]:
 
 @cache
 def _openmp(module: str) -> Any:
-    """The runtimes that are loaded once `module` is; looking for them takes milliseconds.
+    """The OpenMP runtimes that `module` has loaded. Looking for them takes milliseconds.
 
     The runner's limit misses these: they load later, and each thread has a limit of its own.
     """

@@ -115,8 +115,8 @@ PROBIT = Family(
 OF_PROBABILITIES = (BINOMIAL, PROBIT)
 
 
-class Solution(NamedTuple):
-    """A column that depends on earlier ones is not `kept`, and has coefficient 0, as in R."""
+class GlmSolution(NamedTuple):
+    """A GLM's coefficients. As in R, a column that depends on earlier ones is not `kept`."""
 
     coefficients: Floats
     kept: Bools
@@ -125,7 +125,7 @@ class Solution(NamedTuple):
     """The Cholesky factor of the information, where solving gave it."""
 
 
-def least_squares(matrix: ModelMatrix, y: Floats, weights: Floats | None = None) -> Solution:
+def least_squares(matrix: ModelMatrix, y: Floats, weights: Floats | None = None) -> GlmSolution:
     """The normal equations, solved again on the residuals to win back the digits they lose."""
     lower = factorise(matrix.gram(weights), np.ones(matrix.width, dtype=bool))
 
@@ -136,7 +136,7 @@ def least_squares(matrix: ModelMatrix, y: Floats, weights: Floats | None = None)
 
     coefficients = regress(y)
     coefficients += regress(y - matrix.times(coefficients))
-    return Solution(coefficients, lower.diagonal() > 0, information_root=lower)
+    return GlmSolution(coefficients, lower.diagonal() > 0, information_root=lower)
 
 
 def newton(
@@ -145,7 +145,7 @@ def newton(
     family: Family,
     weights: Floats | None = None,
     start: Floats | None = None,
-) -> Solution:
+) -> GlmSolution:
     """Damped Newton steps from the intercept alone, or for a resample from `start`.
 
     Under separation the likelihood levels off while some rows' eta keeps moving. The steps stop
@@ -169,7 +169,7 @@ def _descend(
     weights: Floats | None,
     coefficients: Floats,
     last_step: float,
-) -> Solution:
+) -> GlmSolution:
     if weights is not None:
         family = family.weighted(weights * (len(weights) / weights.sum()))  # for the tolerances
     eta = matrix.times(coefficients)
@@ -187,7 +187,7 @@ def _descend(
         eta += share * move
         if longest < last_step or (longest > 0.1 and gradient.dot(step) < negligible):
             lost_a_column = np.count_nonzero(lower.diagonal()) < np.count_nonzero(kept)
-            return Solution(coefficients, kept, bool(longest > 0.1 or lost_a_column))
+            return GlmSolution(coefficients, kept, bool(longest > 0.1 or lost_a_column))
         mu = family.mean(eta)
         lower = factorise(matrix.gram(family.curvature(y, mu)), kept)
     raise FitError(f"the model did not converge in {MOST_STEPS} steps")

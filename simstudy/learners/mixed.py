@@ -16,7 +16,7 @@ from simstudy.formula.design import Design
 from simstudy.formula.terms import Formula, FormulaSetting, expand
 from simstudy.kernels.cholesky import factorise
 from simstudy.learners.base import Fit, Learner, Task
-from simstudy.learners.hazard import Terms
+from simstudy.learners.hazard import CentredDesign
 
 NOT_CONVERGED = "the mixed model's variances did not converge"
 
@@ -94,13 +94,13 @@ class Mixed(Learner):
 class _Columns:
     """An intercept, then the terms that do not depend on earlier ones, each with an SD of 1."""
 
-    terms: Terms
+    terms: CentredDesign
     kept: Ints
     sds: Floats
 
     @classmethod
     def of(cls, design: Design, table: Table) -> "_Columns":
-        terms = Terms.fit(design, table)
+        terms = CentredDesign.fit(design, table)
         x = terms.x
         kept = np.flatnonzero(factorise(x.dot(x.T), np.ones(len(x), bool)).diagonal())
         return cls(terms, kept, x[kept].std(axis=1))

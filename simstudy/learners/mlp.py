@@ -15,7 +15,7 @@ from simstudy.learners.folds import splits
 from simstudy.learners.library_calls import calling
 from simstudy.learners.scikit import Encoder, ScikitLearner, rows_of
 from simstudy.learners.search_space import Values
-from simstudy.learners.tuning import Rows, Trained
+from simstudy.learners.tuning import EncodedRows, Trained
 
 DEFAULTS = {
     "hidden_layer_sizes": [32],
@@ -44,11 +44,11 @@ class Mlp(ScikitLearner):
 
         return (MLPClassifier if binary else MLPRegressor)(**DEFAULTS)
 
-    def encode(self, task: Task) -> tuple[Encoder, Rows]:
+    def encode(self, task: Task) -> tuple[Encoder, EncodedRows]:
         encoder = Encoding.fit(task.design(self.formula), task.table).dense
         return encoder, rows_of(task, encoder)
 
-    def train(self, rows: Rows, settings: Values, seed: Seed) -> Trained:
+    def train(self, rows: EncodedRows, settings: Values, seed: Seed) -> Trained:
         network = self.configured(rows.binary, settings, seed)
         rows = replace(rows, y=rows.y.astype(np.float32))  # or the gradients are widened
         with calling(network) as flags:
@@ -62,14 +62,14 @@ class Mlp(ScikitLearner):
         )
 
 
-def _fit_batches_to(network: Any, rows: Rows) -> Any:
-    """The library would do the same, with a printed warning."""
+def _fit_batches_to(network: Any, rows: EncodedRows) -> Any:
+    """Limit the batch size to the rows. The library would do so too, with a printed warning."""
     if network.batch_size != "auto":
         network.set_params(batch_size=min(network.batch_size, len(rows.y)))
     return network
 
 
-def _fit_to_best_epoch(network: Any, rows: Rows, seed: Seed) -> None:
+def _fit_to_best_epoch(network: Any, rows: EncodedRows, seed: Seed) -> None:
     parts = max(2, round(1 / max(network.validation_fraction, 1e-3)))
     split = next(splits(parts, Table({}, rows.ids), seed, rows.y if rows.binary else None))
     training, held_out = (rows.take(part) for part in split)
@@ -91,7 +91,7 @@ def _fit_to_best_epoch(network: Any, rows: Rows, seed: Seed) -> None:
     network.coefs_, network.intercepts_ = best
 
 
-def _one_epoch(network: Any, rows: Rows) -> None:
+def _one_epoch(network: Any, rows: EncodedRows) -> None:
     """The steps of `partial_fit`, whose checks of the data would take longer than the steps."""
     if network.solver == "sgd":  # only `partial_fit` keeps its schedule of learning rates
         network.partial_fit(rows.x, rows.y, sample_weight=rows.weights)
@@ -107,8 +107,8 @@ def _one_epoch(network: Any, rows: Rows) -> None:
         network._optimizer.update_params(network.coefs_ + network.intercepts_, slopes + offsets)
 
 
-def _start_at_the_mean(network: Any, rows: Rows) -> None:
-    """Otherwise the way down to a rare event's risk leads through the weights, and adds noise."""
+def _start_at_the_mean(network: Any, rows: EncodedRows) -> None:
+    """Start the output at the mean. Training down to a rare event's risk would add noise."""
     size, mean = network.batch_size, np.average(rows.y, weights=rows.weights)
     classes = {"classes": np.array([0, 1], rows.y.dtype)} if rows.binary else {}
     # The weights exist only after a first step.
@@ -118,7 +118,7 @@ def _start_at_the_mean(network: Any, rows: Rows) -> None:
     network.intercepts_[-1][:] = np.log(mean / (1 - mean)) if rows.binary else mean
 
 
-def _loss(rows: Rows, predictions: Floats) -> float:
+def _loss(rows: EncodedRows, predictions: Floats) -> float:
     if rows.binary:
         losses = -np.log(np.where(rows.y == 1, predictions, 1 - predictions))
     else:

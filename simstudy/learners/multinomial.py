@@ -31,7 +31,7 @@ class Multinomial(Logistic):
 
 
 def fit_multinomial(task: Task, design: Design, levels: int) -> Fit:
-    """The target holds codes from 0. Predictions have a row for each level."""
+    """Fit the model to a target of codes from 0. Predictions have a row for each level."""
     matrix = model_matrix(design, task.table)
     weights = np.ones(matrix.n) if task.weights is None else task.weights / task.weights.mean()
     likelihood = _Likelihood(matrix, np.equal.outer(np.arange(levels), task.target), weights)
@@ -41,7 +41,7 @@ def fit_multinomial(task: Task, design: Design, levels: int) -> Fit:
 
 
 def _probabilities(logits: Floats) -> Floats:
-    """From the logits of all levels but the first."""
+    """Each level's probability, from the logits of all levels but the first."""
     odds = np.vstack([np.zeros(logits.shape[1]), logits])
     odds = np.exp(odds - odds.max(axis=0))
     return np.asarray(odds / odds.sum(axis=0))
@@ -49,7 +49,7 @@ def _probabilities(logits: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class _Likelihood:
-    """Coefficients have a row for each level but the first, and are laid end to end to solve."""
+    """The multinomial likelihood. Coefficients have a row for each level but the first."""
 
     matrix: ModelMatrix
     is_level: Bools

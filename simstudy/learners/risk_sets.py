@@ -24,7 +24,7 @@ class RiskSets:
     def of(
         cls, stop: Floats, event: Bools, weights: Floats | None = None, start: Floats | None = None
     ) -> "RiskSets":
-        """Of rows at risk in (start, stop]. A row of weight 0 is as good as absent."""
+        """The risk sets of rows at risk in (start, stop]. A row of weight 0 counts as absent."""
         if not (stop >= 0).all():
             raise FitError("some follow-up times are negative or missing")
         if start is not None and not (start < stop).all():

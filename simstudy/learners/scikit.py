@@ -20,7 +20,7 @@ from simstudy.learners.library_calls import calling
 from simstudy.learners.mean import fit_mean
 from simstudy.learners.search_space import Dimension, Value, Values, as_text, candidates, examples
 from simstudy.learners.solved_glm import SEPARATION
-from simstudy.learners.tuning import Choice, Rows, Trained, folds_of
+from simstudy.learners.tuning import Choice, EncodedRows, Trained, folds_of
 
 Encoder = Callable[[Table], Matrix]
 
@@ -113,12 +113,12 @@ class ScikitLearner(Learner):
     def fit(self, task: Task) -> Fit:
         return self._fit(None, task)
 
-    def encode(self, task: Task) -> tuple[Encoder, Rows]:
+    def encode(self, task: Task) -> tuple[Encoder, EncodedRows]:
         """The task's rows, and the way to encode others. Here, the columns as they are."""
         encoder = task.design(self.formula).matrix
         return encoder, rows_of(task, encoder)
 
-    def choose(self, task: Task, rows: Rows) -> Choice:
+    def choose(self, task: Task, rows: EncodedRows) -> Choice:
         from simstudy.learners.halving import successive_halving
 
         return successive_halving(
@@ -129,7 +129,7 @@ class ScikitLearner(Learner):
             task.seed,
         )
 
-    def train(self, rows: Rows, settings: Values, seed: Seed) -> Trained:
+    def train(self, rows: EncodedRows, settings: Values, seed: Seed) -> Trained:
         estimator = self.configured(rows.binary, settings, seed)
         classifies = rows.binary and hasattr(estimator, "predict_proba")
         weights = {} if rows.weights is None else {self.weights_keyword(estimator): rows.weights}
@@ -154,7 +154,7 @@ class ScikitLearner(Learner):
 
     def _fit(self, choice: Choice | None, task: Task) -> Fit:
         if np.ptp(task.target) == 0:  # a classifier would refuse it
-            fit = fit_mean(task, (SEPARATION,) * is_binary(task.target))
+            fit = fit_mean(task, (SEPARATION,) if is_binary(task.target) else ())
             return self._with_choice(replace(fit, influence=None), choice)
         encoder, rows = self.encode(task)
         if not rows.x.shape[1]:
@@ -173,7 +173,7 @@ class ScikitLearner(Learner):
             fit, details=asdict(choice) if choice else {}, refit=partial(self._fit, choice)
         )
 
-    def _train(self, rows: Rows, chosen: Values, seed: Seed) -> Trained:
+    def _train(self, rows: EncodedRows, chosen: Values, seed: Seed) -> Trained:
         if np.ptp(rows.y) == 0:  # a fold can take the only event
             return Trained(lambda x: np.full(x.shape[0], rows.y[0]))
         settings = {**self.settings, **chosen}
@@ -183,7 +183,7 @@ class ScikitLearner(Learner):
         return restore(self.train(standard, settings, seed))
 
 
-def standardised(rows: Rows) -> tuple[Rows, Callable[[Trained], Trained]]:
+def standardised(rows: EncodedRows) -> tuple[EncodedRows, Callable[[Trained], Trained]]:
     """Rows whose target has mean 0 and SD 1 unless it is 0/1, and the way back to its units."""
     centre, unit = (0, 1) if rows.binary else (rows.mean, rows.sd)
 
@@ -193,8 +193,8 @@ def standardised(rows: Rows) -> tuple[Rows, Callable[[Trained], Trained]]:
     return replace(rows, y=(rows.y - centre) / unit), restore
 
 
-def rows_of(task: Task, encoder: Encoder) -> Rows:
-    return Rows(
+def rows_of(task: Task, encoder: Encoder) -> EncodedRows:
+    return EncodedRows(
         encoder(task.table),
         task.target,
         task.table.ids,
@@ -204,7 +204,7 @@ def rows_of(task: Task, encoder: Encoder) -> Rows:
 
 
 def _predict_with(estimator: Any, classifies: bool, x: Matrix) -> Floats:
-    """The mean. A classifier's own `predict` gives the likeliest value, which is not that."""
+    """Predict the mean. A classifier's own `predict` would give the likeliest value instead."""
     with calling(estimator):
         if classifies:
             predictions = estimator.predict_proba(x)[:, 1]

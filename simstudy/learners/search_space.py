@@ -20,7 +20,7 @@ TRIES_PER_DRAW = 20
 
 
 def read_value(given: Any) -> Any:
-    """What YAML's text means where no field's type can say.
+    """Read YAML text as a number, true, false or null, where no field's type says which.
 
     Only a decimal point makes a whole number a float: to scikit-learn, `max_features: 1` is one
     column and `max_features: 1.0` is all of them.
@@ -77,7 +77,7 @@ class Range(Settings):
 
 
 def rounded(value: float) -> float:
-    """To four digits, so that a reported setting can be copied into a config as it stands."""
+    """Round to four digits, so that a reported setting can be copied into a config."""
     return float(f"{value:.4g}")
 
 

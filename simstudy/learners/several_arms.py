@@ -15,7 +15,7 @@ from simstudy.learners.multinomial import fit_multinomial
 
 
 def fitter_of_arms(learner: Learner, arms: Sequence[str]) -> Fitter:
-    """Its fits predict a row of probabilities for each arm. A logistic model is multinomial."""
+    """A fitter that predicts each arm's probability. A logistic model becomes multinomial."""
     if isinstance(learner, GeneralisedLinear) and learner.family(np.arange(2.0)) is BINOMIAL:
         return lambda task: fit_multinomial(task, learner.design(task), len(arms))
     return partial(_fit_each_against_the_rest, {}, learner.fit, arms)

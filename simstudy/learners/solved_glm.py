@@ -18,7 +18,7 @@ from simstudy.learners.likelihood import (
     GAUSSIAN,
     OF_PROBABILITIES,
     Family,
-    Solution,
+    GlmSolution,
     least_squares,
     newton,
 )
@@ -51,7 +51,7 @@ class SolvedGlm:
     task: Task
     design: Design
     matrix: ModelMatrix
-    solution: Solution
+    solution: GlmSolution
     _remembered: dict[Table, tuple[ModelMatrix, Floats]] = field(default_factory=dict)
 
     @classmethod
@@ -105,7 +105,10 @@ class SolvedGlm:
         return matrix.times(root[:, column].dot(root)) * scores
 
     def in_target(self, table: Table, derivatives: Floats) -> Floats:
-        """A row's score is linear in its target, and is 0 where that equals the fitted mean."""
+        """Turn derivatives in the predictions into derivatives in the target.
+
+        A row's score is linear in its target, and is 0 where that equals the fitted mean.
+        """
         slopes = self._likelihood.score(self._fitted + 1, self._fitted)
         return self._in_scores(self._gradient(table, derivatives), "stacked") * slopes
 

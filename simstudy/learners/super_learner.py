@@ -60,7 +60,7 @@ class SuperLearner(Learner):
         return {("library", index): member for index, member in enumerate(library)}
 
     def content(self) -> dict[str, Any]:
-        """The default members decide the results as named ones do."""
+        """Its part of a store key, which includes any default members."""
         members = [member.content() for member in self.members().values()]
         return super().content() | ({} if self.library else {"default_library": members})
 
@@ -109,7 +109,7 @@ class _MemberError(FitError):
 
 
 def _member_error(member: str, error: Exception) -> Exception:
-    """Leaving out a member that failed for the machine's sake would store a wrong result."""
+    """Wrap a member's error. One that the machine caused must fail the whole fit."""
     kind = RuntimeError if depends_on_machine(error) else partial(_MemberError, member)
     return kind(f"learner {member} failed ({reason_for(error)})")
 
@@ -142,7 +142,10 @@ def _fit_average(
     task: Task,
     kept: Mapping[str, Fitter] | None = None,
 ) -> Fit:
-    """`kept` refits the members that have made choices of their own, such as tuned settings."""
+    """Fit the members, and average their predictions with these weights.
+
+    `kept` refits the members that have made choices of their own, such as tuned settings.
+    """
     fits, kept = {}, kept or {}
     for name, weight in weights.items():
         if weight > 0:

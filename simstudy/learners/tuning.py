@@ -15,7 +15,7 @@ Split = tuple[Ints, Ints]
 
 
 @dataclass(frozen=True, eq=False)
-class Rows:
+class EncodedRows:
     """A task as a library sees it. It is encoded once, however many fits a search makes."""
 
     x: Matrix
@@ -24,7 +24,7 @@ class Rows:
     binary: bool
     weights: Floats | None = None
 
-    def take(self, rows: Ints) -> "Rows":
+    def take(self, rows: Ints) -> "EncodedRows":
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, x=self.x[rows], y=self.y[rows], ids=self.ids[rows], weights=weights)
 
@@ -54,7 +54,7 @@ class Choice:
 
 
 def folds_of(task: Task, folds: int | str) -> list[Split]:
-    """Events are shared out evenly. On one task, every learner gets the same folds."""
+    """Split a task into folds, with the events shared evenly. Every learner gets the same."""
     strata = task.target if is_binary(task.target) else None
     return list(splits(folds, task.table, task.seed, strata))
 

@@ -59,16 +59,16 @@ class TwoPart(Learner):
         return self._fit(fitter_of(self.off_mass), fitter_of(self.distance), task)
 
     def _fit(self, fit_chance: Fitter, fit_distance: Fitter, task: Task) -> Fit:
-        gap = task.target - self.mass
-        if gap.min() < 0 < gap.max():
+        excess = task.target - self.mass
+        if excess.min() < 0 < excess.max():
             raise FitError(f"values lie on both sides of the mass at {self.mass:g}; set `mass`")
-        is_off = gap != 0
+        is_off = excess != 0
         off = is_off.nonzero()[0]
         if not len(off):
             raise FitError(f"every value is at the mass, {self.mass:g}")
-        sign = float(np.sign(gap[off[0]]))
+        sign = float(np.sign(excess[off[0]]))
         chance = fit_chance(replace(task, target=is_off.astype(float)))
-        distance = fit_distance(replace(task, target=np.abs(gap)).take(off))
+        distance = fit_distance(replace(task, target=np.abs(excess)).take(off))
 
         def predict(table: Table) -> Floats:
             return self.mass + sign * chance.predict(table) * distance.predict(table)

@@ -33,7 +33,7 @@ class UserLearner(ScikitLearner):
         self.weights_keyword(self.configured(False, self.settings, Seed("check")))
 
     def weights_keyword(self, estimator: Any) -> str:
-        """A pipeline hands weights to its last step, and a search to the estimator within."""
+        """The argument that takes weights: of a pipeline's last step, or a search's estimator."""
         if hasattr(estimator, "steps"):
             name, last = estimator.steps[-1]
             return f"{name}__{self.weights_keyword(last)}"

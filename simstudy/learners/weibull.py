@@ -8,13 +8,13 @@ import numpy as np
 from simstudy.core.data import Bools, Floats
 from simstudy.core.errors import FitError
 from simstudy.learners.base import Task
-from simstudy.learners.hazard import FittedHazard, HazardLearner, Terms, maximise
+from simstudy.learners.hazard import CentredDesign, FittedHazard, HazardLearner, maximise
 
 PIECES = 5000
 """The baseline is laid out in this many even pieces of time, and as many of the observed times."""
 
 
-class _Point(NamedTuple):
+class _WeibullLikelihood(NamedTuple):
     log_likelihood: float
     score: Floats
     information: Floats
@@ -32,13 +32,13 @@ class Weibull(HazardLearner):
         event, weights = task.target, np.ones(len(time)) if task.weights is None else task.weights
         if (time[event == 1] <= 0).any():
             raise FitError(f"{self.learner} needs event times above 0; cox allows for a time of 0")
-        terms, followed = Terms.fit(task.design(self.formula), task.table), time > 0
+        terms, followed = CentredDesign.fit(task.design(self.formula), task.table), time > 0
         unit, scale = time.mean(), 1 / weights.mean()  # the tolerances are for a mean weight of 1
         log_time = np.log(np.where(followed, time / unit, 1))
         x = np.vstack([terms.x, np.ones(len(time)), *([log_time] if self.fits_shape else [])])
 
-        def evaluate(coefficients: Floats) -> _Point:
-            """The coefficients are b, a and shape - 1, in which the likelihood is concave."""
+        def evaluate(coefficients: Floats) -> _WeibullLikelihood:
+            """The likelihood at b, a and shape - 1, in which it is concave."""
             eta = coefficients.dot(x)
             expected = weights * followed * np.exp(eta + log_time)
             value = (weights * event).dot(eta) - expected.sum()
@@ -48,7 +48,9 @@ class Weibull(HazardLearner):
                 value += weights.dot(event) * np.log(shape)
                 scores[-1] += weights * event / shape
                 information[-1, -1] += weights.dot(event) / shape**2
-            return _Point(scale * value, scale * scores.sum(axis=1), scale * information, scores)
+            return _WeibullLikelihood(
+                scale * value, scale * scores.sum(axis=1), scale * information, scores
+            )
 
         start, width = np.zeros(len(x)), len(terms.centre)
         start[width] = np.log(weights.dot(event) * unit / weights.dot(time))
@@ -78,7 +80,7 @@ class Exponential(Weibull):
 
 @dataclass(frozen=True, eq=False)
 class FittedWeibull(FittedHazard):
-    """`slopes` has the derivatives of the log jumps in each coefficient."""
+    """A fitted model. `slopes` has the derivatives of the log jumps in each coefficient."""
 
     row_scores: Floats
     slopes: Floats

@@ -14,7 +14,7 @@ from simstudy.learners.encoding import Encoding, Matrix
 from simstudy.learners.library_calls import calling
 from simstudy.learners.scikit import Encoder, ScikitLearner, rows_of
 from simstudy.learners.search_space import Values
-from simstudy.learners.tuning import Rows
+from simstudy.learners.tuning import EncodedRows
 
 # xgboost-cpu leaves out hundreds of megabytes of GPU code, but has no wheel for macOS.
 PACKAGE = "xgboost" if sys.platform == "darwin" else "xgboost-cpu"
@@ -48,7 +48,7 @@ class Xgboost(ScikitLearner):
         return XGBRegressor(**REGRESSOR_DEFAULTS, n_jobs=1)
 
     def try_settings(self, binary: bool, settings: Values) -> None:
-        """XGBoost reads its settings only when it fits."""
+        """Check the settings by a tiny fit, since XGBoost reads them only when it fits."""
         trees = settings.get("n_estimators", 1)
         if type(trees) is not int or trees < 1:
             raise SettingError("`n_estimators` must be a whole number, and at least 1.")
@@ -57,7 +57,7 @@ class Xgboost(ScikitLearner):
         with calling(estimator):
             estimator.fit(np.eye(2), np.arange(2))
 
-    def encode(self, task: Task) -> tuple[Encoder, Rows]:
+    def encode(self, task: Task) -> tuple[Encoder, EncodedRows]:
         """Compact columns, unless a setting refers to the model's own, by position and sign."""
         if BY_COLUMN & {*self.settings, *self.search}:
             return super().encode(task)

@@ -83,7 +83,10 @@ def places(manifest: Manifest) -> list[Place]:
 
 
 def keys_in_label(manifest: Manifest, line: Line) -> list[str]:
-    """Not the columns of other software, nor a key of the grid that has labels of its own."""
+    """The keys that the line's estimand already puts into words.
+
+    Other software's columns are never among them, nor is a labelled key of the grid.
+    """
     grid = manifest.config.get("grid") or {}
     own = [key for key in KEYS_IN_LABEL if not isinstance(grid.get(key), dict)]
     return [] if line.estimand == UNNAMED_ESTIMAND else own
@@ -176,7 +179,7 @@ def joined(*parts: str, by: str = "; ") -> str:
 
 
 def capitalised(text: str) -> str:
-    """With a capital first letter. Unlike `str.capitalize`, it leaves `ATE` as it is."""
+    """Capitalise the first letter. Unlike `str.capitalize`, it leaves `ATE` as it is."""
     return text[:1].upper() + text[1:]
 
 

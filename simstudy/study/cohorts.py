@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from simstudy.analysis.gaps import complete, gaps
 from simstudy.analysis.imputation_model import ImputationModel
+from simstudy.analysis.missing_values import complete, rows_missing
 from simstudy.config.data_source import DataSource
 from simstudy.config.derived_roles import relatives
 from simstudy.config.model import Config
@@ -181,7 +181,7 @@ def _completed(
         covariates=tuple(name for name in table.columns if name not in roles),
         arm_names=table.levels.get(treatment, TWO_ARMS),
     )
-    if not (by_column := gaps(data)):
+    if not (by_column := rows_missing(data)):
         return table, []
     count = np.any(list(by_column.values()), axis=0).sum()
     incomplete = f"{count:,} of the cohort's {table.n:,} rows"

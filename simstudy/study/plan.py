@@ -81,10 +81,10 @@ class Cell:
         return replace(table, columns=self.timeline.as_seen(table)) if self.timeline else table
 
     def data(self, replication: int, full: bool = False) -> Data:
-        """What its analysis sees; if `full`, before any value is hidden."""
+        """The data that a replicate's analysis sees; if `full`, before any value is hidden."""
         draw = self.draw(replication)
         table = draw.table if full else draw.observed()
-        self.check_gaps(table)
+        self.check_missing_values(table)
         if self.arm_order:
             table = in_order(table, self.treatment, self.arm_order)
         data = Data(
@@ -102,19 +102,19 @@ class Cell:
         data = with_sampling(data, table, self.sampling)
         return Histories.of(data, self.timeline) if self.timeline else data
 
-    def check_gaps(self, table: Table) -> None:
-        """Only the user's function can make gaps that the config does not declare."""
+    def check_missing_values(self, table: Table) -> None:
+        """Refuse missing values from the user's function, if the config has no `missing`."""
         if self.process.generate.function and None in self.imputation:
             treated_only = self.treated_outcomes_only
             for name in self.columns:
                 seen = table[self.treatment] == 1 if treated_only and name == self.outcome else ...
                 if np.isnan(table[name][seen]).any():
-                    problem = f"{name} has gaps. Add `missing: drop`, or ask for imputations."
+                    problem = f"{name} has missing values. Add `missing: drop`, or impute them."
                     raise SettingError(problem, "generate", "function")
 
     @property
     def identity(self) -> str:
-        """The same for grid cells that can share each data set, and so every fit to it."""
+        """A key shared by grid cells that can share each data set, and so every fit to it."""
         process, apart = (
             self.process,
             {"process", "requests", *(() if any(self.imputation) else ["columns"])},
@@ -123,12 +123,12 @@ class Cell:
         return digest([process.content(), process.generate.n, repr(settings)])
 
     def joined(self, other: "Cell") -> "Cell":
-        """With the columns of a cell that has the same identity."""
+        """This cell, with the columns of another that has the same identity."""
         return replace(self, columns=tuple(dict.fromkeys((*self.columns, *other.columns))))
 
     @property
     def bytes_needed(self) -> int:
-        """Roughly, for one replicate: the data, their copies and the models' matrices."""
+        """Roughly the memory for one replicate: its data, their copies and model matrices."""
         copies = 1 + max((each.imputations or 0) if each else 0 for each in self.imputation)
         return 8 * self.process.generate.n * ((2 + copies) * self.process.width + 60)
 
@@ -159,7 +159,7 @@ def plan(
     estimators: Sequence[str] = (),
     solved_before: Iterable[Solution] = (),
 ) -> Plan:
-    """Also draws a few rows in each cell, so that an impossible parameter is found at once."""
+    """Plan a study. A few rows are drawn in each cell, to find an impossible parameter at once."""
     cohorts = Cohorts()
     loaded, solutions = _solved(loaded, cohorts, solved_before)
     cells: dict[str, Cell] = {}
@@ -184,7 +184,7 @@ def plan(
                 if key not in definitions:
                     cell.requests[key], definitions[key] = entry.request, definition
                 lines.append(Line.of(entry, source.values, key, truth_key))
-            own.check_gaps(pilot.observed())
+            own.check_missing_values(pilot.observed())
         processes.append(process)
     with loaded.cells[0].placing_errors(), located("tables", "across"):
         loaded.config.tables.check_across(key for line in lines for key in line.cell)
@@ -228,7 +228,10 @@ def _solved(
 
 
 def _process_and_target(cohorts: Cohorts, written: CellConfig) -> tuple[Process, Target]:
-    """The target is the config's first estimand and comparison, at its last time."""
+    """A cell's process, and the target that `truth` stands for in an equation.
+
+    That is the config's first estimand and comparison, at its last time.
+    """
     source, process = _resolved(written, cohorts)
     config, pilot = source.config, _pilot(process).table
     cell = _cell(source, process, pilot)
@@ -306,6 +309,7 @@ def _check_memory(needed: int) -> None:
 def _entries(
     source: CellConfig, cell: Cell, entries: Sequence[Listed]
 ) -> Iterator[tuple[Listed, Target, dict[str, Any]]]:
+    """Each entry with its target, and the definition whose digest is its store key."""
     config = source.config
     shared: dict[str, Any] = {
         "revision": REVISION,
@@ -341,7 +345,10 @@ def _entries(
 
 
 def _of_missing(missing: Missing | None, cell: Cell) -> dict[str, Any]:
-    """Which rows are dropped, and what is imputed, depends on every column in use."""
+    """The part of a store key that says how missing values are handled.
+
+    Which rows are dropped, and what is imputed, depends on every column in use.
+    """
     if missing is None:
         return {"missing": None}
     options = missing.model_dump(exclude={"terms"})

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from simstudy.analysis.analyse import Result
 from simstudy.analysis.failure import Failure
-from simstudy.analysis.gaps import complete
+from simstudy.analysis.missing_values import complete
 from simstudy.analysis.views import analyse_views, seed_of, within
 from simstudy.config.requests import View
 from simstudy.core.data import TRUE_SCORE, Data
@@ -62,7 +62,7 @@ def complete_data(cell: Cell, replication: int, view: View, data: Data) -> list[
     return complete(
         within(data, view.subgroup, {*cell.columns, TRUE_SCORE}),
         view.missing,
-        seed_of(view, cell.seed.child(replication, "gaps")),
+        seed_of(view, cell.seed.child(replication, "gaps")),  # another name would change results
         cell.treated_outcomes_only,
         model=cell.imputation[view.missing],
     )

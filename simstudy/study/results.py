@@ -115,7 +115,7 @@ class RowCounts(BaseModel, frozen=True):
     treated: int
     """Those in any arm but the reference."""
     gaps: dict[str, int]
-    """The missing values in each column."""
+    """The missing values in each column. The name is that of manifest.json's format."""
     periods: int = 0
     """Where treatment changes over time. `treated` then counts the first period's."""
     imputations: int
@@ -202,7 +202,9 @@ class Manifest(BaseModel, frozen=True):
 
 @dataclass(frozen=True, eq=False)
 class Results:
-    """`replicates` has the grid's keys, `scenario`, `estimator` and `REPLICATE_COLUMNS`.
+    """A study's manifest and estimates.
+
+    `replicates` has the grid's keys, `scenario`, `estimator` and `REPLICATE_COLUMNS`.
 
     Its rows are sorted by the first three, then by replication. A missing number is NaN.
     Where the truth differs between replicates, a further column `truth` holds it.
@@ -219,6 +221,9 @@ class Results:
 
 
 def replication_numbers(replications: int, shard: tuple[int, int] | None) -> range:
-    """Shard I of N takes every Nth replicate from I, so shards extend as the study does."""
+    """The replicates that a shard computes.
+
+    Shard I of N takes every Nth replicate from I, so shards extend as the study does.
+    """
     first, step = shard or (1, 1)
     return range(first, replications + 1, step)

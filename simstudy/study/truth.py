@@ -139,7 +139,10 @@ def _computed(targets: Sequence[Target], mapper: Mapper) -> list[Truth]:
 def _precise_truth(
     target: Target, index: int, first_batches: Callable[[int], list[_Batch]], most: int
 ) -> Truth:
-    """It stops by its own precision, so is the same whichever estimands share the draw."""
+    """One target's truth, from as many batches as its own precision needs.
+
+    It is therefore the same whichever estimands share the draw.
+    """
     used = first_batches(most if target.options.draws else 1)
     enough = used[0].enough[index] if used[0].enough else None
     while True:
@@ -161,7 +164,10 @@ def numbered_draw(process: Process, number: int, rows: int) -> Draw:
 
 
 def _may_stop_early(target: Target, draw: Draw) -> bool:
-    """Not where a rare subgroup may be lacking, since no SE would tell of its effect."""
+    """Whether drawing may stop once the SE is small.
+
+    It may not if a rare subgroup could still be unseen, as no SE would show its effect.
+    """
     process, options = target.process, target.options
     unseen = process.generate.function or (process.population and options.potential_outcomes)
     return not (options.draws or unseen or may_hide_rare_rows(draw))
@@ -201,6 +207,7 @@ def _truth(target: Target, batches: Sequence[_Batch], index: int) -> Truth:
 
 
 def check_roles(target: Target, draw: Draw) -> None:
+    """Refuse a treatment, outcome, subgroup or weight for which no truth can be computed."""
     table, outcome = draw.table, target.estimand.outcome
     treatment, names = target.treatment, target.estimand.arm_names
     _check_periods(target.timeline, table)

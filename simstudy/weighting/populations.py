@@ -24,7 +24,7 @@ class Population:
 
     @property
     def needs_score(self) -> bool:
-        """Whether it takes the score to say who belongs."""
+        """Whether membership depends on the propensity score."""
         return False
 
     @property

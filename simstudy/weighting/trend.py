@@ -91,7 +91,7 @@ class MatchedTrend:
     def of(
         cls, data: Data, terms: Floats, weights: Floats, members: Floats, groups: Ints | None
     ) -> "MatchedTrend":
-        """An arm with few rows uses only the first of the `terms`."""
+        """Fit the trend in each arm. An arm with few rows uses only the first of the `terms`."""
         used = (rows[weights[rows] > UNUSED] for rows in data.arms)
         arms = [_ArmTrend.of(rows, weights, terms, groups) for rows in used]
         leverage = np.zeros(data.n)

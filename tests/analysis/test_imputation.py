@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from simstudy.analysis.gaps import complete
+from simstudy.analysis.missing_values import complete
 from simstudy.config.model import Missing
 from simstudy.core.errors import FitError
 from simstudy.core.seeds import Seed

@@ -9,9 +9,9 @@ from scipy.special import expit
 from statsmodels.duration.hazard_regression import PHReg
 
 import simstudy
-from simstudy.analysis.gaps import complete
 from simstudy.analysis.imputation_model import ImputationModel
 from simstudy.analysis.imputation_terms import cumulative_hazard
+from simstudy.analysis.missing_values import complete
 from simstudy.config.load import load
 from simstudy.config.model import Missing
 from simstudy.estimands.outcome import Outcome

@@ -98,7 +98,7 @@ def test_gaps_are_counted_by_column_unless_a_remedy_is_chosen():
 
 @pytest.mark.parametrize(
     ("missing", "message"),
-    [("drop", "every treated row has a gap"), (5, "no observed value in the treated")],
+    [("drop", "every treated row has a missing value"), (5, "no observed value in the treated")],
 )
 def test_an_arm_with_no_outcome_is_refused(missing, message):
     frame = cohort()
@@ -131,5 +131,5 @@ def test_only_a_frame_or_a_path_is_data():
 def test_who_is_seen_cannot_be_imputed():
     frame = cohort(n=100).astype(float)
     frame.loc[:2, "A"] = np.nan
-    with pytest.raises(InputError, match=r"A has gaps.*missing: drop"):
+    with pytest.raises(InputError, match=r"A has missing values.*missing: drop"):
         analysed(frame, estimand="mean_treated", missing=2)

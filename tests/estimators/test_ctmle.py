@@ -8,7 +8,7 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 
 from simstudy.analysis.analyse import analyse
-from simstudy.analysis.gaps import hide_untreated_outcomes
+from simstudy.analysis.missing_values import hide_untreated_outcomes
 from simstudy.config.load import load
 from simstudy.config.requests import listed
 from simstudy.core.data import Data

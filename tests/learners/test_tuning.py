@@ -24,7 +24,7 @@ from simstudy.learners.registry import LEARNERS
 from simstudy.learners.scikit import ScikitLearner
 from simstudy.learners.search_space import Range, candidates, read_value
 from simstudy.learners.solved_glm import SEPARATION
-from simstudy.learners.tuning import Rows, Trained, cross_validated_brier, folds_of
+from simstudy.learners.tuning import EncodedRows, Trained, cross_validated_brier, folds_of
 
 SEARCHES = {
     "lasso": {},
@@ -137,7 +137,10 @@ def test_the_search_agrees_with_a_naive_one():
 
 @pytest.mark.parametrize(("count", "size"), [(250, 50_000), (30, 6000)])
 def test_the_last_round_of_halving_has_all_the_training_rows(count, size):
-    rows, sizes = Rows(np.zeros((size, 1)), np.arange(size) / size, np.arange(size), False), []
+    rows, sizes = (
+        EncodedRows(np.zeros((size, 1)), np.arange(size) / size, np.arange(size), False),
+        [],
+    )
 
     def train(rows, settings):
         sizes.append(len(rows.y))

@@ -135,7 +135,7 @@ def test_a_generator_keeps_its_n_and_its_rare_labels(run):
 @pytest.mark.parametrize(
     ("old", "new", "remedy"),
     [
-        ("[W1, W2]", "[gappy]", "gappy has gaps"),
+        ("[W1, W2]", "[gappy]", "gappy has missing values"),
         ("treatment: A", "    W2: {value: W2 + A}\ntreatment: A", "would replace the column W2"),
         ("clustered\n  variables:\n    A:", "make\n  variables:\n    B:", "A is not drawn under"),
     ],

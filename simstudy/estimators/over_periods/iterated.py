@@ -94,9 +94,11 @@ class Iterated:
         return self.steps[0].updated
 
     def through_model(self, step: Step, derivatives: Floats, se: SeForm) -> tuple[Floats, Floats]:
-        """For an estimate with these derivatives in a step's `q`: each row's influence through
-        that fit, and the estimate's derivatives in the step's `response`. Both are 0 for a flexible
-        model."""
+        """Pass an estimate's derivatives in a step's `q` back through that step's fit.
+
+        Returns each row's influence, and the derivatives in the step's `response`. Both are 0 for a
+        flexible model.
+        """
         if not step.model.parametric:
             return np.zeros(self.data.n), np.zeros(self.data.n)
         fitted, table = step.model.fitted(), self.data.under(self.arm)
@@ -129,7 +131,7 @@ def _scale(learner: Learner, outcome: Floats) -> tuple[float, float]:
 
 
 def _task(data: Histories, fits: Fits, learner: Learner, stage: Stage, target: Floats) -> Task:
-    """A formula is spelt out for the period of the latest treatment."""
+    """One stage's task. A formula is spelt out for the period of the latest treatment."""
     timeline = data.timeline
     treatment = stage.treatment.column if stage.treatment else None
     known = data.known_before(stage.last.position + 1)

@@ -26,7 +26,7 @@ def iterated_means(data: Histories, fits: Fits) -> Means:
 
 
 def _through_models(regime: Iterated, shares: Floats, se: SeForm) -> Floats:
-    """Forward in time: a fit depends on the next one through its response."""
+    """Each row's influence through all the fits, each of which has the next as its response."""
     total, derivatives = np.zeros(len(shares)), shares
     for step in regime.steps:
         influence, derivatives = regime.through_model(step, derivatives * step.at_risk, se)

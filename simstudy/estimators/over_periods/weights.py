@@ -51,7 +51,7 @@ class PeriodWeights:
         floors: Sequence[float] | None = None,
         models: Mapping[str, Learner] | None = None,
     ) -> "PeriodWeights":
-        """From the models `g` and `c`. Without `c`, censoring is taken to be at random."""
+        """Fit the models `g` and `c`. Without `c`, censoring is taken to be at random."""
         models = fits.models if models is None else models
         chances = [
             _shared_chances(fits, models, "c" if each.is_censoring else "g", each)

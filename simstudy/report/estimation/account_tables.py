@@ -33,7 +33,7 @@ def flow_table(account: Account) -> Table:
 
 
 def table_one(account: Account) -> Table:
-    """Before and after the first weighting. Of several arms' differences, the largest is shown."""
+    """Table 1, before and after the first weighting. Of several arms' SMDs, it has the largest."""
     frame, manifest = account.table1, account.manifest
     shown = list(dict.fromkeys(frame["weighting"]))[:2]
     balance = account.balance
@@ -58,7 +58,7 @@ def table_one(account: Account) -> Table:
         (before[0], *(cell for part in (before, *after) for cell in part[1:]))
         for before, *after in zip(*blocks, strict=True)
     )
-    notes = [LEGEND, "SMD is the standardised difference in means."]
+    notes = [LEGEND, "SMD is the standardised mean difference."]
     if shown[1:]:
         notes.append("After adjustment, a category has its weighted percentage alone.")
     if frame["weighting"].nunique() > len(shown):

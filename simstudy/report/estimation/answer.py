@@ -39,7 +39,10 @@ class Answer(NamedTuple):
 
 
 def answers(findings: Findings) -> list[Answer]:
-    """Each leads with the first adjusted estimator that is listed, so results do not choose it."""
+    """An answer for each estimand.
+
+    It leads with the first adjusted estimator that is listed, so the results do not choose it.
+    """
     targets = list(_lines_by_target(findings).items())
     found = [_answer(findings, *target) for target in targets[:MOST_ANSWERS]]
     return [*found, *list(_icers(findings))[:MOST_ANSWERS]]
@@ -72,7 +75,7 @@ def _answer(findings: Findings, target: str, lines: list[int]) -> Answer:
     row, cells = findings.estimates.iloc[first], estimate_cells(findings, lines)
     value, _, interval, _ = cells(first)
     p = "" if np.isnan(row["p_value"]) else f"p = {p_text(row['p_value'])}".replace("= <", "<")
-    within = joined(interval and f"{findings.manifest.level_pct} CI {interval}", p)
+    within = joined(f"{findings.manifest.level_pct} CI {interval}" if interval else "", p)
     estimate = f"{value} ({within})" if within else value
     flagged = ", which is flagged" if row["status"] == "flagged" else ""
     context = [f"By {labels_of(findings.manifest, [first], lines)}{flagged}."]

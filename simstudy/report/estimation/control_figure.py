@@ -70,7 +70,7 @@ def interval_plots(panels: dict[str, pd.DataFrame], estimand: str) -> Figure:
 
 
 def _intervals(axes: Axes, values: np.ndarray) -> int:
-    """Returns how many cover 1."""
+    """Draw the intervals, and return how many cover 1."""
     covers, levels = (values[:, 1] <= 0) & (values[:, 2] >= 0), np.arange(len(values))
     for rows, look in zip((covers, ~covers), KINDS.values(), strict=True):
         axes.hlines(levels[rows], values[rows, 1], values[rows, 2], color=look["color"], lw=0.6)

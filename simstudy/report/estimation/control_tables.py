@@ -45,7 +45,7 @@ def _controls_table(findings: Findings) -> Table:
             "fitted to these controls. The RMSE and the empirical null are those of the log "
             "ratios.",
             *_left_out(findings),
-            *[LABEL] * manifest.synthetic,
+            *([LABEL] if manifest.synthetic else []),
         ),
     )
 
@@ -78,7 +78,7 @@ def _calibrated_table(findings: Findings, estimand: str, lines: list[int]) -> Ta
         headed_rows(manifest, blocks(manifest, lines), cells, estimand_in_title=True),
         (
             "Calibration takes the outcome's bias to be like the controls', whatever its effect.",
-            *[LABEL] * manifest.synthetic,
+            *([LABEL] if manifest.synthetic else []),
         ),
     )
 

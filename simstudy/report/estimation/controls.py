@@ -23,7 +23,10 @@ def control_frames(
     level: float,
     plug_in: bool,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """`controls` has, for each line, the result for each control by name; or it is empty."""
+    """The tables of negative controls and of calibration.
+
+    `controls` has, for each line, the result for each control by name; or it is empty.
+    """
     if not controls:
         return pd.DataFrame(), pd.DataFrame()
     rows, summaries = list[Row](), list[Row]()

@@ -29,12 +29,12 @@ def diagnostic_tables(findings: Findings) -> list[Table]:
     return filled(
         followers_table(findings.followers),
         *(make(findings) for make in makers),
-        gaps_table(findings.manifest),
+        missing_values_table(findings.manifest),
     )
 
 
 def differences(findings: Findings, whole_sample: bool = False) -> pd.DataFrame:
-    """Standardised differences in percent, by covariate (rows) and weighting's label (columns)."""
+    """Standardised mean differences in percent, by covariate (rows) and weighting (columns)."""
     balance = _shown_balance(findings)
     if whole_sample and "subgroup" in balance:
         balance = balance[balance["subgroup"] == WHOLE_SAMPLE]
@@ -54,26 +54,29 @@ def weighting_label(manifest: Manifest, name: str) -> str:
 
 
 def _shown_balance(findings: Findings) -> pd.DataFrame:
-    """A covariate of two levels is shown once."""
+    """The rows of `balance` to print: a covariate of two levels is shown once."""
     return findings.balance[~findings.balance["covariate"].isin(findings.first_of_two_levels)]
 
 
 def balance_table(findings: Findings) -> Table:
-    gaps = differences(findings)
+    sizes = differences(findings)
     before = _shown_balance(findings).loc[lambda rows: rows["weighting"] == UNADJUSTED]
     rows = []
-    for row, (label, *its_gaps) in zip(before.to_dict("records"), gaps.itertuples(), strict=True):
+    for row, (label, *its_sizes) in zip(before.to_dict("records"), sizes.itertuples(), strict=True):
         means = np.array([row["mean_treated"], row["mean_control"]])
         decimals = decimals_for(np.abs(means).max(keepdims=True))
-        cells = (*(fixed(mean, decimals) for mean in means), *(fixed(gap, 1) for gap in its_gaps))
+        cells = (
+            *(fixed(mean, decimals) for mean in means),
+            *(fixed(size, 1) for size in its_sizes),
+        )
         rows.append((label, *cells))
     return Table(
         "Covariate balance",
-        columns_of("Covariate", "Treated mean", "Control mean", *(f"{name} (%)" for name in gaps)),
+        columns_of("Covariate", "Treated mean", "Control mean", *(f"{name} (%)" for name in sizes)),
         tuple(rows),
         (
-            "The means are unadjusted. Each further column is the standardised difference: treated "
-            f"minus control, in percent of {SD_WORDS[findings.balance_sd]}.",
+            "The means are unadjusted. Each further column is the standardised mean difference: "
+            f"treated minus control, in percent of {SD_WORDS[findings.balance_sd]}.",
             *_sharing(findings.manifest, findings.weights, "weighting"),
             *_averaged(findings.manifest),
         ),
@@ -81,7 +84,7 @@ def balance_table(findings: Findings) -> Table:
 
 
 def distributions_table(findings: Findings) -> Table:
-    """The worst cases, since equal means may hide unequal spreads or shapes."""
+    """The worst variance ratios and KS distances, since equal means may hide those."""
     balance = findings.balance.dropna(subset="variance_ratio")
     if "subgroup" in balance:
         balance = balance[balance["subgroup"] == WHOLE_SAMPLE]
@@ -147,7 +150,7 @@ def weights_table(findings: Findings) -> Table:
         ),
         sections((str(users), cells(arms)) for users, arms in weightings),
         (
-            "Worst balance is the largest standardised difference between the arms in any "
+            "Worst balance is the largest standardised mean difference between the arms in any "
             f"covariate; unadjusted it is {fixed(before, 1)}%.",
         ),
     )
@@ -201,7 +204,7 @@ def choices_table(findings: Findings) -> Table:
     return Table("What other learners chose", columns, tuple(rows), _averaged(findings.manifest))
 
 
-def gaps_table(manifest: Manifest) -> Table:
+def missing_values_table(manifest: Manifest) -> Table:
     rows = (
         (name, f"{count:,}", fixed(100 * count / manifest.rows.filtered, 1))
         for name, count in manifest.rows.gaps.items()

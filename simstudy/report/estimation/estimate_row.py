@@ -16,7 +16,7 @@ from simstudy.periods.histories import Histories
 
 @np.errstate(all="ignore")
 def estimate_row(estimand: Estimand, result: Result, data: Data, level: float) -> dict[str, Any]:
-    """A ratio is given as such, with the SE of its logarithm."""
+    """The row for one result. A ratio is given as such, with the SE of its logarithm."""
     values = np.array([result.estimate, result.ci_low, result.ci_high])
     reported = np.exp(values) if estimand.is_ratio else values
     treated, control = _arm_means(result, estimand.arms)
@@ -50,7 +50,7 @@ def _rows_trimmed(result: Result) -> int:
 
 def _arm_means(result: Result, arms: Sequence[int]) -> tuple[float, float]:
     """The mean outcome under the treatment that is compared, and under the reference."""
-    means = result.pooled and result.pooled.means
+    means = result.pooled.means if result.pooled else None
     by_arm = dict(zip(arms, means, strict=True)) if means else {}
     return by_arm.get(max(arms, default=1), np.nan), by_arm.get(0, np.nan)
 

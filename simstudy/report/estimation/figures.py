@@ -66,8 +66,8 @@ def drawings(findings: Findings) -> Iterator[Drawing]:
     covariates, columns = differences(findings, whole_sample=True).shape
     if covariates:
         caption = (
-            "Love plot: the size of each covariate's standardised difference, before and after "
-            f"each weighting or matching. The dashed line is at {ACCEPTED_PCT:g}%."
+            "Love plot: the size of each covariate's standardised mean difference, before and "
+            f"after each weighting or matching. The dashed line is at {ACCEPTED_PCT:g}%."
             + cut_short(covariates, MOST_COVARIATES, "covariates, the least balanced,")
             + cut_short(columns - 1, MOST_WEIGHTINGS, "weightings")
         )
@@ -87,7 +87,10 @@ def drawings(findings: Findings) -> Iterator[Drawing]:
 
 @house_style()
 def forest_plot(findings: Findings, lines: list[int], rows: Rows) -> Figure:
-    """`rows` label the lines, which must be of one estimand, since they share an axis."""
+    """Draw each line's estimate and interval.
+
+    `rows` label the lines, which must be of one estimand, since they share an axis.
+    """
     manifest, first = findings.manifest, findings.manifest.lines[lines[0]]
     cells, top = estimate_cells(findings, lines), 0.25
     sheet = Sheet.of_height(top + ROW * len(rows) + BELOW)
@@ -141,7 +144,7 @@ def love_plot(findings: Findings) -> Figure:
         look |= {"linestyle": "", "markersize": 4, "fillstyle": "none" if points else "full"}
         points += axes.plot(column.clip(max=widest), levels, clip_on=False, **look)
     axes.set(xlim=(0, widest), ylim=(len(sizes) - 0.5, -0.5), yticks=[])
-    axes.set_xlabel("Absolute standardised difference (%)")
+    axes.set_xlabel("Absolute standardised mean difference (%)")
     number_ticks(axes, "x")
     names = [fitted(str(name), 32) for name in sizes]
     sheet.figure.legend(points, names, loc="upper center", ncols=3)

@@ -40,7 +40,10 @@ UNADJUSTED, WHOLE_SAMPLE = "unadjusted", "all"
 
 @dataclass(frozen=True, eq=False)
 class Analysed:
-    """`results`, any `controls`, and the data sets in `samples` go with `entries`."""
+    """An analysis's data and results.
+
+    `results`, any `controls`, and the data sets in `samples` go with `entries`.
+    """
 
     samples: Sequence[Sequence[Data]]
     config: Config
@@ -74,7 +77,7 @@ class Shared(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Findings:
-    """Each table is made when first read, since a small analysis takes less time than they do.
+    """The results of `estimate`. Each table is made when it is first read, to save time.
 
     Weights and models that several estimators share are named after the first of them.
     """
@@ -84,7 +87,7 @@ class Findings:
 
     @property
     def data_digest(self) -> str:
-        """Of the columns and rows that the analysis read, whatever the file's format."""
+        """A digest of the columns and rows that the analysis read, whatever the file's format."""
         return self._analysed.cohort.digest
 
     @property
@@ -178,7 +181,7 @@ class Findings:
 
     @cached_property
     def tests(self) -> pd.DataFrame:
-        """The same, beside the position of the `line` of each one's first subgroup."""
+        """The tests of interaction, each with the position of its first subgroup's `line`."""
         results = enumerate(self._analysed.results)
         rows = [(line, *result.interaction) for line, result in results if result.interaction]
         return pd.DataFrame(rows, columns=["line", *Interaction._fields])

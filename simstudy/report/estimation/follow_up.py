@@ -48,7 +48,7 @@ def curves_of(
     samples: Sequence[Sequence[Data]],
     manifest: Manifest,
 ) -> list[Curve]:
-    """Times at which an estimator failed are left out. Its own line says why."""
+    """Gather the points into curves. Times at which an estimator failed are left out."""
     curves = []
     usable = [pair for pair in found.points if pair[1].status != "failed"]
     for (line, arm), own in grouped(usable, lambda pair: pair[0][:2]).items():

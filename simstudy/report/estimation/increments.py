@@ -20,7 +20,7 @@ class Increments(NamedTuple):
 
     @classmethod
     def of(cls, estimate: Estimate | None) -> "Increments":
-        """What a failed estimate, or one without an SE, lacks is NaN."""
+        """The increments of an estimate, with NaN for whatever it lacks."""
         effects, covariance = np.full(2, np.nan), np.full((2, 2), np.nan)
         if estimate and estimate.effects is not None:
             effects = estimate.effects

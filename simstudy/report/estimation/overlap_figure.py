@@ -23,7 +23,7 @@ TICKS = np.array([*TAILS, 0.25, 0.5, 0.75, *(1 - each for each in reversed(TAILS
 
 @house_style()
 def overlap_plot(scores: dict[str, pd.DataFrame]) -> Figure:
-    """`scores` has each score's rows of `Findings.overlap`, by its title."""
+    """Draw a histogram for each arm and score, from the rows of `Findings.overlap`."""
     heights = [TITLE + len(arms) * (ARM + BETWEEN) + BELOW for arms in scores.values()]
     sheet = Sheet.of_height(sum(heights))
     for (title, arms), top in zip(scores.items(), np.cumsum([0, *heights]), strict=False):

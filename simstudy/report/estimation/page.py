@@ -26,8 +26,8 @@ def estimation_page(
     assert roles is not None
     treatment = joined(roles.treatment, roles.treated or "", by=" = ")
     subject = f"The effect of {treatment} on" if treatment else "A model of"
-    condition = account.row_filter and f"where {account.row_filter}"
-    subgroups = in_a_list(account.subgroups) and f"by {in_a_list(account.subgroups)}"
+    condition = f"where {account.row_filter}" if account.row_filter else ""
+    subgroups = f"by {in_a_list(account.subgroups)}" if account.subgroups else ""
     return render(
         "estimation.html",
         title=joined(manifest.title, condition, subgroups, by=", "),
@@ -51,7 +51,7 @@ def estimation_page(
 
 
 def _without_folders(command: str) -> str:
-    """The page is passed on, and a full path names its author's account. manifest.json keeps it."""
+    """The command without its folders, whose names may identify the page's author."""
 
     def shortened(word: str) -> str:
         setting, equals, value = word.partition("=")

@@ -18,7 +18,7 @@ def regime_curves(
     samples: Sequence[Sequence[Data]],
     manifest: Manifest,
 ) -> list[Curve]:
-    """From the means behind the contrasts. Each period is estimated apart, so a curve may dip."""
+    """Curves from the means behind the contrasts. Each period is estimated apart, so may dip."""
     first_lines: dict[object, int] = {}
     points: dict[tuple[int, int], dict[float, tuple[float, float]]] = {}
     for position, (entry, result) in enumerate(zip(entries, results, strict=True)):

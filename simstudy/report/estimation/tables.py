@@ -36,7 +36,7 @@ PH_NOTE = (
 
 
 def headline_tables(findings: Findings) -> list[Table]:
-    """What fits on a screen."""
+    """The main tables, with only the columns that fit on a screen."""
     results = (_without_columns(table, NOT_ON_SCREEN) for table in result_tables(findings))
     return filled(*results, weights_table(findings))
 
@@ -54,17 +54,13 @@ def result_tables(findings: Findings) -> list[Table]:
 
 
 def question(manifest: Manifest, estimand: str) -> str:
-    """Such as `Risk ratio: smoker = yes on death`."""
+    """A table's title, such as `Risk ratio: smoker = yes on death`."""
     sample = manifest.sample
     assert sample is not None
     if any("term" in line.cell for line in manifest.lines if line.estimand == estimand):
         return f"{capitalised(estimand)} in the model of {' and '.join(sample.outcomes)}"
     treatment = joined(sample.treatment, sample.treated or "", by=" = ")
     return f"{capitalised(estimand)}: {treatment} on {' and '.join(sample.outcomes)}"
-
-
-def questions(manifest: Manifest) -> list[str]:
-    return list(dict.fromkeys(question(manifest, line.estimand) for line in manifest.lines))
 
 
 def rows_used(manifest: Manifest) -> str:

@@ -1,4 +1,4 @@
-"""From a data set with gaps to complete ones."""
+"""Find a data set's missing values, and drop, weight for or impute them."""
 
 from dataclasses import replace
 from functools import partial
@@ -14,12 +14,12 @@ from simstudy.estimators.missing import Missing
 
 
 def hide_untreated_outcomes(data: Data) -> Data:
-    """For `mean_treated`, so that no estimator can use what would not be seen."""
+    """Hide the controls' outcomes, which `mean_treated` takes to be unseen."""
     return data.assign(data.outcome, np.where(data.a == 1, data.y, np.nan))
 
 
-def gaps(data: Data, treated_outcomes_only: bool = False) -> dict[str, Bools]:
-    """The rows with a gap, for each column that has any."""
+def rows_missing(data: Data, treated_outcomes_only: bool = False) -> dict[str, Bools]:
+    """The rows with a missing value, for each column that has any."""
     found = {name: np.isnan(column) for name, column in data.columns.items()}
     if treated_outcomes_only:
         found[data.outcome] &= data.a != 0
@@ -54,25 +54,27 @@ def complete(
     """The data as they are, their complete rows, or their imputations."""
     if treated_outcomes_only:
         data = hide_untreated_outcomes(data)
-    if missing is None or not (holes := gaps(data, treated_outcomes_only)):
+    if missing is None or not (by_column := rows_missing(data, treated_outcomes_only)):
         return [data]
     if missing.way == "weight":
         outcomes = model.outcome.columns if model and model.outcome else (data.outcome,)
-        for name in (name for name in holes if name not in outcomes):
+        for name in (name for name in by_column if name not in outcomes):
             raise InputError(
                 f"`missing: weight` is only for the outcome, and {name} has missing values too. "
                 "Impute them, or leave their rows out with `filter`."
             )
         return [data]
     if missing.imputations is None:
-        return [data.take(np.flatnonzero(~np.any(list(holes.values()), axis=0)))]
-    if treated_outcomes_only and data.treatment in holes:
+        return [data.take(np.flatnonzero(~np.any(list(by_column.values()), axis=0)))]
+    if treated_outcomes_only and data.treatment in by_column:
         raise InputError(
-            f"{data.treatment} has gaps, and for `mean_treated` it says whose outcome is seen, so "
-            "cannot be imputed. Remove those rows with `filter`, or use `missing: drop`."
+            f"{data.treatment} has missing values. For `mean_treated` it says whose outcome is "
+            "seen, so cannot be imputed. Remove those rows with `filter`, or use `missing: drop`."
         )
 
     from simstudy.analysis.imputation import impute
 
     seeds = [seed.child("imputation", index) for index in range(missing.imputations)]
-    return list(mapper(partial(impute, data, holes, missing, model or ImputationModel()), seeds))
+    return list(
+        mapper(partial(impute, data, by_column, missing, model or ImputationModel()), seeds)
+    )
