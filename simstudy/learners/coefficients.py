@@ -92,7 +92,7 @@ def of_glm(learner: GeneralisedLinear, task: Task, term: Term, se: SeForm) -> Fi
 def of_hazard(
     learner: hazard.HazardLearner, task: Task, term: Term, time: Floats, ties: Ties
 ) -> FittedCoefficient:
-    terms = hazard.Terms.fit(task.design(learner.formula), task.table)
+    terms = hazard.CentredDesign.fit(task.design(learner.formula), task.table)
     x, column = terms.x, _column(terms.design, task.table, term)
     _check_estimable(x.dot(x.T), column)
     if isinstance(learner, Cox):
