@@ -40,7 +40,7 @@ from simstudy.diagnostics.arms import arm_names
 from simstudy.report.estimation.findings import Analysed
 from simstudy.report.estimation.write import OUTPUT_NAMES, Estimation, write_estimation
 from simstudy.study.manifest import described
-from simstudy.study.results import Line, Manifest, RowCounts, Sample
+from simstudy.study.results import Line, Manifest, RowCounts, SampleDescription
 
 __all__ = ["Estimation", "answer", "estimate"]
 
@@ -197,7 +197,7 @@ def _manifest(
     synthetic = bool(config.data.synthetic) and question.frame is None
     source = "the synthetic cohort" if synthetic else str(config.data.file)
     timeline = timeline_of(config)
-    sample = Sample(
+    sample = SampleDescription(
         source="a DataFrame" if question.frame is not None else source,
         treatment=timeline.treatment if timeline else data.treatment,
         treated=config.treatment.treated,

@@ -25,7 +25,7 @@ from simstudy.report.layout import (
 from simstudy.report.measures import Performance, beside_keys
 from simstudy.report.segments import Z_95
 from simstudy.report.study_tables import StudyPart, printer
-from simstudy.report.table import Cells, Column, Table, columns_of, filled, sections
+from simstudy.report.table import Cells, TableColumn, TextTable, columns_of, filled, sections
 from simstudy.report.trust import trust_tables
 
 MOST_CHOICES = 3
@@ -39,8 +39,8 @@ def diagnosed_lines(study: Performance) -> dict[int, Diagnosed]:
     return {at: found[manifest.lines[at].key] for at in shown if manifest.lines[at].key in found}
 
 
-def diagnostic_tables(studies: Sequence[Performance]) -> list[Table]:
-    tables: list[Table] = []
+def diagnostic_tables(studies: Sequence[Performance]) -> list[TextTable]:
+    tables: list[TextTable] = []
     for study in filter(diagnosed_lines, studies):
         name = study.manifest.name if len(studies) > 1 else ""
         of_real_outcome = bool(study.manifest.outcome_summaries)
@@ -49,14 +49,14 @@ def diagnostic_tables(studies: Sequence[Performance]) -> list[Table]:
     return filled(*tables)
 
 
-def _followers_table(study: Performance, name: str) -> Table:
+def _followers_table(study: Performance, name: str) -> TextTable:
     found = diagnosed_lines(study)
     rows = [found[at].followers if at in found else () for at in range(len(study.manifest.lines))]
     table = followers_table(followers_frame(study.manifest, rows))
     return replace(table, title=joined(name, f"{table.title}, on average"))
 
 
-def ranking_table(study: Performance, name: str = "") -> Table:
+def ranking_table(study: Performance, name: str = "") -> TextTable:
     manifest, lines = study.manifest, list(diagnosed_lines(study))
     part, groups = StudyPart(study, blocks(manifest, lines)), _rivals(study, lines)
     rmse = study.column("rmse")
@@ -95,7 +95,7 @@ def ranking_table(study: Performance, name: str = "") -> Table:
         "interval is the Monte Carlo uncertainty of the bias."
     )
     title = joined(name, "The estimators ranked", by=": ")
-    return Table(title, columns, rows, (note, LABEL) if manifest.synthetic else (note,))
+    return TextTable(title, columns, rows, (note, LABEL) if manifest.synthetic else (note,))
 
 
 def _rivals(study: Performance, lines: Sequence[int]) -> list[list[int]]:
@@ -114,7 +114,7 @@ def _telling_decimals(groups: Sequence[Floats], usual: int) -> int:
     )
 
 
-def _balance_table(study: Performance, name: str) -> Table:
+def _balance_table(study: Performance, name: str) -> TextTable:
     found = diagnosed_lines(study)
 
     def cells(at: int) -> Cells:
@@ -129,7 +129,7 @@ def _balance_table(study: Performance, name: str) -> Table:
     return _table(
         study,
         joined(name, "Covariate balance", by=": "),
-        [*map(Column, headers + counts)],
+        [*map(TableColumn, headers + counts)],
         [at for at, each in found.items() if each.after],
         cells,
         "ASMD is a covariate's absolute standardised mean difference, before or after matching or "
@@ -137,7 +137,7 @@ def _balance_table(study: Performance, name: str) -> Table:
     )
 
 
-def _models_table(study: Performance, name: str) -> Table:
+def _models_table(study: Performance, name: str) -> TextTable:
     found = diagnosed_lines(study)
     roles = [role for role in ROLES if any(role in each.briers for each in found.values())]
     tuned = any(each.settings for each in found.values())
@@ -150,8 +150,8 @@ def _models_table(study: Performance, name: str) -> Table:
     return _table(
         study,
         joined(name, "Cross-validated fit", by=": "),
-        [Column(f"Brier score of {ROLES[role]}") for role in roles]
-        + ([Column("Chosen settings", numeric=False)] if tuned else []),
+        [TableColumn(f"Brier score of {ROLES[role]}") for role in roles]
+        + ([TableColumn("Chosen settings", numeric=False)] if tuned else []),
         [at for at, each in found.items() if each.briers or each.settings],
         cells,
         "The Brier score is the mean squared error in held-out folds, at the chosen settings, "
@@ -169,15 +169,15 @@ def _choices(found: Diagnosed) -> Iterator[str]:
 def _table(
     study: Performance,
     title: str,
-    columns: Sequence[Column],
+    columns: Sequence[TableColumn],
     lines: Sequence[int],
     cells: Callable[[int], Cells],
     note: str,
-) -> Table:
+) -> TextTable:
     manifest = study.manifest
     rows = headed_rows(manifest, blocks(manifest, lines), cells)
     notes = (note, LABEL) if manifest.synthetic else (note,)
-    return Table(title, (Column("Estimator", numeric=False), *columns), rows, notes)
+    return TextTable(title, (TableColumn("Estimator", numeric=False), *columns), rows, notes)
 
 
 def balance_frame(study: Performance) -> pd.DataFrame:

@@ -9,7 +9,7 @@ import pandas as pd
 from simstudy.diagnostics.followers import FollowersRow
 from simstudy.report.digits import significant
 from simstudy.report.layout import cell_title, joined
-from simstudy.report.table import Cells, Table, columns_of, sections
+from simstudy.report.table import Cells, TextTable, columns_of, sections
 from simstudy.study.results import Manifest
 
 NOTE = (
@@ -42,7 +42,7 @@ def _names(manifest: Manifest, lines: list[int]) -> str:
     return ", ".join(dict.fromkeys(names))
 
 
-def followers_table(frame: pd.DataFrame) -> Table:
+def followers_table(frame: pd.DataFrame) -> TextTable:
     def cells(rows: pd.DataFrame) -> Iterator[Cells]:
         for regime, own in rows.groupby("regime", sort=False):
             for row in own.sort_values("period").to_dict("records"):
@@ -56,7 +56,7 @@ def followers_table(frame: pd.DataFrame) -> Table:
         for row in frame.to_dict("records")
     ]
     groups = frame.groupby(np.array(titles), sort=False) if titles else ()
-    return Table(
+    return TextTable(
         "Who follows each regime",
         columns_of(
             *("Regime", "Period", "Followers", "Effective size"),

@@ -12,7 +12,7 @@ import pandas as pd
 from simstudy.report.digits import fixed
 from simstudy.report.layout import blocks, headed_rows, lines_in
 from simstudy.report.measures import Performance, beside_keys
-from simstudy.report.table import Cells, Rows, Table, columns_of
+from simstudy.report.table import Cells, TableRows, TextTable, columns_of
 from simstudy.study.results import Manifest
 
 TITLE = "Tests of interaction"
@@ -30,16 +30,16 @@ def p_text(p: float) -> str:
     return f"< {SMALLEST_P}" if p < SMALLEST_P else fixed(p, 3)
 
 
-def interaction_table(manifest: Manifest, tests: pd.DataFrame) -> Table:
+def interaction_table(manifest: Manifest, tests: pd.DataFrame) -> TextTable:
     def cells(own: pd.DataFrame) -> Cells:
         test = own.iloc[0]
         return test.by, fixed(test.chi_square, 2), str(test.df), p_text(test.p_value)
 
     columns = columns_of("Estimator", "By", "Chi-square", "df", "p")
-    return Table(TITLE, columns, _rows(manifest, tests, cells), (NOTE,))
+    return TextTable(TITLE, columns, _rows(manifest, tests, cells), (NOTE,))
 
 
-def rejection_table(study: Performance) -> Table:
+def rejection_table(study: Performance) -> TextTable:
     manifest, size = study.manifest, 1 - study.manifest.level
 
     def cells(own: pd.DataFrame) -> Cells:
@@ -50,10 +50,12 @@ def rejection_table(study: Performance) -> Table:
 
     columns = columns_of("Estimator", "By", "Replicates", f"p < {size:.6g} (%)", "Monte Carlo SE")
     assert study.results.interactions is not None
-    return Table(TITLE, columns, _rows(manifest, study.results.interactions, cells), (NOTE,))
+    return TextTable(TITLE, columns, _rows(manifest, study.results.interactions, cells), (NOTE,))
 
 
-def _rows(manifest: Manifest, tests: pd.DataFrame, cells: Callable[[pd.DataFrame], Cells]) -> Rows:
+def _rows(
+    manifest: Manifest, tests: pd.DataFrame, cells: Callable[[pd.DataFrame], Cells]
+) -> TableRows:
     """A row for each test, under the headings that its line would have without the subgroup."""
     groups = [own for _, own in tests.groupby("line")]
     lines = [manifest.lines[own["line"].iloc[0]].without("subgroup") for own in groups]

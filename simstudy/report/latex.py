@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from simstudy.report.latex_text import escape
 from simstudy.report.mathematics import readable
-from simstudy.report.table import Cells, Column, Heading, Table, one_line, spans
+from simstudy.report.table import Cells, Heading, TableColumn, TextTable, one_line, spans
 
 PREAMBLE = r"""% Each table below needs the packages booktabs, longtable and array.
 \documentclass{article}
@@ -29,7 +29,7 @@ WITH_SE = re.compile(r"(-?[\d.e-]+) (\([\d.e-]+\))")
 POWER_OF_TEN = re.compile(r"(\d)e(-?\d+)")
 
 
-def latex(tables: Iterable[Table]) -> str:
+def latex(tables: Iterable[TextTable]) -> str:
     sources, taken = [], Counter[str]()
     for table in (part for whole in tables for part in _fitted(whole)):
         name = "-".join(re.findall("[a-z0-9]+", one_line(table.title).lower())[:6]) or "table"
@@ -38,7 +38,7 @@ def latex(tables: Iterable[Table]) -> str:
     return "\n".join([PREAMBLE, *sources, "\\end{document}\n"])
 
 
-def _fitted(table: Table) -> list[Table]:
+def _fitted(table: TextTable) -> list[TextTable]:
     """Fit a table to the page: put SEs below their values, and then split it by group."""
     if sum(_widths(table)) > CHARACTERS_ACROSS:
         table = replace(table, rows=tuple(line for row in table.rows for line in _stacked(row)))
@@ -62,8 +62,8 @@ def _stacked(row: Heading | Cells) -> list[Heading | Cells]:
     return [(row[0], *values), ("", *ses)]
 
 
-def _with_columns(table: Table, kept: list[int], continued: bool) -> Table:
-    return Table(
+def _with_columns(table: TextTable, kept: list[int], continued: bool) -> TextTable:
+    return TextTable(
         f"{table.title} (continued)" if continued else table.title,
         tuple(table.columns[k] for k in kept),
         tuple(
@@ -73,7 +73,7 @@ def _with_columns(table: Table, kept: list[int], continued: bool) -> Table:
     )
 
 
-def latex_table(table: Table, name: str = "table") -> str:
+def latex_table(table: TextTable, name: str = "table") -> str:
     """A booktabs table across the text's width: a float, or if it is long, one over many pages."""
     caption = rf"\caption{{{escape(table.title)}}}\label{{tab:{name}}}"
     columns = rf"{{@{{\extracolsep{{\fill}}}}{_alignment(table)}@{{}}}}"
@@ -105,7 +105,7 @@ def latex_table(table: Table, name: str = "table") -> str:
     return "\n".join(lines) + "\n"
 
 
-def _group_lines(columns: Sequence[Column]) -> list[str]:
+def _group_lines(columns: Sequence[TableColumn]) -> list[str]:
     titles, rules, first = [], "", 1
     for group, count in spans(columns):
         titles.append(rf"\multicolumn{{{count}}}{{c}}{{{escape(group)}}}")
@@ -115,19 +115,19 @@ def _group_lines(columns: Sequence[Column]) -> list[str]:
     return [" & ".join(titles) + r" \\", rules] if titles else []
 
 
-def _header_lines(column: Column) -> list[str]:
+def _header_lines(column: TableColumn) -> list[str]:
     if readable(column.header) != column.header:  # a formula must stay on one line
         return [column.header]
     width = HEADER_WIDTH_IN_A_GROUP if column.group else HEADER_WIDTH
     return textwrap.wrap(column.header, width, break_long_words=False)
 
 
-def _header(column: Column) -> str:
+def _header(column: TableColumn) -> str:
     stack = r"\\".join(rf"\strut {escape(line)}" for line in _header_lines(column))
     return rf"\shortstack[{'r' if column.numeric else 'l'}]{{{stack}}}"
 
 
-def _widths(table: Table) -> list[int]:
+def _widths(table: TextTable) -> list[int]:
     """Each column's width in characters. A group's title is shared among its columns."""
     sizes = Counter(column.group for column in table.columns)
     return [
@@ -140,14 +140,14 @@ def _widths(table: Table) -> list[int]:
     ]
 
 
-def _room(table: Table) -> int:
+def _room(table: TextTable) -> int:
     """The characters across the page: more, in smaller type, if the numbers would not fit."""
     widths = zip(_widths(table), table.columns, strict=True)
     least = sum(width if each.numeric else min(width, NARROWEST_TEXT) for width, each in widths)
     return CHARACTERS_ACROSS if least <= CHARACTERS_ACROSS else TIGHT_CHARACTERS_ACROSS
 
 
-def _alignment(table: Table) -> str:
+def _alignment(table: TextTable) -> str:
     """LaTeX's column types. Text wraps only if the table would be wider than the page."""
     widths, room = _widths(table), _room(table)
     text = [w for w, column in zip(widths, table.columns, strict=True) if not column.numeric]
@@ -159,7 +159,7 @@ def _alignment(table: Table) -> str:
     return "".join("r" if column.numeric else aligned for column in table.columns)
 
 
-def _row(row: Heading | Cells, columns: tuple[Column, ...]) -> str:
+def _row(row: Heading | Cells, columns: tuple[TableColumn, ...]) -> str:
     if isinstance(row, Heading):
         text = escape(row.text)
         text = rf"{{\boldmath\textbf{{{text}}}}}" if row.major else rf"\textit{{{text}}}"

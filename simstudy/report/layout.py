@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
-from simstudy.report.table import Cells, Column, Heading, Rows, Table, sections
+from simstudy.report.table import Cells, Heading, TableColumn, TableRows, TextTable, sections
 from simstudy.study.results import MAIN_TABLE, NO_TABLE, UNNAMED_ESTIMAND, CellValue, Line, Manifest
 
 ONLY_SCENARIO = "main"
@@ -49,7 +49,7 @@ class Place(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Block:
+class LineBlock:
     """One table's lines of one place and scenario, as positions in `manifest.lines`."""
 
     table: str
@@ -127,17 +127,17 @@ def by_estimand(manifest: Manifest, lines: Iterable[int]) -> dict[str, list[int]
     return grouped(lines, lambda index: manifest.lines[index].estimand)
 
 
-def blocks(manifest: Manifest, lines: Iterable[int]) -> list[Block]:
+def blocks(manifest: Manifest, lines: Iterable[int]) -> list[LineBlock]:
     """These lines by table, place and scenario, each in order of first appearance."""
     line, place = manifest.lines, places(manifest)
     return [
-        Block(*where, scenario, tuple(members))
+        LineBlock(*where, scenario, tuple(members))
         for where, group in grouped(lines, lambda at: (line[at].table, place[at])).items()
         for scenario, members in grouped(group, lambda at: line[at].scenario).items()
     ]
 
 
-def lines_of(parts: Iterable[Block]) -> list[int]:
+def lines_of(parts: Iterable[LineBlock]) -> list[int]:
     return [line for block in parts for line in block.lines]
 
 
@@ -230,12 +230,12 @@ def with_labels(manifest: Manifest, names: str) -> str:
 
 def headed_rows(
     manifest: Manifest,
-    parts: Sequence[Block],
+    parts: Sequence[LineBlock],
     cells: Callable[[int], Cells],
     *,
     name_study: bool = False,
     estimand_in_title: bool = False,
-) -> Rows:
+) -> TableRows:
     """A row for each line, of its label and then its `cells`, under the headings of its block."""
     rows: list[Heading | Cells] = []
     previous, study = "", manifest.title if name_study else ""
@@ -252,12 +252,14 @@ def headed_rows(
     return tuple(rows)
 
 
-def methods_table(manifest: Manifest) -> Table:
+def methods_table(manifest: Manifest) -> TextTable:
     """Each estimator once, as it is in the first place that has it."""
     scenarios: dict[str, dict[str, Cells]] = defaultdict(dict)
     for line in manifest.lines:
         cells = (line.label, line.estimator, line.description or separate_title(line.table))
         scenarios[line.scenario].setdefault(line.estimator, cells)
     rows = sections((scenario_title(manifest, key), own.values()) for key, own in scenarios.items())
-    columns = tuple(Column(header, numeric=False) for header in ("Estimator", "Name", "Method"))
-    return Table("Estimators by scenario", columns, rows)
+    columns = tuple(
+        TableColumn(header, numeric=False) for header in ("Estimator", "Name", "Method")
+    )
+    return TextTable("Estimators by scenario", columns, rows)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from simstudy.report.table import Cells, Column, Heading, Table, one_line
+from simstudy.report.table import Cells, Heading, TableColumn, TextTable, one_line
 
 # An underscore inside a word is left alone: it cannot start emphasis.
 MARKUP = re.compile(r"[\\`*\[\]|$~#]|(?<![^\W_])_|_(?![^\W_])")
@@ -11,7 +11,7 @@ STARTS_BLOCK = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[-+=]))")
 ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
-def markdown(tables: Iterable[Table]) -> str:
+def markdown(tables: Iterable[TextTable]) -> str:
     return "\n".join(_table(table) for table in tables)
 
 
@@ -19,7 +19,7 @@ def escape(text: str) -> str:
     return MARKUP.sub(r"\\\g<0>", one_line(text).strip()).translate(ENTITIES)
 
 
-def _table(table: Table) -> str:
+def _table(table: TextTable) -> str:
     lines = [
         f"## {escape(table.title)}",
         "",
@@ -32,7 +32,7 @@ def _table(table: Table) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _header(column: Column) -> str:
+def _header(column: TableColumn) -> str:
     return f"{column.group}: {column.header}" if column.group else column.header
 
 

@@ -7,20 +7,20 @@ import pandas as pd
 
 from simstudy.report.layout import joined, line_name
 from simstudy.report.measures import Performance
-from simstudy.report.table import Cells, Column, Table, shortened
+from simstudy.report.table import Cells, TableColumn, TextTable, shortened
 
 MOST_REASONS = 50
 LONGEST_MESSAGE = 300
 COLUMNS = (
-    Column("Estimator", numeric=False),
-    Column("Status", numeric=False),
-    Column("Reason", numeric=False),
-    Column("Replicates"),
-    Column("First replication"),
+    TableColumn("Estimator", numeric=False),
+    TableColumn("Status", numeric=False),
+    TableColumn("Reason", numeric=False),
+    TableColumn("Replicates"),
+    TableColumn("First replication"),
 )
 
 
-def problem_tables(studies: Sequence[Performance]) -> list[Table]:
+def problem_tables(studies: Sequence[Performance]) -> list[TextTable]:
     """A table of the commonest reasons, or none if every replicate was clean."""
     rows = tuple(row for study in studies for row in _rows(study, name_study=len(studies) > 1))
     failed, flagged = (
@@ -32,7 +32,7 @@ def problem_tables(studies: Sequence[Performance]) -> list[Table]:
     note = joined(
         f"{failed} failed and {flagged} flagged.", rest if shown < failed + flagged else "", by=" "
     )
-    return [Table("Failed and flagged replicates", COLUMNS, rows, (note,))] if rows else []
+    return [TextTable("Failed and flagged replicates", COLUMNS, rows, (note,))] if rows else []
 
 
 def _rows(study: Performance, *, name_study: bool) -> Iterator[Cells]:

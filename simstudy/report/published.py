@@ -14,7 +14,7 @@ from simstudy.report.layout import blocks, headed_rows, joined
 from simstudy.report.measures import Performance, beside_keys
 from simstudy.report.replicates import NO_LINE
 from simstudy.report.spreadsheet import NUMBER
-from simstudy.report.table import Cells, Heading, Table, columns_of
+from simstudy.report.table import Cells, Heading, TextTable, columns_of
 from simstudy.study.results import CellValue, Manifest
 
 AGREES_WITHIN = 2
@@ -87,7 +87,7 @@ def difference(study: Performance, row: Row, line: int, name: str) -> Difference
     return Difference(name, ours, theirs, printed, decimals, math.hypot(mcse, their_mcse, rounding))
 
 
-def published_tables(studies: Sequence[Performance]) -> list[Table]:
+def published_tables(studies: Sequence[Performance]) -> list[TextTable]:
     """One table for all the studies, or none if they name no published values."""
     cited = [study for study in studies if study.manifest.published]
     if not cited:
@@ -115,7 +115,7 @@ def published_tables(studies: Sequence[Performance]) -> list[Table]:
     )
     columns = columns_of("Estimator", *(measures[name].title for name in names))
     title = "Ours beside the published values"
-    return [Table(title, columns, tuple(rows), tuple(dict.fromkeys(filter(None, notes))))]
+    return [TextTable(title, columns, tuple(rows), tuple(dict.fromkeys(filter(None, notes))))]
 
 
 def agreement(studies: Sequence[Performance]) -> str:

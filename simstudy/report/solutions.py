@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 from simstudy.report.layout import cell_title, joined, key_name, told_apart
-from simstudy.report.table import Table, columns_of
+from simstudy.report.table import TextTable, columns_of
 from simstudy.study.results import Manifest
 
 
-def solution_tables(manifests: Sequence[Manifest]) -> list[Table]:
+def solution_tables(manifests: Sequence[Manifest]) -> list[TextTable]:
     return [_table(each, name_study=len(manifests) > 1) for each in manifests if each.solutions]
 
 
-def _table(manifest: Manifest, name_study: bool) -> Table:
+def _table(manifest: Manifest, name_study: bool) -> TextTable:
     solutions = manifest.solutions
     names = dict.fromkeys(name for each in solutions for name in each.values)
     by_cell = told_apart(
@@ -27,7 +27,7 @@ def _table(manifest: Manifest, name_study: bool) -> Table:
         for each in solutions
         for name, equation in each.equations.items()
     )
-    return Table(
+    return TextTable(
         joined("Solved parameters", manifest.title if name_study else "", by=": "),
         columns_of("Cells", *(key_name(manifest, name) for name in names)),
         rows,

@@ -10,7 +10,7 @@ from simstudy.report.measures import Performance
 from simstudy.report.page import MOST_ROWS, render
 from simstudy.report.problems import problem_tables
 from simstudy.report.study_tables import detail_tables, truth_sentences
-from simstudy.report.table import Table
+from simstudy.report.table import TextTable
 from simstudy.study.results import Manifest
 
 
@@ -19,13 +19,13 @@ class StudyDesign:
     manifest: Manifest
     grid: list[str]
     truths: list[str]
-    methods: Table
+    methods: TextTable
 
 
 def study_page(
     studies: Sequence[Performance],
-    tables: Sequence[Table],
-    published: Sequence[Table],
+    tables: Sequence[TextTable],
+    published: Sequence[TextTable],
     pictures: Sequence[Picture],
     title: str = "",
 ) -> str:

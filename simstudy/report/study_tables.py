@@ -28,7 +28,7 @@ from simstudy.report.glossary import (
     is_null,
 )
 from simstudy.report.layout import (
-    Block,
+    LineBlock,
     blocks,
     headed_rows,
     joined,
@@ -40,7 +40,7 @@ from simstudy.report.layout import (
 )
 from simstudy.report.measures import Performance
 from simstudy.report.replicates import truth_varies
-from simstudy.report.table import Cells, Column, Heading, Table, columns_of
+from simstudy.report.table import Cells, Heading, TableColumn, TextTable, columns_of
 from simstudy.study.results import Manifest, Truth
 
 PAPER_MEASURES = ("relative_bias_pct", "variance", "rmse", "coverage_pct")
@@ -60,7 +60,7 @@ class StudyPart:
     """One study's share of a table."""
 
     study: Performance
-    blocks: list[Block]
+    blocks: list[LineBlock]
 
     @cached_property
     def lines(self) -> list[int]:
@@ -79,14 +79,16 @@ def parts_of(studies: Sequence[Performance], table: str) -> list[StudyPart]:
     return [part for part in parts if part.blocks]
 
 
-def paper_tables(studies: Sequence[Performance], title: str = "") -> list[Table]:
+def paper_tables(studies: Sequence[Performance], title: str = "") -> list[TextTable]:
     """The main table, then each separate one, with the studies one below another."""
     manifests = [study.manifest for study in studies]
     title = title or joint_title(manifests)
     return [_paper_table(studies, name, title) for name in table_names(manifests)]
 
 
-def detail_tables(studies: Sequence[Performance], title: str, names: Sequence[str]) -> list[Table]:
+def detail_tables(
+    studies: Sequence[Performance], title: str, names: Sequence[str]
+) -> list[TextTable]:
     """These measures, each followed by its Monte Carlo SE."""
 
     def texts(part: StudyPart, name: str) -> list[str]:
@@ -96,7 +98,7 @@ def detail_tables(studies: Sequence[Performance], title: str, names: Sequence[st
 
     measures = glossary(*(study.manifest for study in studies))
     return [
-        Table(
+        TextTable(
             joined(title, separate_title(table), by=": "),
             columns_of("Estimator", *(measures[name].title for name in names)),
             _rows(parts_of(studies, table), names, texts, name_study=len(studies) > 1),
@@ -135,7 +137,7 @@ class _Slot(NamedTuple):
     null: bool
 
 
-def _paper_table(studies: Sequence[Performance], name: str, title: str) -> Table:
+def _paper_table(studies: Sequence[Performance], name: str, title: str) -> TextTable:
     parts, name_study = parts_of(studies, name), len(studies) > 1
     options = next((s.manifest.tables for s in studies if s.manifest.tables != Tables()), Tables())
     undefined = any(_lacks_relative_bias(part) for part in parts)
@@ -156,7 +158,7 @@ def _paper_table(studies: Sequence[Performance], name: str, title: str) -> Table
         shown = blocks(layout.manifest, layout.rows)
         rows += headed_rows(layout.manifest, shown, cells.__getitem__, name_study=name_study)
     columns = (
-        Column(TYPE_I_ERROR.title if slot.null else headers[slot.measure], group=slot.group)
+        TableColumn(TYPE_I_ERROR.title if slot.null else headers[slot.measure], group=slot.group)
         for slot in slots
     )
 
@@ -169,9 +171,12 @@ def _paper_table(studies: Sequence[Performance], name: str, title: str) -> Table
     notes.append(" ".join(f"{COUNTS[key][0]}: {COUNTS[key][1]}." for key in names if key in COUNTS))
     notes.append(_counts_left_out(parts, names))
     notes.extend(note for part in parts for note in part.study.manifest.notes)
-    return Table(
+    return TextTable(
         separate_title(name) or title,
-        (Column("" if options.across == "estimator" else "Estimator", numeric=False), *columns),
+        (
+            TableColumn("" if options.across == "estimator" else "Estimator", numeric=False),
+            *columns,
+        ),
         tuple(rows),
         tuple(dict.fromkeys(filter(None, notes))),
     )

@@ -9,7 +9,7 @@ from simstudy.report.mathematics import readable
 
 
 @dataclass(frozen=True)
-class Column:
+class TableColumn:
     """A column's header. Neighbours with the same `group` stand under one spanning heading."""
 
     header: str
@@ -26,16 +26,16 @@ class Heading:
 
 
 Cells = tuple[str, ...]
-Rows = tuple[Heading | Cells, ...]
+TableRows = tuple[Heading | Cells, ...]
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """A table for printing. Its first column names each row."""
 
     title: str
-    columns: tuple[Column, ...]
-    rows: Rows
+    columns: tuple[TableColumn, ...]
+    rows: TableRows
     notes: tuple[str, ...] = ()
 
     @property
@@ -43,17 +43,17 @@ class Table:
         return [row for row in self.rows if not isinstance(row, Heading)]
 
 
-def spans(columns: Iterable[Column]) -> list[tuple[str, int]]:
+def spans(columns: Iterable[TableColumn]) -> list[tuple[str, int]]:
     """Each group and its number of columns, from left to right; none if no column has a group."""
     runs = [(group, len(list(run))) for group, run in groupby(each.group for each in columns)]
     return runs if any(group for group, _ in runs) else []
 
 
-def columns_of(first: str, *numeric: str) -> tuple[Column, ...]:
-    return Column(first, numeric=False), *map(Column, numeric)
+def columns_of(first: str, *numeric: str) -> tuple[TableColumn, ...]:
+    return TableColumn(first, numeric=False), *map(TableColumn, numeric)
 
 
-def sections(parts: Iterable[tuple[str, Iterable[Cells]]], *, major: bool = False) -> Rows:
+def sections(parts: Iterable[tuple[str, Iterable[Cells]]], *, major: bool = False) -> TableRows:
     """Each part's rows, under its title if it has one."""
     rows: list[Heading | Cells] = []
     for title, cells in parts:
@@ -61,7 +61,7 @@ def sections(parts: Iterable[tuple[str, Iterable[Cells]]], *, major: bool = Fals
     return tuple(rows)
 
 
-def filled(*tables: Table) -> list[Table]:
+def filled(*tables: TextTable) -> list[TextTable]:
     return [table for table in tables if table.body]
 
 

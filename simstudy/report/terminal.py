@@ -14,7 +14,7 @@ from simstudy.report.measures import assess
 from simstudy.report.published import agreement
 from simstudy.report.solutions import solution_tables
 from simstudy.report.study_tables import paper_tables
-from simstudy.report.table import Heading, Table, one_line, spans
+from simstudy.report.table import Heading, TextTable, one_line, spans
 from simstudy.study.results import Results
 
 SPACING = "  "
@@ -32,7 +32,7 @@ def print_tables(studies: Sequence[Results], console: Console, title: str = "") 
         console.print(sentence, markup=False)
 
 
-def print_table(table: Table, console: Console) -> None:
+def print_table(table: TextTable, console: Console) -> None:
     """Print a table, wrapping its text. Columns that still do not fit follow in a second part."""
     # rich's own Table shortens cells to fit, and takes a millisecond a row.
     lines = _lines(table, console.width, "-" if console.options.ascii_only else "─")
@@ -48,7 +48,7 @@ def print_table(table: Table, console: Console) -> None:
     console.print(Segments(segments), crop=False)
 
 
-def _lines(table: Table, room: int, rule: str) -> Iterator[StyledLine]:
+def _lines(table: TextTable, room: int, rule: str) -> Iterator[StyledLine]:
     yield from ((line, BOLD) for line in _wrapped(table.title, room))
     body = table.body
     widths = [
@@ -62,7 +62,7 @@ def _lines(table: Table, room: int, rule: str) -> Iterator[StyledLine]:
     yield "", PLAIN
 
 
-def _parts(table: Table, widths: list[int], room: int) -> list[dict[int, int]]:
+def _parts(table: TextTable, widths: list[int], room: int) -> list[dict[int, int]]:
     """For each part, the width of each of its columns. All repeat the first column."""
     widths = [widths[0] + len(SPACING), *widths[1:]]  # Rows are indented below their headings.
     least = [
@@ -88,7 +88,9 @@ def _extent(part: dict[int, int]) -> int:
     return sum(part.values()) + len(SPACING) * (len(part) - 1)
 
 
-def _part_lines(table: Table, part: dict[int, int], room: int, rule: str) -> Iterator[StyledLine]:
+def _part_lines(
+    table: TextTable, part: dict[int, int], room: int, rule: str
+) -> Iterator[StyledLine]:
     def across(cells: Sequence[str]) -> str:
         padded = []
         for (index, width), text in zip(part.items(), cells, strict=True):
@@ -113,7 +115,7 @@ def _part_lines(table: Table, part: dict[int, int], room: int, rule: str) -> Ite
     yield border
 
 
-def _group_lines(table: Table, part: dict[int, int]) -> Iterator[str]:
+def _group_lines(table: TextTable, part: dict[int, int]) -> Iterator[str]:
     widths, titles = iter(part.values()), []
     for group, count in spans(table.columns[index] for index in part):
         width = sum(islice(widths, count)) + len(SPACING) * (count - 1)

@@ -10,7 +10,7 @@ from simstudy.report.glossary import glossary
 from simstudy.report.layout import grouped, joined, lines_in, places, value_text
 from simstudy.report.measures import Performance
 from simstudy.report.segments import Z_95
-from simstudy.report.table import Cells, Column, Table, columns_of, sections
+from simstudy.report.table import Cells, TableColumn, TextTable, columns_of, sections
 from simstudy.study.results import Manifest
 
 MOST_BIAS_IN_SES = 0.5
@@ -35,7 +35,7 @@ class Judged(NamedTuple):
     near_best: bool
 
 
-def trust_tables(study: Performance, name: str = "") -> Iterator[Table]:
+def trust_tables(study: Performance, name: str = "") -> Iterator[TextTable]:
     manifest, place = study.manifest, places(study.manifest)
     rivals = grouped(lines_in(manifest), lambda at: (place[at], manifest.lines[at].truth_key))
     groups = [judged(study, lines) for lines in rivals.values()]
@@ -86,7 +86,7 @@ def _label(manifest: Manifest, at: int) -> str:
     return f"{line.label} ({line.scenario})" if several else line.label
 
 
-def _ranking_table(study: Performance, groups: list[list[Judged]], name: str) -> Table:
+def _ranking_table(study: Performance, groups: list[list[Judged]], name: str) -> TextTable:
     manifest, place, rows = (
         study.manifest,
         places(study.manifest),
@@ -110,9 +110,9 @@ def _ranking_table(study: Performance, groups: list[list[Judged]], name: str) ->
             )
 
     coverage = glossary(manifest)["coverage_pct"].title
-    return Table(
+    return TextTable(
         joined(name, "The estimators ranked", by=": "),
-        (*columns_of("Estimator", "Rank", "RMSE", "Bias", coverage), Column("Verdict", False)),
+        (*columns_of("Estimator", "Rank", "RMSE", "Bias", coverage), TableColumn("Verdict", False)),
         sections(((place[group[0].line].heading, cells(group)) for group in groups), major=True),
         (
             FAULTS_NOTE,
@@ -122,7 +122,7 @@ def _ranking_table(study: Performance, groups: list[list[Judged]], name: str) ->
     )
 
 
-def _overall_table(study: Performance, groups: list[list[Judged]], name: str) -> Table:
+def _overall_table(study: Performance, groups: list[list[Judged]], name: str) -> TextTable:
     manifest, place = study.manifest, places(study.manifest)
     with np.errstate(all="ignore"):
         bias = np.abs(study.column("bias")) / study.column("empirical_se")
@@ -143,7 +143,7 @@ def _overall_table(study: Performance, groups: list[list[Judged]], name: str) ->
             )
 
     targets = grouped((each for group in groups for each in group), lambda e: place[e.line].target)
-    return Table(
+    return TextTable(
         joined(name, "The estimators over all the settings", by=": "),
         columns_of(
             *("Estimator", "With a fault", "As good as the first", "Worst RMSE ratio"),
@@ -162,7 +162,7 @@ def _overall_standing(own: list[Judged]) -> tuple[int, float]:
     return sum(bool(each.faults) for each in own), max(each.rmse_ratio for each in own)
 
 
-def outcome_table(manifest: Manifest, name: str = "") -> Table:
+def outcome_table(manifest: Manifest, name: str = "") -> TextTable:
     real, *drawn = manifest.outcome_summaries
     is_event = set(real.percentiles.values()) <= {0, 1}
     shown = {PERCENTILE_WORDS.get(at, f"{at}%"): at for at in real.percentiles if not is_event}
@@ -183,4 +183,4 @@ def outcome_table(manifest: Manifest, name: str = "") -> Table:
         for label, each in zip(labels, manifest.outcome_summaries, strict=True)
     )
     title = joined(name, "The simulated outcome beside the real one", by=": ")
-    return Table(title, columns_of("Outcome", "Mean", "SD", "Zeros (%)", *shown), rows)
+    return TextTable(title, columns_of("Outcome", "Mean", "SD", "Zeros (%)", *shown), rows)

@@ -123,7 +123,7 @@ class RowCounts(BaseModel, frozen=True):
     """The rows in each arm, where the arms have names of their own."""
 
 
-class Sample(BaseModel, frozen=True):
+class SampleDescription(BaseModel, frozen=True):
     """The real data of an analysis: their source, their columns' roles and their counts of rows."""
 
     source: str
@@ -164,7 +164,7 @@ class Manifest(BaseModel, frozen=True):
     scenario_titles: dict[str, str] = {}
     lines: tuple[Line, ...]
     """In table order."""
-    sample: Sample | None = None
+    sample: SampleDescription | None = None
     """Only an analysis of real data has one."""
     truths: dict[str, Truth] = {}
     equations: tuple[str, ...] = ()

@@ -19,7 +19,7 @@ from simstudy.report.latex import latex
 from simstudy.report.latex_text import escape
 from simstudy.report.markdown import markdown
 from simstudy.report.measures import assess
-from simstudy.report.table import Column, Heading, Table
+from simstudy.report.table import Heading, TableColumn, TextTable
 from simstudy.report.write import write_report
 from simstudy.study.results import Truth
 from tests.report.made_up import line_of, printed, study_of
@@ -75,7 +75,9 @@ def test_csv(report, name):
 
 @given(st.text("\\`*_[]()|$~#<>&!-+=.1a; ", min_size=1).map(str.strip).filter(bool) | st.just(TEXT))
 def test_markdown(text):
-    table = Table(text, (Column(text), Column("b")), (Heading(text), (text, "1")), (text,))
+    table = TextTable(
+        text, (TableColumn(text), TableColumn("b")), (Heading(text), (text, "1")), (text,)
+    )
     rendered = MarkdownIt().enable(["table", "strikethrough"]).render(markdown([table]))
     pieces = [html.unescape(piece) for piece in re.split(r"<[^>]*>", rendered) if piece.strip()]
     assert pieces == [text, text, "b", text, text, "1", text]
@@ -120,7 +122,9 @@ def test_any_character_compiles_in_a_table_of_many_pages(tmp_path):
     characters = "".join(map(chr, [*range(0x2300), 0x6700, 0xFB01, 0x1F600]))
     texts = ["[1]", "*", *(characters[k : k + 20] for k in range(0, len(characters), 20))]
     rows = tuple((text, "-1.00e-7") for text in texts)
-    compile_latex(latex([Table(TEXT, (Column("a", False), Column("b")), rows)]), tmp_path)
+    compile_latex(
+        latex([TextTable(TEXT, (TableColumn("a", False), TableColumn("b")), rows)]), tmp_path
+    )
 
 
 def open_in_browser(page, profile):

@@ -10,29 +10,29 @@ from simstudy.report.digits import fixed
 from simstudy.report.estimation.account import Account
 from simstudy.report.estimation.findings import UNADJUSTED, WHOLE_SAMPLE
 from simstudy.report.layout import capitalised, grouped, joined, with_labels
-from simstudy.report.table import Cells, Column, Table, columns_of, filled
+from simstudy.report.table import Cells, TableColumn, TextTable, columns_of, filled
 
 LEGEND = "Cells are n (%), mean (SD), or for a skewed variable also median [quartiles]."
 Record = dict[Hashable, Any]
 
 
-def account_tables(account: Account) -> list[Table]:
+def account_tables(account: Account) -> list[TextTable]:
     if account.manifest.sample and not account.manifest.sample.treatment:
         return [flow_table(account)]
     return filled(flow_table(account), table_one(account), outcomes_table(account))
 
 
-def flow_table(account: Account) -> Table:
+def flow_table(account: Account) -> TextTable:
     flow = account.flow
     arms = (capitalised(name.removeprefix("rows_")) for name in flow.columns[3:])
     rows = tuple(
         (step, *("" if pd.isna(count) else f"{count:,}" for count in counts))
         for step, *counts in flow.itertuples(index=False)
     )
-    return Table("Rows at each step", columns_of("Rows", "Removed", "Left", *arms), rows)
+    return TextTable("Rows at each step", columns_of("Rows", "Removed", "Left", *arms), rows)
 
 
-def table_one(account: Account) -> Table:
+def table_one(account: Account) -> TextTable:
     """Table 1, before and after the first weighting. Of several arms' SMDs, it has the largest."""
     frame, manifest = account.table1, account.manifest
     shown = list(dict.fromkeys(frame["weighting"]))[:2]
@@ -41,13 +41,13 @@ def table_one(account: Account) -> Table:
         balance = balance[balance["subgroup"] == WHOLE_SAMPLE]
     sizes = balance.groupby(["weighting", "covariate"])["standardised_difference_pct"]
     largest = sizes.max().where(sizes.max() >= -sizes.min(), sizes.min()).to_dict()
-    columns, blocks = [Column("Covariate", False)], []
+    columns, blocks = [TableColumn("Covariate", False)], []
     for weighting in shown:
         records = frame[frame["weighting"] == weighting].to_dict("records")
         after = weighting != UNADJUSTED
         group = f"After {with_labels(manifest, weighting)}" if after else "Before adjustment"
         headers = _arm_headers(records) if not after else map(capitalised, _arms(records))
-        columns += [Column(header, group=group) for header in (*headers, "SMD (%)")]
+        columns += [TableColumn(header, group=group) for header in (*headers, "SMD (%)")]
         blocks.append(
             [
                 (label, *cells, fixed(largest[weighting, key], 1) if key else "")
@@ -66,13 +66,13 @@ def table_one(account: Account) -> Table:
     if manifest.rows.imputations:
         notes.append("Imputed values count in the differences, but not in the other columns.")
     title = "Table 1. Characteristics of each arm"
-    return Table(title, tuple(columns), rows, (" ".join(notes),))
+    return TextTable(title, tuple(columns), rows, (" ".join(notes),))
 
 
-def outcomes_table(account: Account) -> Table:
+def outcomes_table(account: Account) -> TextTable:
     records = account.outcomes.to_dict("records")
     rows = tuple((label, *cells) for label, _, cells in _rows(records, counted=True))
-    return Table(
+    return TextTable(
         "Observed outcomes", columns_of("Outcome", *_arm_headers(records)), rows, (LEGEND,)
     )
 

@@ -30,7 +30,7 @@ from simstudy.report.layout import (
 MOST_ANSWERS = 12
 
 
-class Answer(NamedTuple):
+class Headline(NamedTuple):
     """What is estimated, the leading estimate, and what else bears on it."""
 
     target: str
@@ -38,7 +38,7 @@ class Answer(NamedTuple):
     context: str
 
 
-def answers(findings: Findings) -> list[Answer]:
+def answers(findings: Findings) -> list[Headline]:
     """An answer for each estimand.
 
     It leads with the first adjusted estimator that is listed, so the results do not choose it.
@@ -70,7 +70,7 @@ def _lines_by_target(findings: Findings) -> dict[str, list[int]]:
     }
 
 
-def _answer(findings: Findings, target: str, lines: list[int]) -> Answer:
+def _answer(findings: Findings, target: str, lines: list[int]) -> Headline:
     first, *others = lines
     row, cells = findings.estimates.iloc[first], estimate_cells(findings, lines)
     value, _, interval, _ = cells(first)
@@ -99,10 +99,10 @@ def _answer(findings: Findings, target: str, lines: list[int]) -> Answer:
         )
     elif row["p_value"] > 1 - findings.manifest.level:
         context.append("The interval is compatible with no effect.")
-    return Answer(capitalised(target), estimate, " ".join(context))
+    return Headline(capitalised(target), estimate, " ".join(context))
 
 
-def _icers(findings: Findings) -> Iterator[Answer]:
+def _icers(findings: Findings) -> Iterator[Headline]:
     priced, place = findings.priced, places(findings.priced)
     lines = [at for at in lines_in(priced) if np.isfinite(findings.increments["qaly"][at])]
     lines = [at for at in lines if in_whole_sample(priced.lines[at])]
@@ -114,7 +114,7 @@ def _icers(findings: Findings) -> Iterator[Answer]:
         estimate = f"{icer} ({priced.level_pct} CI {interval})" if interval else icer
         qaly, cost = (significant(findings.increments[each][first]) for each in ("qaly", "cost"))
         context = f"By {name}. The effects are {qaly} on QALYs and {cost} on cost."
-        yield Answer(joined("ICER", whom, by=", for "), estimate, context)
+        yield Headline(joined("ICER", whom, by=", for "), estimate, context)
 
 
 def _imbalances(findings: Findings) -> Iterator[str]:

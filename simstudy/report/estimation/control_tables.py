@@ -9,12 +9,12 @@ from simstudy.generating.synthetic import LABEL
 from simstudy.report.digits import UNDEFINED, fixed
 from simstudy.report.estimation.findings import Findings
 from simstudy.report.layout import blocks, by_estimand, headed_rows, lines_in, short_names
-from simstudy.report.table import Cells, Table, columns_of
+from simstudy.report.table import Cells, TextTable, columns_of
 
 LEAST_P = 0.001
 
 
-def control_tables(findings: Findings) -> list[Table]:
+def control_tables(findings: Findings) -> list[TextTable]:
     if findings.calibration.empty:
         return []
     estimands = by_estimand(findings.manifest, lines_in(findings.manifest))
@@ -22,7 +22,7 @@ def control_tables(findings: Findings) -> list[Table]:
     return [_controls_table(findings), *calibrated]
 
 
-def _controls_table(findings: Findings) -> Table:
+def _controls_table(findings: Findings) -> TextTable:
     manifest, rows = findings.manifest, findings.calibration.to_dict("records")
 
     def cells(position: int) -> Cells:
@@ -35,7 +35,7 @@ def _controls_table(findings: Findings) -> Table:
         )
 
     headers = ("Controls used", "Cover 1 (%)", "RMSE", "Null mean", "Null SD", "Calibrated (%)")
-    return Table(
+    return TextTable(
         "Negative controls",
         columns_of("Estimator", *headers),
         headed_rows(manifest, blocks(manifest, lines_in(manifest)), cells),
@@ -64,7 +64,7 @@ def _left_out(findings: Findings) -> Iterator[str]:
         yield f"{', '.join(short_names(findings.manifest, positions))}: {text}"
 
 
-def _calibrated_table(findings: Findings, estimand: str, lines: list[int]) -> Table:
+def _calibrated_table(findings: Findings, estimand: str, lines: list[int]) -> TextTable:
     manifest, rows = findings.manifest, findings.calibration.to_dict("records")
 
     def cells(position: int) -> Cells:
@@ -72,7 +72,7 @@ def _calibrated_table(findings: Findings, estimand: str, lines: list[int]) -> Ta
 
     interval = f"({manifest.level_pct} CI)"
     headers = (f"Estimate {interval}", "p", f"Calibrated {interval}", "p")
-    return Table(
+    return TextTable(
         f"The {estimand}, calibrated by the negative controls",
         columns_of("Estimator", *headers),
         headed_rows(manifest, blocks(manifest, lines), cells, estimand_in_title=True),

@@ -11,13 +11,13 @@ from simstudy.report.digits import decimals_for, fixed, significant
 from simstudy.report.estimation.findings import UNADJUSTED, WHOLE_SAMPLE, Findings
 from simstudy.report.followers import followers_table
 from simstudy.report.layout import capitalised, with_labels
-from simstudy.report.table import Cells, Column, Table, columns_of, filled, sections
+from simstudy.report.table import Cells, TableColumn, TextTable, columns_of, filled, sections
 from simstudy.study.results import Manifest
 
 DIFFERENCE = "standardised_difference_pct"
 
 
-def diagnostic_tables(findings: Findings) -> list[Table]:
+def diagnostic_tables(findings: Findings) -> list[TextTable]:
     makers = (
         balance_table,
         distributions_table,
@@ -58,7 +58,7 @@ def _shown_balance(findings: Findings) -> pd.DataFrame:
     return findings.balance[~findings.balance["covariate"].isin(findings.first_of_two_levels)]
 
 
-def balance_table(findings: Findings) -> Table:
+def balance_table(findings: Findings) -> TextTable:
     sizes = differences(findings)
     before = _shown_balance(findings).loc[lambda rows: rows["weighting"] == UNADJUSTED]
     rows = []
@@ -70,7 +70,7 @@ def balance_table(findings: Findings) -> Table:
             *(fixed(size, 1) for size in its_sizes),
         )
         rows.append((label, *cells))
-    return Table(
+    return TextTable(
         "Covariate balance",
         columns_of("Covariate", "Treated mean", "Control mean", *(f"{name} (%)" for name in sizes)),
         tuple(rows),
@@ -83,7 +83,7 @@ def balance_table(findings: Findings) -> Table:
     )
 
 
-def distributions_table(findings: Findings) -> Table:
+def distributions_table(findings: Findings) -> TextTable:
     """The worst variance ratios and KS distances, since equal means may hide those."""
     balance = findings.balance.dropna(subset="variance_ratio")
     if "subgroup" in balance:
@@ -101,7 +101,7 @@ def distributions_table(findings: Findings) -> Table:
         )
         for name, own in balance.groupby("weighting", sort=False)
     )
-    return Table(
+    return TextTable(
         "Balance in spread and shape",
         columns_of(
             "Weighting", "Least variance ratio", "Greatest variance ratio", "Greatest KS distance"
@@ -114,7 +114,7 @@ def distributions_table(findings: Findings) -> Table:
     )
 
 
-def weights_table(findings: Findings) -> Table:
+def weights_table(findings: Findings) -> TextTable:
     balance, weights = (
         pd.DataFrame({"subgroup": WHOLE_SAMPLE, **each}, index=each.index)
         for each in (findings.balance, findings.weights)
@@ -142,7 +142,7 @@ def weights_table(findings: Findings) -> Table:
         )
     ]
     weightings = weights.groupby(np.array(titles, dtype=object), sort=False)
-    return Table(
+    return TextTable(
         "Weights and matches",
         columns_of(
             *("Arm", "Rows used", "Effective size", "Largest weight", "Its share (%)"),
@@ -156,7 +156,7 @@ def weights_table(findings: Findings) -> Table:
     )
 
 
-def overlap_table(findings: Findings) -> Table:
+def overlap_table(findings: Findings) -> TextTable:
     frame = findings.overlap.set_index("arm")
     rows = sections(
         (
@@ -166,10 +166,12 @@ def overlap_table(findings: Findings) -> Table:
         for name, arms in frame.groupby("score", sort=False)
     )
     columns = columns_of("Arm", "Lowest", "Median", "Highest")
-    return Table("Propensity scores", columns, rows, _sharing(findings.manifest, frame, "score"))
+    return TextTable(
+        "Propensity scores", columns, rows, _sharing(findings.manifest, frame, "score")
+    )
 
 
-def super_learner_table(findings: Findings) -> Table:
+def super_learner_table(findings: Findings) -> TextTable:
     members = findings.learners[findings.learners["learner"] != ""]
 
     def cells(fit: pd.DataFrame) -> Iterator[Cells]:
@@ -179,7 +181,7 @@ def super_learner_table(findings: Findings) -> Table:
             yield str(learner), fixed(weight, 3), significant(risk, 4)
 
     fits = members.groupby(["model", "arm"], sort=False)
-    return Table(
+    return TextTable(
         "The super learner's weights",
         columns_of("Learner", "Weight", "Cross-validated MSE"),
         sections(
@@ -190,7 +192,7 @@ def super_learner_table(findings: Findings) -> Table:
     )
 
 
-def choices_table(findings: Findings) -> Table:
+def choices_table(findings: Findings) -> TextTable:
     choices = findings.learners[findings.learners["learner"] == ""]
     rows = (
         (
@@ -200,16 +202,18 @@ def choices_table(findings: Findings) -> Table:
         )
         for row in choices.to_dict("records")
     )
-    columns = (Column("Model", False), Column("Quantity", False), Column("Value"))
-    return Table("What other learners chose", columns, tuple(rows), _averaged(findings.manifest))
+    columns = (TableColumn("Model", False), TableColumn("Quantity", False), TableColumn("Value"))
+    return TextTable(
+        "What other learners chose", columns, tuple(rows), _averaged(findings.manifest)
+    )
 
 
-def missing_values_table(manifest: Manifest) -> Table:
+def missing_values_table(manifest: Manifest) -> TextTable:
     rows = (
         (name, f"{count:,}", fixed(100 * count / manifest.rows.filtered, 1))
         for name, count in manifest.rows.gaps.items()
     )
-    return Table("Missing values", columns_of("Column", "Rows", "Share (%)"), tuple(rows))
+    return TextTable("Missing values", columns_of("Column", "Rows", "Share (%)"), tuple(rows))
 
 
 def _sharing(manifest: Manifest, frame: pd.DataFrame, column: str) -> tuple[str, ...]:

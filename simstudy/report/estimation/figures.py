@@ -39,7 +39,7 @@ from simstudy.report.layout import (
     lines_of,
     with_labels,
 )
-from simstudy.report.table import Rows
+from simstudy.report.table import TableRows
 
 ROW, BELOW = 0.17, 0.45
 MOST_LINES, MOST_COVARIATES, MOST_WEIGHTINGS = 100, 80, 6
@@ -86,7 +86,7 @@ def drawings(findings: Findings) -> Iterator[Drawing]:
 
 
 @house_style()
-def forest_plot(findings: Findings, lines: list[int], rows: Rows) -> Figure:
+def forest_plot(findings: Findings, lines: list[int], rows: TableRows) -> Figure:
     """Draw each line's estimate and interval.
 
     `rows` label the lines, which must be of one estimand, since they share an axis.

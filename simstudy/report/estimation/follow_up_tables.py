@@ -3,12 +3,12 @@
 from simstudy.report.digits import fixed, significant
 from simstudy.report.estimation.findings import Findings
 from simstudy.report.layout import grouped, joined
-from simstudy.report.table import Cells, Table, columns_of, sections
+from simstudy.report.table import Cells, TextTable, columns_of, sections
 
 RATE_PER = 1000
 
 
-def follow_up_table(findings: Findings) -> Table:
+def follow_up_table(findings: Findings) -> TextTable:
     frame = findings.follow_up
     counts = {"rows": "Rows", "events": "Events", "censored": "Censored"}
     if frame["competing_events"].any():
@@ -22,7 +22,7 @@ def follow_up_table(findings: Findings) -> Table:
         )
         for row in frame.to_dict("records")
     )
-    return Table(
+    return TextTable(
         "Follow-up",
         columns_of("Arm", *counts.values(), "Person-time", f"Events per {RATE_PER:,}"),
         rows,
@@ -30,7 +30,7 @@ def follow_up_table(findings: Findings) -> Table:
     )
 
 
-def risks_table(findings: Findings) -> Table:
+def risks_table(findings: Findings) -> TextTable:
     """At each time that some estimand is taken at, the points of the curves."""
     manifest = findings.manifest
     names = findings.risk_curves[0].data.arm_names if findings.risk_curves else ()
@@ -53,7 +53,7 @@ def risks_table(findings: Findings) -> Table:
                 found.append((curves[0].title, *by_arm))
         return found
 
-    return Table(
+    return TextTable(
         f"Each arm's risk, with its {manifest.level_pct} CI",
         columns_of("Estimator", *names),
         sections((f"at time {at:g}", own) for at in asked if (own := rows(at))),

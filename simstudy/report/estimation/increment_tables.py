@@ -5,13 +5,13 @@ import numpy as np
 from simstudy.report.digits import decimals_for, fixed, significant
 from simstudy.report.estimation.findings import Findings
 from simstudy.report.layout import blocks, headed_rows, lines_in
-from simstudy.report.table import Cells, Column, Table, columns_of
+from simstudy.report.table import Cells, TableColumn, TextTable, columns_of
 
 OUTCOMES = {"qaly": "QALYs", "cost": "Cost"}
 PARTS = {"{}_treated": "Treated", "{}_control": "Control", "{}": "Effect", "{}_se": "SE"}
 
 
-def increments_table(findings: Findings) -> Table:
+def increments_table(findings: Findings) -> TextTable:
     priced, frame = findings.priced, findings.increments
     decimals = {name: decimals_for(frame[f"{name}_se"].to_numpy(float)) for name in OUTCOMES}
 
@@ -23,15 +23,17 @@ def increments_table(findings: Findings) -> Table:
             fixed(row.covariance / spread if spread else np.nan, 2),
         )
 
-    columns = (Column(part, group=name) for name in OUTCOMES.values() for part in PARTS.values())
-    return Table(
+    columns = (
+        TableColumn(part, group=name) for name in OUTCOMES.values() for part in PARTS.values()
+    )
+    return TextTable(
         "Incremental QALYs and cost",
-        (Column("Estimator", False), *columns, Column("Correlation")),
+        (TableColumn("Estimator", False), *columns, TableColumn("Correlation")),
         headed_rows(priced, blocks(priced, lines_in(priced)), cells),
     )
 
 
-def icer_table(findings: Findings) -> Table:
+def icer_table(findings: Findings) -> TextTable:
     priced = findings.priced
     rows = headed_rows(
         priced, blocks(priced, lines_in(priced)), lambda at: icer_cells(findings, at)
@@ -42,7 +44,7 @@ def icer_table(findings: Findings) -> Table:
         "means more QALYs at less cost, and dominated the reverse."
     )
     columns = columns_of("Estimator", "ICER", f"{priced.level_pct} CI")
-    return Table("Incremental cost-effectiveness ratio", columns, rows, (note,))
+    return TextTable("Incremental cost-effectiveness ratio", columns, rows, (note,))
 
 
 def icer_cells(findings: Findings, position: int) -> tuple[str, str]:

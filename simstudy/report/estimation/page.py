@@ -11,14 +11,14 @@ from simstudy.report.estimation.tables import rows_used
 from simstudy.report.figures.folder import Picture
 from simstudy.report.layout import joined, methods_table
 from simstudy.report.page import render
-from simstudy.report.table import Table
+from simstudy.report.table import TextTable
 
 
 def estimation_page(
     account: Account,
-    results: Sequence[Table],
-    sample: Sequence[Table],
-    diagnostics: Sequence[Table],
+    results: Sequence[TextTable],
+    sample: Sequence[TextTable],
+    diagnostics: Sequence[TextTable],
     pictures: Sequence[Picture],
 ) -> str:
     manifest = account.manifest

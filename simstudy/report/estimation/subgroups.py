@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from simstudy.report.estimation.findings import WHOLE_SAMPLE, Findings
 from simstudy.report.interactions import p_text
 from simstudy.report.layout import grouped, joined, scenario_title
-from simstudy.report.table import Cells, Heading, Rows
+from simstudy.report.table import Cells, Heading, TableRows
 from simstudy.study.results import Line
 
 
@@ -13,7 +13,9 @@ def in_whole_sample(line: Line) -> bool:
     return line.cell.get("subgroup", WHOLE_SAMPLE) == WHOLE_SAMPLE
 
 
-def subgroup_rows(findings: Findings, lines: Sequence[int], most: int) -> tuple[list[int], Rows]:
+def subgroup_rows(
+    findings: Findings, lines: Sequence[int], most: int
+) -> tuple[list[int], TableRows]:
     """About `most` of the lines, by estimator and then by subgroup, and their labels."""
     manifest, tests = findings.manifest, findings.tests.set_index("line").to_dict("index")
 

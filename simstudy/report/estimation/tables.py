@@ -24,7 +24,7 @@ from simstudy.report.layout import (
     short_names,
     with_labels,
 )
-from simstudy.report.table import Cells, Column, Heading, Table, columns_of, filled
+from simstudy.report.table import Cells, Heading, TableColumn, TextTable, columns_of, filled
 from simstudy.study.results import NUMBERS, Manifest
 
 FLAGGED = "Flagged"
@@ -35,13 +35,13 @@ PH_NOTE = (
 )
 
 
-def headline_tables(findings: Findings) -> list[Table]:
+def headline_tables(findings: Findings) -> list[TextTable]:
     """The main tables, with only the columns that fit on a screen."""
     results = (_without_columns(table, NOT_ON_SCREEN) for table in result_tables(findings))
     return filled(*results, weights_table(findings))
 
 
-def result_tables(findings: Findings) -> list[Table]:
+def result_tables(findings: Findings) -> list[TextTable]:
     tests = interaction_table(findings.manifest, findings.tests)
     of_times = risks_table(findings), follow_up_table(findings)
     return filled(
@@ -114,7 +114,7 @@ def estimate_cells(findings: Findings, lines: Sequence[int]) -> Callable[[int], 
     return cells
 
 
-def estimate_tables(findings: Findings) -> Iterator[Table]:
+def estimate_tables(findings: Findings) -> Iterator[TextTable]:
     """Each estimand's main table, and then its separate ones. The first has the notes."""
     manifest = findings.manifest
     notes: tuple[str, ...] = (rows_used(manifest), *manifest.notes)
@@ -130,24 +130,24 @@ def estimate_tables(findings: Findings) -> Iterator[Table]:
         for table, lines in grouped(own, lambda at: manifest.lines[at].table).items():
             rows = headed_rows(manifest, blocks(manifest, lines), cells, estimand_in_title=True)
             title = joined(question(manifest, estimand), separate_title(table))
-            with_note = (*columns, Column("Note", False))
-            yield _without_empty_columns(Table(title, with_note, rows, (*notes, *checked)))
+            with_note = (*columns, TableColumn("Note", False))
+            yield _without_empty_columns(TextTable(title, with_note, rows, (*notes, *checked)))
             notes = (LABEL,) if manifest.synthetic else ()
 
 
-def _without_empty_columns(table: Table) -> Table:
+def _without_empty_columns(table: TextTable) -> TextTable:
     """The table without those columns after the interval in which no row has anything."""
     others = list(enumerate(table.columns))[4:]
     empty = [column.header for k, column in others if not any(row[k] for row in table.body)]
     return _without_columns(table, empty)
 
 
-def _without_columns(table: Table, headers: Sequence[str]) -> Table:
+def _without_columns(table: TextTable, headers: Sequence[str]) -> TextTable:
     kept = [k for k, column in enumerate(table.columns) if column.header not in headers]
     rows = tuple(
         row if isinstance(row, Heading) else tuple(row[k] for k in kept) for row in table.rows
     )
-    return Table(table.title, tuple(table.columns[k] for k in kept), rows, table.notes)
+    return TextTable(table.title, tuple(table.columns[k] for k in kept), rows, table.notes)
 
 
 def mean_cells(findings: Findings, lines: Sequence[int]) -> Callable[[int], Cells]:

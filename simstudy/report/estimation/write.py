@@ -18,7 +18,7 @@ from simstudy.report.latex import latex
 from simstudy.report.markdown import markdown
 from simstudy.report.page import render
 from simstudy.report.spreadsheet import write_csv
-from simstudy.report.table import Table
+from simstudy.report.table import TextTable
 
 ALWAYS = ("estimates", "balance")
 OF_SAMPLE = ("flow", "table1", "outcomes")
@@ -88,7 +88,7 @@ def write_estimation(
     write_text(out / "report.html", page)
 
 
-def _results(findings: Findings) -> list[Table]:
+def _results(findings: Findings) -> list[TextTable]:
     return [*tables.result_tables(findings), *control_tables(findings)]
 
 

@@ -7,17 +7,25 @@ from dataclasses import replace
 import numpy as np
 
 from simstudy.core.data import Floats
-from simstudy.report.layout import Block, blocks, grouped, joined, lines_in, lines_of, table_names
+from simstudy.report.layout import (
+    LineBlock,
+    blocks,
+    grouped,
+    joined,
+    lines_in,
+    lines_of,
+    table_names,
+)
 from simstudy.study.results import Manifest
 
 MOST_LINES = 60
 MOST_BLOCKS = 12
 
 
-def pages(manifest: Manifest, *, all_tables: bool = False) -> list[list[Block]]:
+def pages(manifest: Manifest, *, all_tables: bool = False) -> list[list[LineBlock]]:
     """The first table's lines, or all tables', as many to a page as fit. Cells stay whole."""
     tables = table_names([manifest])[: None if all_tables else 1]
-    found: list[list[Block]] = [[]]
+    found: list[list[LineBlock]] = [[]]
     parts = blocks(manifest, lines_in(manifest, *tables))
     for members in grouped(parts, lambda block: block.place).values():
         for piece in [members] if _fits(members) else _pieces(members):
@@ -27,15 +35,15 @@ def pages(manifest: Manifest, *, all_tables: bool = False) -> list[list[Block]]:
     return [sorted(page, key=lambda block: tables.index(block.table)) for page in found]
 
 
-def shown_blocks(manifest: Manifest, *, all_tables: bool = False) -> list[Block]:
+def shown_blocks(manifest: Manifest, *, all_tables: bool = False) -> list[LineBlock]:
     return pages(manifest, all_tables=all_tables)[0]
 
 
-def _fits(parts: Sequence[Block]) -> bool:
+def _fits(parts: Sequence[LineBlock]) -> bool:
     return len(parts) <= MOST_BLOCKS and len(lines_of(parts)) <= MOST_LINES
 
 
-def _pieces(parts: Sequence[Block]) -> list[list[Block]]:
+def _pieces(parts: Sequence[LineBlock]) -> list[list[LineBlock]]:
     return [
         [replace(block, lines=block.lines[start : start + MOST_LINES])]
         for block in parts

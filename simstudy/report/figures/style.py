@@ -23,7 +23,7 @@ from PIL import Image
 
 from simstudy.core.data import Floats
 from simstudy.core.files import whole_file
-from simstudy.report.table import Heading, Rows, one_line, shortened
+from simstudy.report.table import Heading, TableRows, one_line, shortened
 
 WIDTH = 7.2
 """In inches, as all lengths here are: the text width of a two-column journal."""
@@ -117,7 +117,9 @@ class Sheet:
         placed: Looks = {"va": "center", "linespacing": 1.15, **style}
         self.figure.text(*self.at(left, top), text, **placed)
 
-    def label_rows(self, rows: Rows, top: float, step: float, room: float, **style: Any) -> Floats:
+    def label_rows(
+        self, rows: TableRows, top: float, step: float, room: float, **style: Any
+    ) -> Floats:
         """Write a table's first column down the left, and its headings across the sheet.
 
         Returns the positions of the rows that are not headings.
