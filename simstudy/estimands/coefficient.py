@@ -15,7 +15,6 @@ from simstudy.weighting.populations import ALL
 
 @dataclass(frozen=True)
 class _OfModel(Summary):
-    is_mean = False
     is_relative = True
 
 

@@ -23,7 +23,6 @@ class CurveSummary(Summary):
     at: float
     cause: int = 1
 
-    is_mean = False
     is_censored = True
 
     @property
@@ -62,7 +61,6 @@ class Curves(Summary):
 
     summaries: tuple[CurveSummary, ...]
 
-    is_mean = False
     is_censored = True
 
     @property

@@ -31,7 +31,6 @@ class LogHazard(Summary):
     cause: int = 1
     ties: Ties = "efron"
 
-    is_mean = False
     is_censored = True
     is_relative = True
 

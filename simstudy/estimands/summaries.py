@@ -18,12 +18,15 @@ class Summary:
     Estimators that only weight or match rows, and the truth, need nothing but `weighted`.
     """
 
-    is_mean: ClassVar[bool] = True
-    """Whether it is a mean of something in each row, which an outcome model can predict."""
     is_censored: ClassVar[bool] = False
     """Whether it is of a time to an event, which censoring may hide."""
     is_relative: ClassVar[bool] = False
     """Whether an arm's value means something only beside the reference's."""
+
+    @property
+    def is_mean(self) -> bool:
+        """Whether it is the outcome's mean, which an outcome model predicts. No subclass is."""
+        return type(self) is Summary
 
     def weighted(
         self, data: Data, weights: Floats, arms: Sequence[int], dropouts: Sequence[Dropout] = ()
