@@ -42,8 +42,16 @@ def _remedy(problem: ErrorDetails) -> str:
     if kind == "literal_error":
         return unknown("value", str(given), re.findall(r"'([^']*)'", problem["ctx"]["expected"]))
     if kind in _EXPECTED:
-        found = "nothing" if given is None else f"'{str(given)[:60]}'"
-        return f"expected {_EXPECTED[kind]}, but found {found}."
+        return f"expected {_EXPECTED[kind]}, but found {_found(given)}."
     text = re.sub(r"^(Input|Tuple|Dictionary|String|Value) should", "this must", problem["msg"])
     text = text.replace(" after validation", "")
     return f"{text}." if kind.startswith(("too_", "string_")) else f"{text}, not {given}."
+
+
+def _found(given: object) -> str:
+    """A value in the config's terms, and not as Python prints it."""
+    if isinstance(given, list | tuple):
+        return "a list"
+    if isinstance(given, dict):
+        return "keys with values"
+    return "nothing" if given is None else f"'{str(given)[:60]}'"
