@@ -1,6 +1,5 @@
-"""Linear mixed models. statsmodels estimates their variances."""
+"""Linear mixed models."""
 
-import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +16,7 @@ from simstudy.formula.terms import Formula, FormulaSetting, expand
 from simstudy.kernels.cholesky import factorise
 from simstudy.learners.base import Fit, Learner, Task
 from simstudy.learners.hazard import CentredDesign
+from simstudy.learners.mixed_variances import estimate_variances, sums_by_group
 
 NOT_CONVERGED = "the mixed model's variances did not converge"
 
@@ -64,8 +64,6 @@ class Mixed(Learner):
         return Fit(model.predict, model.flags, influence=model if is_summed else None)
 
     def solve(self, task: Task) -> "SolvedMixed":
-        from statsmodels.regression.mixed_linear_model import MixedLM
-
         table = task.table
         labels, first, groups = np.unique(self.labels(table), True, True)
         if not 1 < len(labels) < table.n:
@@ -76,17 +74,10 @@ class Mixed(Learner):
         slopes = expand(self.random or Formula.parse("1"), task.predictors, None)
         fixed = _Columns.of(task.design(self.formula), table)
         random = _Columns.of(Design.fit(slopes, table), table)
-        y = (task.target - task.target.mean()) / task.target.std()
-        model = MixedLM(y, fixed.at(table), groups, random.at(table))
-        # It warns of a variance near 0, which is a sound fit; and it resets the warning filters.
-        with warnings.catch_warnings(record=True):
-            warnings.simplefilter("ignore")
-            try:
-                found = model.fit(reml=self.reml, method=["bfgs", "powell"])
-            except np.linalg.LinAlgError:
-                raise FitError("the mixed model's variances cannot be estimated") from None
-        flags = () if found.converged else (NOT_CONVERGED,)
-        ratios, variance = np.asarray(found.cov_re) / found.scale, found.scale * task.target.var()
+        ratios, variance, converged = estimate_variances(
+            task.target, fixed.at(table), random.at(table), groups, self.reml
+        )
+        flags = () if converged else (NOT_CONVERGED,)
         return SolvedMixed(self, task, fixed, random, labels, groups, ratios, variance, flags)
 
 
@@ -188,6 +179,4 @@ class SolvedMixed:
         return np.asarray(self.ratios @ np.linalg.solve(squares @ self.ratios + identity, products))
 
     def _sums(self, values: Floats) -> Floats:
-        sums = np.zeros((len(self.labels), *values.shape[1:]))
-        np.add.at(sums, self.groups, values)
-        return sums
+        return sums_by_group(values, self.groups)
