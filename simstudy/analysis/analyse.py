@@ -20,6 +20,7 @@ from simstudy.config.model import Diagnostics
 from simstudy.config.requests import Request
 from simstudy.core.data import Data
 from simstudy.core.estimate import Estimate
+from simstudy.core.memory import reuse_freed_arrays
 from simstudy.core.seeds import Seed
 from simstudy.core.threads import Mapper
 from simstudy.estimators.shared_fits import FitKey, SharedFits
@@ -81,6 +82,7 @@ def analyse(
     mapper: Mapper = map,
 ) -> list[Result]:
     """`datasets` is one complete data set, or its several imputations."""
+    reuse_freed_arrays()
     conditions, by_dataset = conditions or Conditions(), []
     for index, data in enumerate(datasets):
         shared = SharedFits(data.as_whole(), seed.child(index), conditions.tuned)

@@ -2,8 +2,10 @@
 
 import os
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path, PurePosixPath
 
+import numpy as np
 import psutil
 
 OWN_CGROUPS = Path("/proc/self/cgroup")
@@ -49,3 +51,12 @@ def _read(path: Path) -> str:
         return path.read_text().strip()
     except OSError:
         return ""
+
+
+@cache
+def reuse_freed_arrays() -> None:
+    """Keep freed arrays' memory for the next ones, since fresh pages can cost as much as the work.
+
+    glibc keeps twice the largest block, of up to 32 MiB, that has been freed (see `man mallopt`).
+    """
+    np.empty(31 * 2**20, np.uint8)

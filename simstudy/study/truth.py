@@ -13,6 +13,7 @@ import numpy as np
 from simstudy.config.model import TruthOptions
 from simstudy.core.data import TWO_ARMS, Data, Floats, Table, is_binary
 from simstudy.core.errors import FitError, SettingError
+from simstudy.core.memory import reuse_freed_arrays
 from simstudy.core.seeds import Seed, digest
 from simstudy.core.threads import Mapper
 from simstudy.estimands.base import Estimand
@@ -86,6 +87,7 @@ class _Batch(NamedTuple):
 
 def compute(targets: Sequence[Target], mapper: Mapper = map) -> list[Truth]:
     """The truths of estimands that share a process, an outcome and all options but a value."""
+    reuse_freed_arrays()
     unstated = [each for each in targets if each.options.value is None]
     computed = iter(_computed(unstated, mapper) if unstated else ())
     return [
