@@ -7,15 +7,8 @@ from importlib import import_module
 from simstudy.core.threads import worker_count
 
 USUAL = (
-    *("release", "paper", "workers", "growth", "survival", "designs"),
-    *(
-        "doubly_robust",
-        "matching_and_cox",
-        "weighting",
-        "designs",
-        "other_peers",
-        "library_learners",
-    ),
+    *("release", "paper", "workers", "growth", "library_learners", "other_peers"),
+    *("doubly_robust", "matching_and_cox", "weighting", "designs", "survival"),
 )
 
 if __name__ == "__main__":
