@@ -102,7 +102,7 @@ def _require_shares(target: Floats, model: str) -> None:
 class Poisson(GeneralisedLinear):
     """Poisson regression: log E[Y] = x'b, for counts or any other Y of 0 or more.
 
-    No SE takes the variance to equal the mean: `se: classical` is the quasi-Poisson one.
+    `se: classical` is the quasi-Poisson one, except for `method: coefficient`.
     """
 
     words = "Poisson regression"
