@@ -48,12 +48,13 @@ class DenseMatrix(ModelMatrix):
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
 
     def transposed_times(self, values: Floats) -> Floats:
-        return reduce(iadd, [values[..., rows].dot(block.T) for rows, block in self.blocks()])
+        parts: list[Floats] = [values[..., rows].dot(block.T) for rows, block in self.blocks()]
+        return reduce(iadd, parts)
 
     def gram(self, weights: Floats | None = None) -> Floats:
         def of_block(rows: slice, block: Floats) -> Floats:
             scaled = block if weights is None else block * np.sqrt(weights[rows])
-            return scaled.dot(scaled.T)
+            return np.asarray(scaled.dot(scaled.T))
 
         return reduce(iadd, starmap(of_block, self.blocks()))
 

@@ -97,5 +97,5 @@ class _RowsOf(ModelMatrix):
         if len(distinct) == self.n:
             return self._copy, y, weights
         sums = np.bincount(self.rows, y if weights is None else weights * y)
-        totals = totals[distinct].astype(float)
-        return self.whole.copy_of(distinct), sums[distinct] / totals, totals
+        merged_weights = totals[distinct].astype(float)
+        return self.whole.copy_of(distinct), sums[distinct] / merged_weights, merged_weights
