@@ -35,7 +35,7 @@ NO_SE = "no SE: for this model it needs `bootstrap`"
 
 @dataclass(frozen=True, eq=False)
 class Conditions:
-    """What holds for every request.
+    """The settings that apply to every request.
 
     tuned: the models whose settings were chosen beforehand, on other data.
     check_support: whether to flag a result that the data cannot support.
@@ -81,7 +81,7 @@ def analyse(
     conditions: Conditions | None = None,
     mapper: Mapper = map,
 ) -> list[Result]:
-    """`datasets` is one complete data set, or its several imputations."""
+    """Estimate each request on `datasets`: one complete data set, or its several imputations."""
     reuse_freed_arrays()
     conditions, by_dataset = conditions or Conditions(), []
     for index, data in enumerate(datasets):
@@ -101,6 +101,7 @@ def analyse(
 def _estimates(
     shared: SharedFits, requests: Sequence[Request], conditions: Conditions, mapper: Mapper
 ) -> Attempts:
+    """Estimate each request on one complete data set, with any repeats and bootstrap."""
     clocks = {request: Clock(conditions.time_limit) for request in requests}
     groups: dict[Hashable, list[Request]] = {}
     for request in requests:
@@ -146,7 +147,7 @@ def _bootstrap(
     clocks: Mapping[Request, Clock],
     mapper: Mapper,
 ) -> Attempts:
-    """All the requests share the resamples, and their fits."""
+    """Add bootstrap SEs. All the requests share the resamples, and their fits."""
 
     def on_resample(index: int) -> Attempts:
         seed = original.seed.child("resample", index)
@@ -180,13 +181,14 @@ def _bootstrap(
 
 
 def _without_arrays(found: Estimate | Failure) -> Estimate | Failure:
-    """There may be thousands of resamples, and a traceback too keeps its arrays alive."""
+    """Drop a resample's arrays and traceback, as there may be thousands of resamples."""
     if isinstance(found, Failure):
         return replace(found, error=None)
     return Estimate(found.value, effects=found.effects)
 
 
 def _result(attempts: list[Estimate | Failure], complete_df: int, level: float) -> Result:
+    """Pool one request's estimates over the imputations, and add the interval and status."""
     for each in attempts:
         if isinstance(each, Failure):
             return Result.failed(each)

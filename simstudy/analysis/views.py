@@ -23,7 +23,7 @@ def analyse_views(
     conditions: Conditions,
     mapper: Mapper = map,
 ) -> list[Result]:
-    """Requests with the same view share its data sets and their fits."""
+    """Analyse each request on its view. Those with the same view share data sets and fits."""
     by_view: dict[View, list[Request]] = {}
     for request in requests:
         by_view.setdefault(request.view, []).append(request)

@@ -37,7 +37,10 @@ KEY_OF_OPTION = {
 
 @dataclass(frozen=True, eq=False)
 class Question:
-    """`settings` are laid over the config: its own keys, and those of `KEY_OF_OPTION`."""
+    """What `estimate` was asked.
+
+    `settings` are laid over the config: its own keys, and those of `KEY_OF_OPTION`.
+    """
 
     config: ConfigSource | None = None
     frame: "pd.DataFrame | None" = None
@@ -48,7 +51,7 @@ class Question:
     in_shell: bool = False
 
     def about(self, source: str | os.PathLike[str]) -> "Question":
-        """With `source` as the config if it looks like one, and otherwise as the data file."""
+        """Take `source` as the config if it looks like one, and otherwise as the data file."""
         path = Path(source)
         is_config = path.suffix.casefold() in (".yaml", ".yml") or not (
             path.suffix or path.is_file()

@@ -14,12 +14,9 @@ from simstudy.formula.expression import parameters_in
 from simstudy.generating.clusters import Clusters
 from simstudy.generating.copula import Copula, Correlation
 from simstudy.generating.distributions import AnyVariable
-from simstudy.generating.draw import Draw
 from simstudy.generating.families import family_names, members
 from simstudy.generating.sampling import Sample
 from simstudy.generating.variable import Variable
-
-__all__ = ["Draw", "Generate"]
 
 MOST_VARIABLES = 2000
 

@@ -121,11 +121,6 @@ class FittedHazard:
     def flags(self) -> tuple[str, ...]:
         return (MONOTONE,) if self.maximum.monotone else ()
 
-    @property
-    def coefficient_influence(self) -> Floats:
-        """Each fitted row's influence on each coefficient."""
-        return self.scores(self.maximum.covariance)
-
     def ratios(self, table: Table) -> Floats:
         """Each row's hazard over the baseline's."""
         log_ratios = self.maximum.coefficients[: len(self.terms.centre)].dot(self.terms.of(table))

@@ -49,7 +49,8 @@ def _fitted(table: TextTable) -> list[TextTable]:
         if parts[-1] and sum(widths[k] for k in (*parts[-1], *group)) > room:
             parts.append([])
         parts[-1] += group
-    return [_with_columns(table, [0, *part], continued=part is not parts[0]) for part in parts]
+    first, *others = (table.with_columns([0, *part]) for part in parts)
+    return [first, *(replace(each, title=f"{table.title} (continued)") for each in others)]
 
 
 def _stacked(row: Heading | Cells) -> list[Heading | Cells]:
@@ -60,17 +61,6 @@ def _stacked(row: Heading | Cells) -> list[Heading | Cells]:
     ]
     values, ses = zip(*pairs, strict=True)
     return [(row[0], *values), ("", *ses)]
-
-
-def _with_columns(table: TextTable, kept: list[int], continued: bool) -> TextTable:
-    return TextTable(
-        f"{table.title} (continued)" if continued else table.title,
-        tuple(table.columns[k] for k in kept),
-        tuple(
-            row if isinstance(row, Heading) else tuple(row[k] for k in kept) for row in table.rows
-        ),
-        table.notes,
-    )
 
 
 def latex_table(table: TextTable, name: str = "table") -> str:

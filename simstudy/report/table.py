@@ -1,8 +1,8 @@
 """A table as plain text, which each output format lays out and escapes in its own way."""
 
 import unicodedata
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from simstudy.report.mathematics import readable
@@ -41,6 +41,13 @@ class TextTable:
     @property
     def body(self) -> list[Cells]:
         return [row for row in self.rows if not isinstance(row, Heading)]
+
+    def with_columns(self, kept: Sequence[int]) -> "TextTable":
+        """The table with only the columns at these positions."""
+        rows = (
+            row if isinstance(row, Heading) else tuple(row[k] for k in kept) for row in self.rows
+        )
+        return replace(self, columns=tuple(self.columns[k] for k in kept), rows=tuple(rows))
 
 
 def spans(columns: Iterable[TableColumn]) -> list[tuple[str, int]]:

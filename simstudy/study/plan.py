@@ -43,7 +43,7 @@ from simstudy.study.cohorts import Cohorts
 from simstudy.study.results import Line, Solution
 from simstudy.study.solving import Problem, solution_of, with_solution
 from simstudy.study.true_score import check_true_score
-from simstudy.study.truth import Target, check_roles
+from simstudy.study.truth import TruthTarget, check_roles
 
 REVISION = 2
 """Raise this when a change outside any one method alters results."""
@@ -148,7 +148,7 @@ class Plan:
     solutions: tuple[Solution, ...]
     cells: tuple[Cell, ...]
     lines: tuple[Line, ...]
-    targets: dict[str, tuple[CellConfig, Target]]
+    targets: dict[str, tuple[CellConfig, TruthTarget]]
     definitions: dict[str, dict[str, Any]]
     notes: tuple[str, ...]
 
@@ -227,7 +227,7 @@ def _solved(
     return replace(loaded, cells=tuple(cells)), tuple(solutions.values())
 
 
-def _process_and_target(cohorts: Cohorts, written: CellConfig) -> tuple[Process, Target]:
+def _process_and_target(cohorts: Cohorts, written: CellConfig) -> tuple[Process, TruthTarget]:
     """A cell's process, and the target that `truth` stands for in an equation.
 
     That is the config's first estimand and comparison, at its last time.
@@ -308,7 +308,7 @@ def _check_memory(needed: int) -> None:
 
 def _entries(
     source: CellConfig, cell: Cell, entries: Sequence[Listed]
-) -> Iterator[tuple[Listed, Target, dict[str, Any]]]:
+) -> Iterator[tuple[Listed, TruthTarget, dict[str, Any]]]:
     """Each entry with its target, and the definition whose digest is its store key."""
     config = source.config
     shared: dict[str, Any] = {
@@ -340,7 +340,7 @@ def _entries(
     for entry in entries:
         request = entry.request
         options = truth_options(config, request.estimand)
-        target = Target(process, cell.treatment, request.estimand, options, weights, timeline)
+        target = TruthTarget(process, cell.treatment, request.estimand, options, weights, timeline)
         yield entry, target, {**shared, **_of_missing(request.missing, cell), **request.content()}
 
 

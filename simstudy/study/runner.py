@@ -89,7 +89,7 @@ def truths_of(
     """
     truths, progress = {}, progress or Progress()
     progress.stage("computing the true value")
-    lacking: dict[tuple[CellConfig, Hashable], dict[str, truth.Target]] = {}
+    lacking: dict[tuple[CellConfig, Hashable], dict[str, truth.TruthTarget]] = {}
     for key, (source, target) in plan.targets.items():
         if store and (stored := store.truth(key)):
             truths[key] = stored

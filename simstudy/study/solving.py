@@ -37,7 +37,7 @@ class Problem:
     """
 
     cell: CellConfig
-    build: Callable[[CellConfig], tuple[Process, truth.Target]]
+    build: Callable[[CellConfig], tuple[Process, truth.TruthTarget]]
 
     @property
     def key(self) -> str:
@@ -125,7 +125,7 @@ def with_solution(cell: CellConfig, values: Mapping[str, float]) -> CellConfig:
     return replace(solved, config=solved.config.model_copy(update={"truth": options}))
 
 
-def _truth(target: truth.Target, rows: int) -> Measured:
+def _truth(target: truth.TruthTarget, rows: int) -> Measured:
     (found,) = truth.compute(
         [replace(target, options=target.options.model_copy(update={"draws": rows}))]
     )

@@ -41,7 +41,7 @@ RATIO_ROUNDING = 1e-8
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
+class TruthTarget:
     """An estimand in a process. Its truth does not depend on the study's seed."""
 
     process: Process
@@ -85,7 +85,7 @@ class _Batch(NamedTuple):
     """For each estimand, a Monte Carlo SE at which drawing may stop."""
 
 
-def compute(targets: Sequence[Target], mapper: Mapper = map) -> list[Truth]:
+def compute(targets: Sequence[TruthTarget], mapper: Mapper = map) -> list[Truth]:
     """The truths of estimands that share a process, an outcome and all options but a value."""
     reuse_freed_arrays()
     unstated = [each for each in targets if each.options.value is None]
@@ -96,7 +96,7 @@ def compute(targets: Sequence[Target], mapper: Mapper = map) -> list[Truth]:
     ]
 
 
-def _computed(targets: Sequence[Target], mapper: Mapper) -> list[Truth]:
+def _computed(targets: Sequence[TruthTarget], mapper: Mapper) -> list[Truth]:
     first = targets[0]
     process, options = first.process, first.options
     rows = rows_a_draw(process, options.draws or FEWEST_ROWS_A_BATCH)
@@ -139,7 +139,7 @@ def _computed(targets: Sequence[Target], mapper: Mapper) -> list[Truth]:
 
 
 def _precise_truth(
-    target: Target, index: int, first_batches: Callable[[int], list[_Batch]], most: int
+    target: TruthTarget, index: int, first_batches: Callable[[int], list[_Batch]], most: int
 ) -> Truth:
     """One target's truth, from as many batches as its own precision needs.
 
@@ -165,7 +165,7 @@ def numbered_draw(process: Process, number: int, rows: int) -> Draw:
     return process.draw(Seed("truth").child(number), rows)
 
 
-def _may_stop_early(target: Target, draw: Draw) -> bool:
+def _may_stop_early(target: TruthTarget, draw: Draw) -> bool:
     """Whether drawing may stop once the SE is small.
 
     It may not if a rare subgroup could still be unseen, as no SE would show its effect.
@@ -193,7 +193,7 @@ def _enough(estimand: Estimand, drawn: PotentialOutcomes, draws: Sequence[Draw])
     return PRECISION * sd if math.isfinite(sd) else 0.0
 
 
-def _truth(target: Target, batches: Sequence[_Batch], index: int) -> Truth:
+def _truth(target: TruthTarget, batches: Sequence[_Batch], index: int) -> Truth:
     arm_sizes = np.sum([each.arm_sizes for each in batches], axis=0)
     # Cells with the same g then have the same density, wherever their drawing stopped.
     of_g = batches if target.options.draws else batches[:1]
@@ -208,7 +208,7 @@ def _truth(target: Target, batches: Sequence[_Batch], index: int) -> Truth:
     )
 
 
-def check_roles(target: Target, draw: Draw) -> None:
+def check_roles(target: TruthTarget, draw: Draw) -> None:
     """Refuse a treatment, outcome, subgroup or weight for which no truth can be computed."""
     table, outcome = draw.table, target.estimand.outcome
     treatment, names = target.treatment, target.estimand.arm_names
@@ -274,7 +274,7 @@ def _within(
 
 @np.errstate(all="ignore")
 def _summarise(
-    targets: Sequence[Target],
+    targets: Sequence[TruthTarget],
     drawn: PotentialOutcomes,
     by_subgroup: Mapping[Subgroup | None, PotentialOutcomes],
 ) -> _Batch:

@@ -102,7 +102,8 @@ def test_weibull_agrees_with_r(case):
     jacobian[:4, :4], jacobian[:, 5] = -np.eye(4) / shape, [*(b / shape**2), -1 / shape]
     ours = [*(-b / shape), -np.log(shape)]
     np.testing.assert_allclose(ours, [*extra["coefficients"].values()][1:], 1e-6)
-    robust = fit.coefficient_influence @ fit.coefficient_influence.T
+    influence = fit.scores(fit.maximum.covariance)
+    robust = influence @ influence.T
     for covariance, key in ((fit.maximum.covariance, "vcov"), (robust, "vcov_robust")):
         theirs = np.array(extra[key])[1:, 1:]
         np.testing.assert_allclose(jacobian @ covariance @ jacobian.T, theirs, 1e-5)
