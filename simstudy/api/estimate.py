@@ -201,6 +201,7 @@ def _manifest(
         source="a DataFrame" if question.frame is not None else source,
         treatment=timeline.treatment if timeline else data.treatment,
         treated=config.treatment.treated,
+        arm_labels=records.arm_labels,
         outcomes=(timeline.outcome,) if timeline else config.outcome.columns,
         covariates=config.covariates,
         rows=RowCounts(

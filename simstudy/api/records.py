@@ -40,7 +40,7 @@ from simstudy.reading.data_file import DataFile
 from simstudy.reading.prescriptions import read_episodes
 from simstudy.reading.remedies import Remedies
 from simstudy.reading.sheet import Header
-from simstudy.reading.treatment import code_treatment
+from simstudy.reading.treatment import code_treatment, labels_of_arms
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +55,14 @@ class Records:
     data: Data
     missing_counts: dict[str, int]
     incomplete: int
+
+    @property
+    def arm_labels(self) -> dict[str, str]:
+        """What the file calls each arm, if the user named the treated one."""
+        treatment, table = self.config.treatment, self.cohort.table
+        if not treatment.treated or isinstance(self.data, Histories):
+            return {}
+        return labels_of_arms(table, treatment.column, treatment.treated)
 
 
 def read_records(question: Question, resolved: Resolved) -> Records:

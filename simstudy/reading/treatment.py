@@ -2,12 +2,24 @@
 
 from dataclasses import replace
 
-from simstudy.core.data import Table
+import numpy as np
+
+from simstudy.core.data import TWO_ARMS, Table
 from simstudy.core.errors import MOST_NAMES_LISTED, InputError
 from simstudy.reading import labels
 from simstudy.reading.arms import values_of_treatment
 from simstudy.reading.labels import TRUTH, label_key, number_label
 from simstudy.reading.remedies import quoted
+
+
+def labels_of_arms(table: Table, column: str, treated: str) -> dict[str, str]:
+    """The label in `column` of the controls, and of the treated."""
+    found, _ = values_of_treatment(table, column)
+    coded = code_treatment(table, column, treated)[column]
+    return {
+        name: found.levels[int(found.values[np.argmax(coded == arm)])]
+        for arm, name in enumerate(TWO_ARMS)
+    }
 
 
 def code_treatment(table: Table, column: str, treated: str | None) -> Table:
@@ -33,7 +45,7 @@ def code_treatment(table: Table, column: str, treated: str | None) -> Table:
         raise InputError(f"{column} has no value '{treated}'. Its values are {listed}.")
     if len(named) != 1:
         raise InputError(
-            f"the treatment {column} has the values {listed}. Say which is the treated one, as "
+            f"{column} has the values {listed}. Say which is the treated one, as "
             f"in `treatment: {{column: {quoted(column)}, treated: {quoted(found.levels[1])}}}`."
         )
     arms = labels.look_up(found.values, [at in named for at in (0, 1)])

@@ -129,6 +129,8 @@ class SampleDescription(BaseModel, frozen=True):
     source: str
     treatment: str
     treated: str | None
+    arm_labels: dict[str, str] = {}
+    """What the data call the `control` and `treated` arms, where the user had to say which."""
     outcomes: tuple[str, ...]
     covariates: tuple[str, ...]
     rows: RowCounts

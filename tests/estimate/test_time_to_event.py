@@ -144,3 +144,11 @@ def test_imputation_pools_the_estimates_and_the_curves():
     risks = found.estimates.query("estimand == 'ate' and at == 5")["mean_control"]
     curves = found.curves.query("time == 5 and arm == 'control'")
     np.testing.assert_allclose(curves["risk"], risks)
+
+
+def test_the_tables_say_what_the_data_call_each_arm(tmp_path):
+    frame = TIES.assign(A=np.where(TIES["A"] == 1, "Drug", "Surgery"))
+    estimate(frame, treated="drug", estimators=["crude"], out=tmp_path, figures=False)
+    controls, treated = np.bincount(TIES["A"].astype(int))
+    expected = f"{treated} treated (Drug) and {controls} controls (Surgery)."
+    assert expected in (tmp_path / "tables.md").read_text("utf-8")

@@ -142,8 +142,8 @@ def _disagreements(findings: Findings) -> Iterator[str]:
             yield f"{capitalised(target)}: {leading}'s interval misses the estimate by {names}."
         elif 0 < clear < len(adjusted):
             yield (
-                f"{capitalised(target)}: only {clear} of {len(adjusted)} adjusted methods have "
-                f"p < {1 - findings.manifest.level:.6g}."
+                f"{capitalised(target)}: p < {1 - findings.manifest.level:.6g} by only {clear} of "
+                f"{len(adjusted)} adjusted methods."
             )
 
 

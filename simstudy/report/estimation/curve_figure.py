@@ -8,11 +8,13 @@ from matplotlib.figure import Figure
 
 from simstudy.report.estimation.findings import Findings
 from simstudy.report.estimation.follow_up import Curve
+from simstudy.report.estimation.tables import with_arm_label
 from simstudy.report.figures.folder import Drawing
 from simstudy.report.figures.shown import cut_short
 from simstudy.report.figures.style import GREY, Looks, fitted, house_style, panelled, series_styles
 from simstudy.report.figures.ticks import number_ticks
 from simstudy.report.layout import grouped
+from simstudy.study.results import Manifest
 
 MOST_PANELS = 12
 LEFT, TOP, PLOT, AXIS, ROW = 0.7, 0.3, 1.5, 0.5, 0.13
@@ -27,11 +29,11 @@ def drawings(findings: Findings) -> Iterator[Drawing]:
             f"{findings.manifest.level_pct} confidence bands. The numbers at risk are unweighted."
         )
         caption += cut_short(len(panels), MOST_PANELS, "panels")
-        yield Drawing("curves", caption, curve_plots(panels[:MOST_PANELS]))
+        yield Drawing("curves", caption, curve_plots(findings.manifest, panels[:MOST_PANELS]))
 
 
 @house_style()
-def curve_plots(panels: Sequence[Sequence[Curve]]) -> Figure:
+def curve_plots(manifest: Manifest, panels: Sequence[Sequence[Curve]]) -> Figure:
     every = [curve for panel in panels for curve in panel]
     height = TOP + PLOT + AXIS + ROW * (max(map(len, panels)) + 0.5)
     sheet, width, corners = panelled(len(panels), height)
@@ -74,6 +76,7 @@ def curve_plots(panels: Sequence[Sequence[Curve]]) -> Figure:
             for tick, count in zip(ticks, curve.at_risk(ticks), strict=True):
                 across = left + LEFT + room * tick / end
                 sheet.text(across, down, f"{count:.0f}", ha="center", color=look["color"], **small)
-    names = [fitted(name, 32) for name in handles]
+    longest = 23 if len(panels) == 1 else 32
+    names = [fitted(with_arm_label(manifest, name), longest) for name in handles]
     sheet.figure.legend(handles.values(), names, loc="upper center", ncols=len(names))
     return sheet.figure

@@ -63,9 +63,18 @@ def question(manifest: Manifest, estimand: str) -> str:
     return f"{capitalised(estimand)}: {treatment} on {' and '.join(sample.outcomes)}"
 
 
+def with_arm_label(manifest: Manifest, arm: str, word: str | None = None) -> str:
+    """Such as `treated (Surgery)`, where the data have their own name for the arm."""
+    label = manifest.sample.arm_labels.get(arm, arm) if manifest.sample else arm
+    return (word or arm) if label.casefold() == arm.casefold() else f"{word or arm} ({label})"
+
+
 def rows_used(manifest: Manifest) -> str:
     rows = manifest.rows
-    arms = rows.arms or {"treated": rows.treated, "controls": rows.used - rows.treated}
+    arms = rows.arms or {
+        with_arm_label(manifest, "treated"): rows.treated,
+        with_arm_label(manifest, "control", "controls"): rows.used - rows.treated,
+    }
     *others, last = (f"{count:,} {name}" for name, count in arms.items())
     text = f"{rows.used:,} rows: {', '.join(others)} and {last}."
     if rows.periods:
