@@ -165,7 +165,7 @@ class Estimator(Phrased):
             only = f"{self.method} takes only `estimand: coefficient`."
             return None if estimand.is_of_a_model else only
         if estimand.is_of_a_model:
-            return f"{self.method} compares arms. For a coefficient, use `method: coefficient`."
+            return f"{self.method} does not estimate {estimand.name}. Use `method: coefficient`."
         if not (estimand.summary.is_mean or self.weights_only or self.predicts_curve_for(estimand)):
             either = len(estimand.outcome_forms) > 1 and estimand.outcome.time
             of_what = " for a time to an event" if either else ""

@@ -230,7 +230,7 @@ def listing(**options):
         ({"truth": {}}, "true value cannot be computed"),
         ({"treatment": None}, "name the treatment"),
         ({"estimand": "ate"}, "only `estimand: coefficient`"),
-        ({"estimators": ["iptw"]}, "iptw compares arms"),
+        ({"estimators": ["iptw"]}, "iptw does not estimate coefficient"),
         ({"estimators": listing(term="Z")}, "no term Z"),
         ({"estimators": listing(term="A + X")}, "name one term"),
         ({"estimators": listing(q="boosting")}, "one model with coefficients"),
