@@ -10,13 +10,13 @@ from simstudy.kernels.boosting_state import LANES, Blocks
 BLOCKS_PER_ROOT_N = 1.75
 """Long blocks have loose bounds and short ones are many; about 2√n a column costs least."""
 ROWS_PER_COMBINATION = 8
-"""With fewer, sharing out the combinations' sums costs more than they save."""
-SPARE_CELLS = 16
-"""Where unused lanes add. With only one, each addition would wait for the last."""
+"""With fewer, unbundling the combinations' sums costs more than bundling saves."""
+SPARE_BINS = 16
+"""The bins that unused lanes add to. With only one, each addition would wait for the last."""
 
 
-def cut_into_blocks(columns: Floats, treated: Bools) -> Blocks:
-    """Index `columns`, of shape (p, n), for the split search."""
+def cut_into_blocks(columns: Floats, treated: Bools, weights: Floats) -> Blocks:
+    """Sort `columns`, of shape (p, n), cut them into blocks, and give each row its bins."""
     p, n = columns.shape
     rows = np.argsort(columns, axis=1)
     values = np.take_along_axis(columns, rows, axis=1)
@@ -26,14 +26,20 @@ def cut_into_blocks(columns: Floats, treated: Bools) -> Blocks:
     n_blocks = len(start)
 
     sizes = np.diff(start, append=p * n)
-    by_position = np.repeat(np.arange(n_blocks), sizes).reshape(p, n)
-    by_position += n_blocks * (treated[rows] & (last > start)[by_position])
-    own_cells = np.empty((p, n), np.intp)
-    np.put_along_axis(own_cells, rows, by_position, axis=1)
+    has_several_values = last > start
+    bin_at = np.repeat(np.arange(n_blocks), sizes).reshape(p, n)  # by position
+    bin_at += n_blocks * (treated[rows] & has_several_values[bin_at])
+    own_bins = np.empty((p, n), np.intp)
+    np.put_along_axis(own_bins, rows, bin_at, axis=1)
 
-    cells, shares, n_cells = _combine(own_cells, 2 * n_blocks)
-    spare = n_cells + np.arange(n) % SPARE_CELLS
-    lanes = np.array(cells + [spare] * (-len(cells) % LANES), np.uint32).reshape(-1, LANES, n)
+    bins, bundled, n_bins = _bundle(own_bins, 2 * n_blocks)
+    spare = n_bins + np.arange(n) % SPARE_BINS
+    lanes = np.array(bins + [spare] * (-len(bins) % LANES), np.uint32).reshape(-1, LANES, n)
+
+    # The weight below each block's highest value, and at it. `reduceat` gives an empty part the
+    # weight of the next row, so those are set to 0.
+    parts = np.add.reduceat(weights[rows.ravel()], np.column_stack([start, last]).ravel())
+    inner_weight = np.where(has_several_values, parts[::2], 0)
     return Blocks(
         values=values.ravel(),
         rows=rows.ravel().astype(np.uint32),
@@ -41,11 +47,11 @@ def cut_into_blocks(columns: Floats, treated: Bools) -> Blocks:
         start=start.astype(np.uint32),
         last=last.astype(np.uint32),
         first_block=np.searchsorted(start, np.arange(p + 1) * n).astype(np.uint32),
-        size=sizes.astype(float),
-        inner=(last - start).astype(float),
-        cells=lanes.transpose(0, 2, 1).copy(),
-        shares=shares.astype(np.uint32),
-        n_cells=n_cells + SPARE_CELLS,
+        weight=inner_weight + parts[1::2],
+        inner_weight=inner_weight,
+        bins=lanes.transpose(0, 2, 1).copy(),
+        bundled=bundled.astype(np.uint32),
+        n_bins=n_bins + SPARE_BINS,
     )
 
 
@@ -57,44 +63,44 @@ def _block_limits(is_new: Bools, n: int) -> tuple[Ints, Ints]:
     """
     per_column = math.ceil(BLOCKS_PER_ROOT_N * math.sqrt(n))
     blocks_before = np.arcsin(np.sqrt(np.arange(n + 1) / n)) * (2 / math.pi * per_column)
-    runs = np.flatnonzero(is_new)  # of equal values
+    runs = np.flatnonzero(is_new)  # where each run of equal values starts
     begins = runs % n
     ends = begins + np.diff(runs, append=len(is_new))
     is_long = blocks_before[ends] - blocks_before[begins] >= 0.5
-    stretch = runs // n * (per_column + 1) + blocks_before[begins].astype(np.intp)
-    opens = np.ones(len(runs) + 1, np.bool_)
-    opens[1:-1] = (stretch[1:] != stretch[:-1]) | is_long[1:] | is_long[:-1]
-    return runs[opens[:-1]], runs[opens[1:]]
+    interval = runs // n * (per_column + 1) + blocks_before[begins].astype(np.intp)
+    starts_block = np.ones(len(runs) + 1, np.bool_)
+    starts_block[1:-1] = (interval[1:] != interval[:-1]) | is_long[1:] | is_long[:-1]
+    return runs[starts_block[:-1]], runs[starts_block[1:]]
 
 
-def _combine(own_cells: Ints, n_cells: int) -> tuple[list[Ints], Ints, int]:
-    """Let columns with few cells share a cell for each combination of theirs.
+def _bundle(own_bins: Ints, n_bins: int) -> tuple[list[Ints], Ints, int]:
+    """Bundle the columns that have few bins, with one bin for each combination of theirs.
 
-    Returns each bundle's cell by row, the pairs of a combination and one of its columns' own
-    cells, and the number of cells.
+    Returns each bundle's bin by row, the pairs of a combination and one of its columns' own
+    bins, and the number of bins.
     """
-    cells, shares = [], [np.empty((0, 2), np.intp)]
-    for bundle in _bundles(own_cells):
+    bins, bundled = [], [np.empty((0, 2), np.intp)]
+    for bundle in _choose_bundles(own_bins):
         if len(bundle) == 1:
-            cells.append(own_cells[bundle[0]])
+            bins.append(own_bins[bundle[0]])
             continue
-        members = own_cells[bundle]
+        members = own_bins[bundle]
         key = np.zeros(members.shape[1], np.intp)
         for member in members:
-            codes = _codes(member)
+            codes = _renumbered(member)
             key = key * (codes.max() + 1) + codes
         _, examples, combination = np.unique(key, return_index=True, return_inverse=True)
-        cells.append(n_cells + combination)
-        sources = np.repeat(n_cells + np.arange(len(examples)), len(bundle))
-        shares.append(np.column_stack([sources, members[:, examples].T.ravel()]))
-        n_cells += len(examples)
-    return cells, np.concatenate(shares), n_cells
+        bins.append(n_bins + combination)
+        sources = np.repeat(n_bins + np.arange(len(examples)), len(bundle))
+        bundled.append(np.column_stack([sources, members[:, examples].T.ravel()]))
+        n_bins += len(examples)
+    return bins, np.concatenate(bundled), n_bins
 
 
-def _bundles(own_cells: Ints) -> list[list[int]]:
-    """Group the columns so that no group has more combinations than are worth sharing out."""
-    most = own_cells.shape[1] // ROWS_PER_COMBINATION
-    widths = [int(_codes(cells).max()) + 1 for cells in own_cells]
+def _choose_bundles(own_bins: Ints) -> list[list[int]]:
+    """Group the columns so that no group has more combinations than are worth unbundling."""
+    most = own_bins.shape[1] // ROWS_PER_COMBINATION
+    widths = [int(_renumbered(bins).max()) + 1 for bins in own_bins]
     bundles: list[list[int]] = []
     combinations = math.inf
     for column in sorted(range(len(widths)), key=widths.__getitem__):
@@ -106,6 +112,6 @@ def _bundles(own_cells: Ints) -> list[list[int]]:
     return bundles
 
 
-def _codes(cells: Ints) -> Ints:
-    """The cells renumbered from 0, without gaps."""
-    return (np.cumsum(np.bincount(cells) > 0) - 1)[cells]
+def _renumbered(bins: Ints) -> Ints:
+    """The bins that occur, renumbered 0, 1, 2 and so on."""
+    return (np.cumsum(np.bincount(bins) > 0) - 1)[bins]

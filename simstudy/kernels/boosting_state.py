@@ -1,4 +1,7 @@
-"""The arrays that boosting's kernels work on. `boosting.py` explains the method."""
+"""The arrays that boosting's kernels work on. `boosting.py` explains the method and its terms.
+
+A number that the kernels change is held as an array of length 1, since a tuple cannot change.
+"""
 
 from typing import NamedTuple
 
@@ -7,26 +10,26 @@ from numpy.typing import NDArray
 
 from simstudy.core.data import Bools, Floats
 
-Sums = Floats  # of whole numbers below 2^53
 Counts = NDArray[np.int64]
 Labels = NDArray[np.uint8]
 Indices = NDArray[np.uint32]  # unsigned, which spares numba a test for negative indices
 
 LANES = 4
-"""The cells that a row is added to in one unrolled step. Affects only speed."""
+"""The histogram bins that a row is added to in one unrolled step. Affects only speed."""
 SPARE_SLOTS = 64
-"""Room for the tallies of leaves beyond those of one tree. Affects only speed."""
+"""The leaves that a snapshot has room for, beyond those of one tree. Affects only speed."""
 
-COUNT, TREATED, CONTROLS, COUNT_BEFORE, RESIDUAL_BEFORE = range(5)
-"""A leaf's sums for a block: its rows, each arm's residuals, and all before it in its column."""
+WEIGHT, TREATED, CONTROLS, WEIGHT_BEFORE, RESIDUAL_BEFORE = range(5)
+"""A leaf's sums for a block: its weight there, each arm's residuals there, and its weight and
+residuals in all earlier blocks of the column."""
 
 
 class Blocks(NamedTuple):
     """The sorted columns laid end to end, and cut into blocks between distinct values.
 
-    Rows are summed in cells. Of B blocks, block b has cell b, and also cell B + b for its treated
-    rows if it holds several values. Further cells stand for combinations of blocks in several
-    few-valued columns, which are thus all summed by one addition a row.
+    Rows are summed in the bins of a histogram. Of B blocks, block b has bin b, and if it holds
+    several values its treated rows have bin B + b. Columns with few values are bundled: each
+    combination of their bins has a further bin, so that one addition a row serves them all.
     """
 
     values: Floats  # by position
@@ -35,131 +38,161 @@ class Blocks(NamedTuple):
     first_block: Indices  # by column, and once more for the end
     start: Indices  # by block: its first position
     last: Indices  # by block: the position at which its highest value starts
-    size: Floats  # by block: its number of rows
-    inner: Floats  # by block: the rows below its highest value
-    cells: Indices  # (any, n, LANES): the cells that each row is added to
-    shares: Indices  # (any, 2): a combination's cell, and one of the cells that it stands for
-    n_cells: int
+    weight: Floats  # by block
+    inner_weight: Floats  # by block: the weight of the rows below its highest value
+    bins: Indices  # (any, n, LANES): the bins that each row is added to
+    bundled: Indices  # (any, 2): a combination's bin, and one of the bins that it stands for
+    n_bins: int
 
 
 class Trees(NamedTuple):
     """Split s of a tree moves the rows on one side of a threshold from a leaf to leaf s + 1."""
 
-    size: Counts  # by tree: the number of splits
-    parent: Labels  # by tree and split
+    n_splits: Counts  # by tree
+    parent: Labels  # by tree and split: the leaf that is split
     column: Indices  # by tree and split
     threshold: Floats  # by tree and split
-    moves_left: Bools  # by tree and split
-    factor: Floats  # by tree and leaf: what the odds are multiplied by
+    moves_left: Bools  # by tree and split: whether the rows below the threshold are those moved
+    odds_ratio: Floats  # by tree and leaf: what the odds are multiplied by
 
     @classmethod
     def empty(cls, trees: int, splits: int) -> "Trees":
         return cls(
-            size=np.zeros(trees, np.int64),
+            n_splits=np.zeros(trees, np.int64),
             parent=np.zeros((trees, splits), np.uint8),
             column=np.zeros((trees, splits), np.uint32),
             threshold=np.zeros((trees, splits)),
             moves_left=np.zeros((trees, splits), np.bool_),
-            factor=np.zeros((trees, splits + 1)),
+            odds_ratio=np.zeros((trees, splits + 1)),
         )
 
 
-class Rows(NamedTuple):
+class RowState(NamedTuple):
     """The state of each row while a tree grows."""
 
     treated: Bools
+    weight: Floats | None  # a multiple of 1 / scale; None if every row has a weight of 1
     odds: Floats
-    residual: Sums  # a - p
+    residual: Floats  # weight (a - p) scale, rounded to a whole number
     leaf: Labels
     moved: Indices  # starts with the rows of the newest leaf
-    scale: float  # the units in a residual of 1
+    scale: float  # the largest power of 2 that keeps every sum of residuals below 2^53
+    least_weight: float
 
     @classmethod
-    def starting(cls, treated: Bools, odds: float) -> "Rows":
+    def starting(cls, treated: Bools, weights: Floats | None) -> "RowState":
+        """Every row at the overall odds of treatment. Any `weights` have a mean of 1."""
         n = len(treated)
+        scale = 2.0 ** (53 - n.bit_length())
+        rounded = None if weights is None else np.maximum(np.rint(weights * scale), 1) / scale
+        controls_total, treated_total = np.bincount(treated, rounded, minlength=2)
         return cls(
             treated=treated,
-            odds=np.full(n, odds),
+            weight=rounded,
+            odds=np.full(n, treated_total / controls_total),
             residual=np.zeros(n),
             leaf=np.zeros(n, np.uint8),
             moved=np.zeros(n, np.uint32),
-            scale=2.0 ** (53 - n.bit_length()),  # so that no sum is rounded
+            scale=scale,
+            least_weight=1.0 if rounded is None else float(rounded.min()),
         )
 
 
-class Leaves(NamedTuple):
-    """The state of each leaf while a tree grows."""
+class MinLeaf(NamedTuple):
+    """The fewest rows that a leaf may have, and what a leaf's weight tells of that.
 
-    size: Counts
-    residual: Sums
-    curvature: Sums
-    slot: Counts  # where its tallies are
-    ranking: Labels  # the leaves in the order that settles equal gains
-    identity: Floats  # by leaf and leaf
+    The search sums weights, not rows. It counts rows only for a weight between these two, which
+    are the same if the rows have equal weights.
+    """
+
+    rows: int
+    necessary_weight: float  # that of the lightest so many rows
+    sufficient_weight: float  # that of the heaviest
+
+    @classmethod
+    def of(cls, rows: int, weights: Floats) -> "MinLeaf":
+        ordered = np.sort(weights)
+        return cls(rows, float(ordered[:rows].sum()), float(ordered[-rows:].sum()))
+
+
+class Leaves(NamedTuple):
+    """The state of each leaf while a tree grows. Its sums are of the present residuals."""
+
+    n_rows: Counts
+    residual: Floats
+    hessian: Floats
+    slot: Counts  # where the snapshot keeps its sums
+    tie_order: Labels  # the leaves in the order that settles equal gains
+    indicator: Floats  # the identity matrix: a look-up, where a comparison would become a branch
 
     @classmethod
     def empty(cls, splits: int) -> "Leaves":
         leaves = splits + 1
         return cls(
-            size=np.zeros(leaves, np.int64),
+            n_rows=np.zeros(leaves, np.int64),
             residual=np.zeros(leaves),
-            curvature=np.zeros(leaves),
+            hessian=np.zeros(leaves),
             slot=np.zeros(leaves, np.int64),
-            ranking=np.zeros(leaves, np.uint8),
-            identity=np.eye(leaves),
+            tie_order=np.zeros(leaves, np.uint8),
+            indicator=np.eye(leaves),
         )
 
 
-class Tallies(NamedTuple):
-    """A snapshot of the residuals, and its sums and gains in each leaf met since it was taken.
+class Snapshot(NamedTuple):
+    """A copy of the residuals, with its sums and bounds for each leaf met since it was taken.
 
-    The root has slot 0. The two leaves of a split have a pair of slots, the moved rows' second.
+    Each such leaf has a slot. The root has slot 0. The two leaves of a split have a pair of slots,
+    of which the moved rows have the second.
     """
 
-    residual: Sums  # by row
-    lag: Floats  # one number: the Euclidean distance from these residuals to the present ones
-    used: Counts  # one number: the slots in use
-    split: Counts  # by first slot of a pair: its parent's slot and the position, as one number
-    total: Sums  # by slot
-    sums: Sums  # by slot, kind of sum and block
-    known_gain: Floats  # by slot: some split gains this much
-    bound: Floats  # by slot and block: no split in the block gains more
-    histogram: Sums  # working space: a sum of residuals, then a count, for each cell
-    shortlist: Indices  # working space: the blocks to read
+    residual: Floats  # by row
+    lag: Floats  # one number: the distance from these residuals to the present ones
+    slots_used: Counts  # one number
+    split_key: Counts  # by first slot of a pair: the parent's slot and the position, as one number
+    total_weight: Floats  # by slot
+    total_residual: Floats  # by slot
+    sums: Floats  # by slot, kind of sum and block
+    is_bounded: Bools  # by slot: whether the next two are filled in
+    lower_bound: Floats  # by slot: some split of the leaf gains this much
+    upper_bound: Floats  # by slot and block: no split in the block gains more
+    histogram: Floats  # working space: a sum of residuals, then of weights, for each bin
+    shortlist: Indices  # working space: the blocks to scan
 
     @classmethod
-    def empty(cls, n: int, splits: int, blocks: Blocks) -> "Tallies":
+    def empty(cls, n: int, splits: int, blocks: Blocks) -> "Snapshot":
         slots, n_blocks = 2 * splits + SPARE_SLOTS, len(blocks.start)
         return cls(
             residual=np.zeros(n),
             lag=np.zeros(1),
-            used=np.full(1, slots, np.int64),  # so that the first tree takes a snapshot
-            split=np.zeros(slots, np.int64),
-            total=np.zeros(slots),
+            slots_used=np.full(1, slots, np.int64),  # so that the first tree takes a snapshot
+            split_key=np.zeros(slots, np.int64),
+            total_weight=np.zeros(slots),
+            total_residual=np.zeros(slots),
             sums=np.zeros((slots, 5, n_blocks)),
-            known_gain=np.zeros(slots),
-            bound=np.zeros((slots, n_blocks)),
-            histogram=np.zeros(2 * blocks.n_cells),
+            is_bounded=np.zeros(slots, np.bool_),
+            lower_bound=np.zeros(slots),
+            upper_bound=np.zeros((slots, n_blocks)),
+            histogram=np.zeros(2 * blocks.n_bins),
             shortlist=np.zeros(n_blocks, np.uint32),
         )
 
 
-class Survey(NamedTuple):
-    """How far the sum of all rows' residuals rises and falls on the way through each block."""
+class Excursions(NamedTuple):
+    """How far the running sum of all rows' residuals rises and falls within each block."""
 
-    drift: Floats  # one number: no residual has moved further since the last survey
-    peak: Sums  # when last surveyed
-    trough: Sums  # likewise
-    headroom: Floats  # at least the present peak, plus the size of the controls' sum
-    legroom: Floats  # at least the present trough's depth, plus the treated rows' sum
+    drift: Floats  # one number: no probability has moved further since they were measured
+    peak: Floats  # as measured
+    trough: Floats  # as measured
+    rise_limit: Floats  # at least the snapshot's peak, plus the size of the controls' sum
+    fall_limit: Floats  # at least the depth of the snapshot's trough, plus the treated rows' sum
 
     @classmethod
-    def empty(cls, blocks: Blocks) -> "Survey":
+    def empty(cls, blocks: Blocks) -> "Excursions":
         n_blocks = len(blocks.start)
         return cls(
-            drift=np.ones(1),
+            drift=np.ones(1),  # so that the first snapshot measures them
             peak=np.zeros(n_blocks),
             trough=np.zeros(n_blocks),
-            headroom=np.zeros(n_blocks),
-            legroom=np.zeros(n_blocks),
+            rise_limit=np.zeros(n_blocks),
+            fall_limit=np.zeros(n_blocks),
         )

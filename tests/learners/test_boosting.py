@@ -18,17 +18,18 @@ def table_of(x):
     return Table({f"W{j}": x[:, j].astype(float) for j in range(x.shape[1])}, np.arange(len(x)))
 
 
-def task_of(x, a):
+def task_of(x, a, weights=None):
     table = table_of(x)
-    return Task(table, np.asarray(a, dtype=float), tuple(table.columns), Seed("test"))
+    target = np.asarray(a, dtype=float)
+    return Task(table, target, tuple(table.columns), Seed("test"), weights=weights)
 
 
 def fit(x, a, **options):
     return Boosting(**options).fit(task_of(x, a))
 
 
-def fitted(x, a, **options):
-    task = task_of(x, a)
+def fitted(x, a, weights=None, **options):
+    task = task_of(x, a, weights)
     return Boosting(**options).fit(task).predict(task.table)
 
 
@@ -40,6 +41,12 @@ def draw(seed, n, levels, share=0.5):
     a = (rng.random(n) < expit(logit(share) + signal)).astype(float)
     a[:2] = 0, 1
     return x.astype(float), a
+
+
+def draw_weights(seed, n, spread):
+    """Log-normal weights with a mean of 1, or None if there is no spread."""
+    weights = np.random.default_rng(seed).lognormal(sigma=spread, size=n)
+    return weights / weights.mean() if spread else None
 
 
 # ---- R's numbers
@@ -94,24 +101,26 @@ def test_balance_along_twangs_grid(case):
 # ---- A naive twin
 
 
-def naive_splits(x, r, rows, min_leaf):
+def naive_splits(x, r, w, rows, min_leaf):
     """Each split of a leaf as (gain, column, threshold), in the order that settles ties."""
     for column in range(x.shape[1]):
         values = np.unique(x[rows, column])
         thresholds = (values[1:] + values[:-1]) / 2
         left = x[rows, column] < thresholds[:, None]
         n_left, n_right = left.sum(axis=1), (~left).sum(axis=1)
-        difference = left @ r[rows] / n_left - ~left @ r[rows] / n_right
-        gains = n_left * n_right / rows.sum() * difference**2
+        w_left, w_right = left @ w[rows], ~left @ w[rows]
+        difference = left @ (w * r)[rows] / w_left - ~left @ (w * r)[rows] / w_right
+        gains = w_left * w_right / w[rows].sum() * difference**2
         allowed = np.minimum(n_left, n_right) >= min_leaf
         for gain, threshold in zip(gains[allowed], thresholds[allowed], strict=True):
             yield gain, column, threshold
 
 
-def naive_path(x, a, new_x, trees, splits, shrinkage, min_leaf):
+def naive_path(x, a, new_x, trees, splits, shrinkage, min_leaf, weights=None):
     """The probabilities after each tree, for the rows of `x` and then those of `new_x`."""
     n, both = len(x), np.vstack([x, new_x])
-    logits, path = np.full(len(both), logit(a.mean())), []
+    w = np.ones(n) if weights is None else weights
+    logits, path = np.full(len(both), logit(np.average(a, weights=w))), []
     for _ in range(trees):
         p = expit(logits[:n])
         leaves = [np.ones(len(both), dtype=bool)]
@@ -119,7 +128,7 @@ def naive_path(x, a, new_x, trees, splits, shrinkage, min_leaf):
             options = [
                 (*split, index)
                 for index, leaf in enumerate(leaves)
-                for split in naive_splits(x, a - p, leaf[:n], min_leaf)
+                for split in naive_splits(x, a - p, w, leaf[:n], min_leaf)
                 if split[0] > 1e-20
             ]
             if not options:
@@ -130,7 +139,7 @@ def naive_path(x, a, new_x, trees, splits, shrinkage, min_leaf):
             leaves.append(leaves[index] & ~left)
             leaves[index] = leaves[index] & left
         for leaf in leaves:
-            logits[leaf] += shrinkage * (a - p)[leaf[:n]].sum() / (p * (1 - p))[leaf[:n]].sum()
+            logits[leaf] += shrinkage * (w * leaf[:n]) @ (a - p) / ((w * leaf[:n]) @ (p * (1 - p)))
         path.append(expit(logits))
     return np.array(path)
 
@@ -150,15 +159,18 @@ def naive_ks(values, a, p):
     splits=st.integers(1, 6),
     shrinkage=st.sampled_from([0.001, 0.05, 0.3]),
     min_leaf=st.sampled_from([1, 2, 5, 10]),
+    spread=st.sampled_from([0, 0, 0.3, 1.5]),
 )
-def test_trees_match_the_naive_twin(seed, n, levels, share, splits, shrinkage, min_leaf):
+def test_trees_match_the_naive_twin(seed, n, levels, share, splits, shrinkage, min_leaf, spread):
     x, a = draw(seed, n, levels, share)
     new_x = draw(seed + 1, 40, levels)[0] + 0.5 * (np.arange(40) % 2)[:, None]
     options = {"trees": 6, "splits": splits, "shrinkage": shrinkage, "min_leaf": min_leaf}
-    task = task_of(x, a)
+    weights = draw_weights(seed + 2, n, spread)
+    task = task_of(x, a, weights)
     model = Boosting(stop="none", **options).fit(task)
     actual = np.r_[model.predict(task.table), model.predict(table_of(new_x))]
-    np.testing.assert_allclose(actual, naive_path(x, a, new_x, **options)[-1], rtol=1e-9)
+    expected = naive_path(x, a, new_x, **options, weights=weights)[-1]
+    np.testing.assert_allclose(actual, expected, rtol=1e-9)
 
 
 def test_many_rows_match_the_naive_twin():
@@ -177,9 +189,11 @@ def test_many_rows_match_the_naive_twin():
     levels=st.lists(st.sampled_from([0, 0, 1, 2, 3, 40]), min_size=1, max_size=5),
     splits=st.sampled_from([1, 2, 3, 6, 40]),
     min_leaf=st.sampled_from([1, 10]),
+    spread=st.sampled_from([0, 0, 0.3, 1.5]),
 )
-def test_kept_tallies_give_the_trees_that_fresh_ones_do(seed, n, levels, splits, min_leaf):
-    assert_kept_tallies_change_nothing(*draw(seed, n, levels), splits, min_leaf)
+def test_old_snapshots_give_the_trees_that_fresh_ones_do(seed, n, levels, splits, min_leaf, spread):
+    weights = draw_weights(seed + 1, n, spread)
+    assert_old_snapshots_change_nothing(*draw(seed, n, levels), splits, min_leaf, weights)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -187,15 +201,15 @@ def test_a_leaf_with_no_gain_in_the_snapshot_may_gain_later(seed):
     """Near separation leaves hold one arm only, and their residuals start out equal."""
     rng = np.random.default_rng(seed)
     x = rng.normal(size=(150, 2)).round(1)
-    assert_kept_tallies_change_nothing(x, rng.random(150) < expit(8 * x[:, 0]), 6, 10)
+    assert_old_snapshots_change_nothing(x, rng.random(150) < expit(8 * x[:, 0]), 6, 10)
 
 
-def assert_kept_tallies_change_nothing(x, a, splits, min_leaf):
-    kept, fresh = (ensemble.Ensemble(x, a == 1, 600, splits) for _ in range(2))
-    kept.grow(600, boosting.MOST_SHRINKAGE, min_leaf)
+def assert_old_snapshots_change_nothing(x, a, splits, min_leaf, weights=None):
+    kept, fresh = (ensemble.Ensemble(x, a == 1, 600, splits, weights) for _ in range(2))
+    kept.grow(600, boosting.MAX_SNAPSHOT_SHRINKAGE, min_leaf)
     for count in range(1, 601):
-        fresh.tallies.used[0] = len(fresh.tallies.split)  # no room, so a new snapshot
-        fresh.grow(count, boosting.MOST_SHRINKAGE, min_leaf)
+        fresh.snapshot.slots_used[0] = len(fresh.snapshot.split_key)  # no room, so a new snapshot
+        fresh.grow(count, boosting.MAX_SNAPSHOT_SHRINKAGE, min_leaf)
     for ours, expected in zip(kept.trees, fresh.trees, strict=True):
         np.testing.assert_array_equal(ours, expected)
 
@@ -288,14 +302,14 @@ def test_duplicated_rows_act_as_weights():
 
 
 @pytest.mark.parametrize("shrinkage", [0.0005, 0.01, 0.2])
-@pytest.mark.parametrize("share", [0.05, 0.5])
-def test_the_bounds_never_hide_the_best_split(monkeypatch, shrinkage, share):
+@pytest.mark.parametrize(("share", "spread"), [(0.05, 0), (0.5, 0), (0.3, 1.5)])
+def test_the_bounds_never_hide_the_best_split(monkeypatch, shrinkage, share, spread):
     """With a block for every value, each split's gain is computed and none is bounded."""
     x, a = draw(10, 800, [2, 3, 2, 100, 0, 0], share)
-    results = []
+    weights, results = draw_weights(11, 800, spread), []
     for setting in [10_000, 8, blocks.BLOCKS_PER_ROOT_N, 0.1]:
         monkeypatch.setattr(blocks, "BLOCKS_PER_ROOT_N", setting)
-        results.append(fitted(x, a, trees=2000, shrinkage=shrinkage, stop="none"))
+        results.append(fitted(x, a, weights, trees=2000, shrinkage=shrinkage, stop="none"))
         np.testing.assert_array_equal(results[-1], results[0])
 
 
@@ -366,11 +380,16 @@ def test_refuses_options_out_of_range(options):
         Boosting(**options)
 
 
-def test_each_kernel_is_compiled_once():
+def test_each_kernel_is_compiled_once_without_weights_and_once_with():
     for n, p in [(2, 0), (2, 1), (50, 1), (50, 3)]:
         x = np.random.default_rng(0).normal(size=(n, p))
         for stop in ["balance", "none"]:
             fit(x, np.arange(n) % 2, trees=40, shrinkage=1, stop=stop).predict(table_of(x[:1]))
     for module in (boosting, balance):
         for name, value in vars(module).items():
-            assert len(getattr(value, "signatures", [])) <= 1, name
+            if value is boosting._weight:  # tiny, and called with three kinds of integer
+                continue
+            signatures = getattr(value, "signatures", [])
+            unweighted = [each for each in signatures if "none" in str(each)]
+            assert len(unweighted) <= 1, name
+            assert len(signatures) - len(unweighted) <= 1, name
