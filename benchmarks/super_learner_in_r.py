@@ -55,7 +55,7 @@ def compare(theirs: pd.Series, ours: pd.Series, digits: int) -> list[str]:
     """Two means, and their difference with its paired Monte Carlo SE."""
     difference = theirs - ours
     se = difference.std(skipna=False) / np.sqrt(len(difference))
-    means = [f"{values.mean(skipna=False):.{digits}f}" for values in (theirs, ours, difference)]
+    means = [f"{values.mean(skipna=False):z.{digits}f}" for values in (theirs, ours, difference)]
     return [*means[:2], f"{means[2]} ({se:.{digits}f})"]
 
 
