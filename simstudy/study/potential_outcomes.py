@@ -10,6 +10,7 @@ import numpy as np
 from simstudy.config.model import TruthOptions
 from simstudy.core.data import TWO_ARMS, Data, Floats, Ints, is_binary
 from simstudy.core.errors import SettingError
+from simstudy.estimands.base import Estimand
 from simstudy.estimands.outcome import Outcome
 from simstudy.formula.expression import Expression
 from simstudy.generating.draw import Draw
@@ -26,7 +27,8 @@ Columns = dict[str, Floats]
 class PotentialOutcomes:
     """The rows of several draws, under each treatment.
 
-    An outcome that is not a time is held as its mean given its causes.
+    Where only its mean is wanted, an outcome is held as its mean given its causes, which has
+    less noise. Any other summary needs the outcome as it was drawn.
 
     g: each arm's true probability, by arm and row.
     units: a number for each independent group of rows, unless the rows are all independent.
@@ -55,21 +57,19 @@ class PotentialOutcomes:
         cls,
         draws: Sequence[Draw],
         treatment: str,
-        outcome: Outcome,
+        estimand: Estimand,
         options: TruthOptions,
         whole: bool,
-        arm_names: tuple[str, ...] = TWO_ARMS,
     ) -> "PotentialOutcomes":
         """Stack the draws.
 
         With `whole`, the rows of one draw may depend on each other in any way.
         """
+        outcome, arm_names = estimand.outcome, estimand.arm_names
 
         def outcomes(each: Sequence[Draw]) -> Columns:
             return {
-                name: np.concatenate(
-                    [d.table[name] if outcome.time else d.mean_of(name) for d in each]
-                )
+                name: np.concatenate([_outcome(draw, name, estimand) for draw in each])
                 for name in outcome.columns
             }
 
@@ -96,16 +96,17 @@ class PotentialOutcomes:
 
     @classmethod
     def of_regimes(
-        cls, draws: Sequence[Draw], timeline: Timeline, outcome: Outcome, whole: bool
+        cls, draws: Sequence[Draw], timeline: Timeline, estimand: Estimand, whole: bool
     ) -> "PotentialOutcomes":
         """Each rule sets every treatment, and no one is censored. Rows take the arms by turns."""
+        outcome = estimand.outcome
         uncensored = dict.fromkeys(timeline.columns(timeline.censored), 0.0)
 
         def under(draw: Draw, name: str, rules: Mapping[str, Expression]) -> Floats:
             ruled = draw.under({**rules, **uncensored})
             if not all(is_binary(ruled.table[column]) for column in rules):
                 raise SettingError("this gives values other than 0 and 1.", "regimes", name)
-            return ruled.mean_of(outcome.main)
+            return _outcome(ruled, outcome.main, estimand)
 
         names = tuple(timeline.regimes)
         by_arm = [
@@ -188,6 +189,11 @@ class PotentialOutcomes:
             time=outcome.time,
             arm_names=self.arm_names,
         )
+
+
+def _outcome(draw: Draw, name: str, estimand: Estimand) -> Floats:
+    is_averaged = estimand.summary.is_mean and not estimand.outcome.time
+    return draw.mean_of(name) if is_averaged else draw.table[name]
 
 
 def _units(draws: Sequence[Draw], whole: bool) -> Ints | None:

@@ -94,7 +94,8 @@ def truths_of(
         if store and (stored := store.truth(key)):
             truths[key] = stored
         else:
-            shared = target.estimand.outcome, target.options.value is None
+            estimand = target.estimand
+            shared = estimand.outcome, estimand.summary.is_mean, target.options.value is None
             lacking.setdefault((source, shared), {})[key] = target
     with over_threads(jobs) as mapper:
         for (source, _), targets in lacking.items():

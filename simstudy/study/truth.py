@@ -86,7 +86,10 @@ class _Batch(NamedTuple):
 
 
 def compute(targets: Sequence[TruthTarget], mapper: Mapper = map) -> list[Truth]:
-    """The truths of estimands that share a process, an outcome and all options but a value."""
+    """The truths of estimands that share a process, an outcome and all options but a value.
+
+    Either all of them are of the outcome's mean, or none is.
+    """
     reuse_freed_arrays()
     unstated = [each for each in targets if each.options.value is None]
     computed = iter(_computed(unstated, mapper) if unstated else ())
@@ -107,11 +110,10 @@ def _computed(targets: Sequence[TruthTarget], mapper: Mapper) -> list[Truth]:
         for target in targets:
             check_roles(target, draws[0])
         whole = process.fixed_size is not None
-        outcome, arm_names = first.estimand.outcome, first.estimand.arm_names
         if first.timeline:
-            drawn = PotentialOutcomes.of_regimes(draws, first.timeline, outcome, whole)
+            drawn = PotentialOutcomes.of_regimes(draws, first.timeline, first.estimand, whole)
         else:
-            drawn = PotentialOutcomes.of(draws, first.treatment, outcome, options, whole, arm_names)
+            drawn = PotentialOutcomes.of(draws, first.treatment, first.estimand, options, whole)
         if name := first.sampling_weights:
             drawn = replace(drawn, weights=np.concatenate([draw.table[name] for draw in draws]))
         subgroups = dict.fromkeys(target.estimand.subgroup for target in targets)
