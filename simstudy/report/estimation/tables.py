@@ -24,7 +24,7 @@ from simstudy.report.layout import (
     short_names,
     with_labels,
 )
-from simstudy.report.table import Cells, Heading, TableColumn, TextTable, columns_of, filled
+from simstudy.report.table import Cells, TableColumn, TextTable, columns_of, filled
 from simstudy.study.results import NUMBERS, Manifest
 
 FLAGGED = "Flagged"
@@ -153,10 +153,7 @@ def _without_empty_columns(table: TextTable) -> TextTable:
 
 def _without_columns(table: TextTable, headers: Sequence[str]) -> TextTable:
     kept = [k for k, column in enumerate(table.columns) if column.header not in headers]
-    rows = tuple(
-        row if isinstance(row, Heading) else tuple(row[k] for k in kept) for row in table.rows
-    )
-    return TextTable(table.title, tuple(table.columns[k] for k in kept), rows, table.notes)
+    return table.with_columns(kept)
 
 
 def mean_cells(findings: Findings, lines: Sequence[int]) -> Callable[[int], Cells]:
