@@ -1,5 +1,6 @@
-"""Linear mixed models."""
+"""Linear mixed models. statsmodels estimates their variances."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +17,6 @@ from simstudy.formula.terms import Formula, FormulaSetting, expand
 from simstudy.kernels.cholesky import factorise
 from simstudy.learners.base import Fit, Learner, Task
 from simstudy.learners.hazard import CentredDesign
-from simstudy.learners.mixed_variances import estimate_variances, sums_by_group
 
 NOT_CONVERGED = "the mixed model's variances did not converge"
 
@@ -64,6 +64,8 @@ class Mixed(Learner):
         return Fit(model.predict, model.flags, influence=model if is_summed else None)
 
     def solve(self, task: Task) -> "SolvedMixed":
+        from statsmodels.regression.mixed_linear_model import MixedLM
+
         table = task.table
         labels, first, groups = np.unique(self.labels(table), True, True)
         if not 1 < len(labels) < table.n:
@@ -74,10 +76,17 @@ class Mixed(Learner):
         slopes = expand(self.random or Formula.parse("1"), task.predictors, None)
         fixed = _Columns.of(task.design(self.formula), table)
         random = _Columns.of(Design.fit(slopes, table), table)
-        ratios, variance, converged = estimate_variances(
-            task.target, fixed.at(table), random.at(table), groups, self.reml
-        )
-        flags = () if converged else (NOT_CONVERGED,)
+        y = (task.target - task.target.mean()) / task.target.std()
+        model = MixedLM(y, fixed.at(table), groups, random.at(table))
+        # It warns of a variance near 0, which is a sound fit; and it resets the warning filters.
+        with warnings.catch_warnings(record=True):
+            warnings.simplefilter("ignore")
+            try:
+                found = model.fit(reml=self.reml, method=["bfgs", "powell"])
+            except np.linalg.LinAlgError:
+                raise FitError("the mixed model's variances cannot be estimated") from None
+        flags = () if found.converged else (NOT_CONVERGED,)
+        ratios, variance = np.asarray(found.cov_re) / found.scale, found.scale * task.target.var()
         return SolvedMixed(self, task, fixed, random, labels, groups, ratios, variance, flags)
 
 
@@ -179,4 +188,6 @@ class SolvedMixed:
         return np.asarray(self.ratios @ np.linalg.solve(squares @ self.ratios + identity, products))
 
     def _sums(self, values: Floats) -> Floats:
-        return sums_by_group(values, self.groups)
+        sums = np.zeros((len(self.labels), *values.shape[1:]))
+        np.add.at(sums, self.groups, values)
+        return sums
