@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from simstudy.config.load import read
 from simstudy.config.shipped import LITERATURE, shipped
 
-NEEDS_A_DOWNLOAD = {"hip_case_study"}
+NEEDS_A_DOWNLOAD = {"hip_case_study", "lindner", "nhefs", "rhc"}
 SMALL_COHORT = ["data.synthetic.rows=20000", "data.synthetic.covariates=100"]
 SMALLER = {
     "plasmode": [*SMALL_COHORT, "n=4000"],

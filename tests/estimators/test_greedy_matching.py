@@ -11,7 +11,7 @@ from scipy.special import logit
 
 from simstudy.analysis.apply import apply
 from simstudy.config.requests import DEFAULT_Q
-from simstudy.core.data import Data
+from simstudy.core.data import Data, is_binary
 from simstudy.core.errors import FitError
 from simstudy.core.seeds import Seed
 from simstudy.diagnostics.balance import balance
@@ -89,7 +89,16 @@ def test_balance_agrees_with_the_pooled_differences(case):
         [case["extra"][f"smd_pooled_{when}"][name] for name in data.covariates]
         for when in ("before", "after")
     ]
-    assert_vector(ours.standardised_differences, theirs)
+    # These figures give a 0/1 column its sample variance, where we give it p(1 - p).
+    binary = [is_binary(data[name]) for name in data.covariates]
+    sample, population = (
+        np.array(
+            [sum(data[name][rows].var(ddof=ddof) for rows in data.arms) for name in ours.names]
+        )
+        for ddof in (1, 0)
+    )
+    rescaled = ours.standardised_differences * np.where(binary, np.sqrt(population / sample), 1)
+    assert_vector(rescaled, theirs)
 
 
 @pytest.mark.parametrize("weighted", [True, False])

@@ -312,7 +312,8 @@ def _balance(
     has_arms = first[0].treatment and not isinstance(first[0], Histories)
     if not has_arms or not all(len(rows) for rows in first[0].arms):
         return
-    by_sample = {id(first): []} | grouped(weightings, lambda each: id(each.datasets))
+    by_sample: dict[int, list[Shared]] = {id(first): []}
+    by_sample |= grouped(weightings, lambda each: id(each.datasets))
     for position, own in enumerate(by_sample.values()):
         names = [(UNADJUSTED, ""), *((each.name, each.used_by) for each in own)]
         with one_thread():
