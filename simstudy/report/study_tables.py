@@ -312,8 +312,12 @@ def _truth_sentence(estimand: str, truths: Sequence[Truth], varies: bool) -> str
     crude = [(t.crude - t.value, t) for t in truths if t.crude is not None]
     if crude and all(abs(t.value) > NEAR_ZERO_IN_MCSES * t.mcse for _, t in crude):
         text += f"; crude bias {_span([round(100 * bias / t.value) for bias, t in crude], 3)}%"
+        mcse = max(100 * (t.crude_mcse or 0) / abs(t.value) for _, t in crude)
+        text += f" (Monte Carlo SE {mcse:.0f})" if mcse > 1 else ""
     elif crude:
         text += f"; crude bias {_span([bias for bias, _ in crude], 3)}"
+        mcse = max(t.crude_mcse or 0 for _, t in crude)
+        text += f" (Monte Carlo SE {mcse:.2g})" if mcse else ""
     return f"{text}."
 
 

@@ -34,6 +34,7 @@ class Truth(BaseModel, frozen=True):
     mcse: float = 0.0
     """Its own Monte Carlo SE: 0 where it is exact."""
     crude: float | None = None
+    crude_mcse: float | None = None
     """What an unadjusted comparison of the arms converges to."""
     conditional: float | None = None
     """For a ratio, the effect within a row, where that is the same in all rows."""

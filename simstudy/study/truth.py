@@ -13,6 +13,7 @@ import numpy as np
 from simstudy.config.model import TruthOptions
 from simstudy.core.data import TWO_ARMS, Data, Floats, Table, is_binary
 from simstudy.core.errors import FitError, SettingError
+from simstudy.core.estimate import Estimate
 from simstudy.core.memory import reuse_freed_arrays
 from simstudy.core.seeds import Seed, digest
 from simstudy.core.threads import Mapper
@@ -70,7 +71,7 @@ class _Part(NamedTuple):
     size: float
     value: float
     sums: Floats
-    crude: float
+    crude: Estimate
     within_rows: tuple[float, float]
     """The least and greatest effect in one row, if rows have effects of their own."""
     rounding: float
@@ -309,9 +310,9 @@ def _part(estimand: Estimand, drawn: PotentialOutcomes) -> _Part:
         by_unit = np.array([np.bincount(drawn.units, values) for values in by_unit])
     try:
         everyone = np.ones(len(members)) * drawn.weights
-        crude = _means(estimand, drawn.as_observed, everyone).estimate(estimand).value
+        crude = _means(estimand, drawn.as_observed, everyone).estimate(estimand)
     except FitError:
-        crude = math.nan
+        crude = Estimate(math.nan)
     y = np.array([[drawn.by_arm[arm][name] for arm in estimand.arms] for name in estimand.outcomes])
     weights = np.array(estimand.outcome_weights)
     within = weights.dot(estimand.contrast(y.transpose(0, 2, 1))[0])
@@ -326,7 +327,7 @@ def _part(estimand: Estimand, drawn: PotentialOutcomes) -> _Part:
         members.sum(),
         estimate.value,
         by_unit.dot(by_unit.T),
-        crude,
+        Estimate(crude.value, crude.se),  # without its influence values, which are large
         (within.min(), within.max()),
         RATIO_ROUNDING if estimand.is_ratio else rounding,
         estimate.means,
@@ -351,7 +352,8 @@ def _combine(estimand: Estimand, parts: Sequence[_Part]) -> dict[str, Any]:
     constant = _constant_effect(parts)
     if constant is not None and (estimand.collapsible or constant == 0):
         value, mcse = constant, 0.0
-    crude = float(np.mean([part.crude for part in parts]))
+    crude = float(np.mean([part.crude.value for part in parts]))
+    crude_mcse = math.hypot(*(part.crude.se for part in parts)) / len(parts)
     risks = None
     if isinstance(estimand.summary, Risk) or (estimand.at and estimand.summary.is_mean):
         risks = np.average(np.array([part.means for part in parts]), 0, sizes).tolist()
@@ -360,6 +362,7 @@ def _combine(estimand: Estimand, parts: Sequence[_Part]) -> dict[str, Any]:
         "value": value,
         "mcse": mcse,
         "crude": crude if math.isfinite(crude) else None,
+        "crude_mcse": crude_mcse if math.isfinite(crude_mcse) else None,
         "conditional": None if estimand.collapsible else constant,
     }
 

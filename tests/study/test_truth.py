@@ -106,3 +106,13 @@ def test_unnamed_categories_are_numbers_in_expressions():
         "Y": {"value": "A*K + A*(K == 2)"},
     }
     assert_near(truth(variables), 0.7 + 0.2)
+
+
+def test_the_crude_contrast_has_the_monte_carlo_se_of_two_means():
+    variables = {
+        "W": {"distribution": "normal"},
+        "A": {"distribution": "bernoulli", "p": 0.5},
+        "Y": {"distribution": "normal", "mean": "A + 3*W"},
+    }
+    found = truth(variables, truth={"draws": 200_000})
+    assert found.crude_mcse == pytest.approx(2 * 3 / 200_000**0.5, rel=0.02)
