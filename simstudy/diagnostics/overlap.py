@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.core.data import Data, Floats
-from simstudy.diagnostics.arms import arm_names
 from simstudy.diagnostics.characteristics import weighted_quantiles
 from simstudy.weighting.matches import finite_logit
 
@@ -27,17 +26,21 @@ class OverlapRow(NamedTuple):
     counts: Floats
 
 
-def overlap_rows(datasets: Sequence[Data], score: Sequence[Floats]) -> Iterator[OverlapRow]:
-    """A row for each arm, from its scores in all the data sets together."""
+def overlap_rows(
+    datasets: Sequence[Data], score: Sequence[Floats], compared: int = 1
+) -> Iterator[OverlapRow]:
+    """A row for the `compared` arm and one for the reference, from all the data sets together."""
     bins = int(np.clip(3 * np.sqrt(min(map(len, datasets[0].arms))), FEWEST_BINS, MOST_BINS))
     logits = finite_logit(np.concatenate(score))
     margin = max(np.ptp(logits) / bins / 2, 0.01)
     edges = np.linspace(logits.min() - margin, logits.max() + margin, bins + 1)
-    for arm, name in arm_names(datasets[0]).items():
+    for arm in (compared, 0):
         pairs = zip(datasets, score, strict=True)
         scores = np.concatenate([values[data.arms[arm]] for data, values in pairs])
         weights = np.concatenate([data.sampling_weights[data.arms[arm]] for data in datasets])
         counts = np.histogram(finite_logit(scores), edges)[0] / len(datasets)
         order = np.argsort(scores)
         (median,) = weighted_quantiles(scores[order], weights[order], np.array([0.5]))
-        yield OverlapRow(name, scores.min(), median, scores.max(), edges, counts)
+        yield OverlapRow(
+            datasets[0].arm_names[arm], scores.min(), median, scores.max(), edges, counts
+        )

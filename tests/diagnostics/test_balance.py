@@ -116,4 +116,5 @@ def test_each_of_several_arms_is_compared_with_the_reference(seed):
     g = rng.uniform(size=60)
     highest = {name: g[arm].max() for name, arm in zip(data.arm_names, arms, strict=True)}
     assert {row.arm: row.largest for row in weights_rows([data], [g])} == highest
-    assert {row.arm: row.highest for row in overlap_rows([data], [g])} == highest
+    found = {row.arm: row.highest for row in overlap_rows([data], [g], compared=2)}
+    assert found == {name: highest[name] for name in ("high", "placebo")}

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 from simstudy.report.estimation.findings import Findings
 from simstudy.report.estimation.follow_up import Curve
+from simstudy.report.estimation.subgroups import in_whole_sample
 from simstudy.report.estimation.tables import with_arm_label
 from simstudy.report.figures.folder import Drawing
 from simstudy.report.figures.shown import cut_short
@@ -24,6 +25,7 @@ DIGIT = 0.058
 
 def drawings(findings: Findings) -> Iterator[Drawing]:
     if panels := list(grouped(findings.risk_curves, lambda curve: curve.line).values()):
+        panels.sort(key=lambda curves: not in_whole_sample(findings.manifest.lines[curves[0].line]))
         caption = (
             f"Curves: each arm's risk of the event by each time, with pointwise "
             f"{findings.manifest.level_pct} confidence bands. The numbers at risk are unweighted."

@@ -196,13 +196,13 @@ class Findings:
     @cached_property
     def overlap(self) -> pd.DataFrame:
         """Each arm's range of each propensity score, and a histogram of its logit."""
-        rows = [
-            (f"{g.learner} ({each.title})", *row, each.used_by)
-            for each in self._shared(attrgetter("score"))
+        rows, scores = [], self._shared(attrgetter("score"))
+        for each in sorted(scores, key=lambda each: each.subgroup != WHOLE_SAMPLE):
+            request = self._analysed.entries[each.lines[0]].request
             # Without g it is a disease risk score, which need not be a probability.
-            if (g := self._analysed.entries[each.lines[0]].request.models.get("g"))
-            for row in overlap_rows(each.datasets, each.values)
-        ]
+            if g := request.models.get("g"):
+                found = overlap_rows(each.datasets, each.values, request.estimand.arm)
+                rows += [(f"{g.learner} ({each.title})", *row, each.used_by) for row in found]
         return pd.DataFrame(rows, columns=["score", *OverlapRow._fields, "used_by"])
 
     @cached_property

@@ -28,6 +28,11 @@ POPULATION_WORDS: dict[Population, str] = {
     OVERLAP: "The overlap population weights each row by g(1 - g), for propensity score g.",
     MATCHED: "The matched population weights each row by min(g, 1 - g), for propensity score g.",
 }
+POPULATION_WORDS_OF_ARMS: dict[Population, str] = {
+    OVERLAP: "The overlap population weights each row by the harmonic mean of its chances of the "
+    "arms.",
+    MATCHED: "The matched population weights each row by the least of its chances of the arms.",
+}
 E_VALUE_SCALES = {
     "difference": "A difference of d standard deviations stood for a risk ratio of exp(0.91 d).",
     "risk_difference": "A difference in risk was converted to the ratio of the arms' risks.",
@@ -62,8 +67,10 @@ def _design(manifest: Manifest, analysed: Analysed, entries: Sequence[Listed]) -
         f"We estimated {subject} on {in_a_list(roles.outcomes)} in "
         f"{rows.used:,} rows, as {in_a_list(f'the {each}' for each in estimands)}."
     )
+    has_two_arms = len(analysed.observed.arm_names) == 2
+    definitions = POPULATION_WORDS if has_two_arms else POPULATION_WORDS_OF_ARMS
     for population in dict.fromkeys(each.request.estimand.population.untrimmed for each in entries):
-        yield POPULATION_WORDS.get(population, "")
+        yield definitions.get(population, "")
     if len(config.covariates) > MOST_NAMED_COVARIATES:
         yield f"We adjusted for the {len(config.covariates):,} covariates in Table 1."
     elif config.covariates:
