@@ -174,7 +174,7 @@ def _hessian(residual: float, weight: float, scale: float) -> float:
 
 
 @step
-def _weight(weights: Floats | None, row: int) -> float:
+def _weight(weights: Floats | None, row: int | np.uint64) -> float:
     """A row's weight. numba compiles the case of None apart, so that equal rows pay nothing."""
     if weights is None:
         return 1.0

@@ -58,6 +58,27 @@ def test_the_treated_are_the_arm_that_is_compared(method):
         assert (row.estimate, row.se) == pytest.approx((-turned.estimate, turned.se))
 
 
+def test_the_true_att_of_each_comparison_is_in_its_own_arm(tmp_path):
+    """Both arms have the effect X. It is 1 in 3/4 of arm b, and in 1/4 of arm c."""
+    logits = [0, "log(3)*X", "log(3)*(1 - X)"]
+    variables = {
+        "X": {"distribution": "bernoulli", "p": 0.5},
+        "arm": {"distribution": "multinomial", "levels": ["a", "b", "c"], "logits": logits},
+        "Y": {"distribution": "normal", "mean": "X*(arm != 'a')"},
+    }
+    config = {
+        "generate": {"n": 200, "variables": variables},
+        "treatment": against("a"),
+        "outcome": "Y",
+        "covariates": ["X"],
+        "estimand": "att",
+        "truth": {"draws": 100_000},
+        "scenarios": {"main": {"estimators": ["iptw"]}},
+    }
+    study = simstudy.run(config, replications=2, out=tmp_path, jobs=1, figures=False)
+    assert list(study.summary.truth) == pytest.approx([0.75, 0.25], abs=0.01)
+
+
 def test_two_named_arms_are_a_binary_treatment():
     frame = ARMS.query("arm != 'c'")
     named, binary = (
