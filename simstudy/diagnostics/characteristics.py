@@ -50,10 +50,13 @@ def characteristics(
             seen = ~np.isnan(values)
             counts = int(seen.sum()), int((~seen).sum())
             values, own = (values[seen], of_arm[:, seen]) if counts[1] else (values, of_arm)
-            for code, level in enumerate(levels) if levels else [(1, "")]:
-                found = (
-                    _shares(values == code, own) if summary == "percent" else _sizes(values, own)
-                )
+            if levels:
+                by_level = _shares(values, own, len(levels))
+            elif summary == "percent":
+                by_level = _shares(values, own, 2)[1:]
+            else:
+                by_level = [list(_sizes(values, own))]
+            for level, found in zip(levels or [""], by_level, strict=True):
                 for weighting, numbers in enumerate(found):
                     yield Characteristic(weighting, name, level, arm, summary, *counts, **numbers)
 
@@ -78,9 +81,17 @@ def _summary(data: Data, name: str) -> str:
     return "median" if skewed and np.ptp(values) else "mean"
 
 
-def _shares(at_level: np.typing.NDArray[np.bool_], weights: Floats) -> Iterator[dict[str, Any]]:
-    for part, total in zip(weights @ at_level, weights.sum(axis=1), strict=True):
-        yield {"rows_at_level": at_level.sum(), "percent": 100 * part / total} if total else {}
+def _shares(values: Floats, weightings: Floats, levels: int) -> list[list[dict[str, Any]]]:
+    """By level, and then by weighting."""
+    codes, totals = values.astype(np.intp), weightings.sum(axis=1)
+    sums = np.array([np.bincount(codes, weights, levels) for weights in weightings])
+    return [
+        [
+            {"rows_at_level": rows, "percent": 100 * part / total} if total else {}
+            for part, total in zip(parts, totals, strict=True)
+        ]
+        for rows, parts in zip(np.bincount(codes, minlength=levels), sums.T, strict=True)
+    ]
 
 
 def _sizes(values: Floats, weightings: Floats) -> Iterator[dict[str, Any]]:
