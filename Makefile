@@ -23,7 +23,7 @@ smoke: .venv/installed-dev
 	$(BIN)/python .ci/smoke.py
 
 paper: .venv/installed
-	$(BIN)/simstudy run $(PAPER) --no-figures
+	$(BIN)/simstudy run $(PAPER) --no-figures $(ARGS)
 	$(BIN)/python results/paper/build.py
 
 plasmode: .venv/installed-dev

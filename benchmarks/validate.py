@@ -79,6 +79,8 @@ def study_size(study, line):
 
 
 def main(names):
+    if set(names) - set(FAMILIES):
+        sys.exit(f"Name any of these families, or none for all: {', '.join(FAMILIES)}.")
     for name in names or FAMILIES:
         with showing(name, quiet=False) as progress:
             out = ROOT / "results" / "validation" / name

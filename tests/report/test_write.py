@@ -29,7 +29,10 @@ def test_a_report_is_the_same_bytes_every_time(tmp_path):
     write_report([study], tmp_path / "second")
     written = files(tmp_path / "first")
     assert written == files(tmp_path / "second")
-    assert {name.split("/")[0] for name in written} == set(REPORT_NAMES) - {"asmd.csv"}
+    assert {name.split("/")[0] for name in written} == set(REPORT_NAMES) - {
+        "asmd.csv",
+        "interactions.csv",
+    }
     for name in ("estimates", "overlap", "accuracy", "intervals", "zip", "grid-d2"):
         assert written[f"figures/{name}.png"].startswith(b"\x89PNG")
         assert b"Date" not in written[f"figures/{name}.pdf"]
