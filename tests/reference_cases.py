@@ -12,6 +12,14 @@ from simstudy.core.data import Data
 
 REFERENCE = Path(__file__).parent / "reference"
 TOLERANCE = 1e-6
+POPULATIONS = {
+    "ATE": "all",
+    "ATT": "treated",
+    "ATC": "controls",
+    "ATO": "overlap",
+    "ATM": "matched",
+}
+"""Our name for the population of each of R's estimands."""
 
 
 def all_cases(family):

@@ -1,15 +1,8 @@
 """R's cases of designs and arms, as calls of `simstudy.estimate`."""
 
 import simstudy
-from tests.reference_cases import read
+from tests.reference_cases import POPULATIONS, read
 
-POPULATIONS = {
-    "ATE": "all",
-    "ATT": "treated",
-    "ATC": "controls",
-    "ATO": "overlap",
-    "ATM": "matched",
-}
 METHODS = {
     "crude": {"method": "crude"},
     "iptw": {"method": "iptw"},

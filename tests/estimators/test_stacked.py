@@ -6,16 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.reference_cases import assert_estimate, data_of, exact_cases
+from tests.reference_cases import POPULATIONS, assert_estimate, data_of, exact_cases
 from tests.support import confounded, estimand, result_of
 
-POPULATIONS = {
-    "ATE": "all",
-    "ATT": "treated",
-    "ATC": "controls",
-    "ATO": "overlap",
-    "ATM": "matched",
-}
 METHODS = {
     "iptw": {"method": "iptw"},
     "cox": {"method": "iptw"},
