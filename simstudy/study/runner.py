@@ -23,6 +23,8 @@ from simstudy.study.tuning import needs_tuning, tuned
 from simstudy.study.versions import combined, libraries_providing, note_on_mixed, versions
 from simstudy.study.workers import Workers, local_workers
 
+SMALL_REPLICATES, SMALL_BYTES = 10, 10_000_000
+
 
 @dataclass(frozen=True)
 class Execution:
@@ -62,8 +64,13 @@ def run_plan(plan: Plan, store: Store, execution: Execution, progress: Progress)
         cells = _tuned_cells(plan.cells, blocks, jobs, progress)
         progress.stage("starting workers; the first run also compiles its kernels")
         if execution.scheduler is None:
-            isolated = execution.isolate_code and bool(_users_code(plan))
-            pool = local_workers(cells, _local_count(cells, blocks, jobs, progress), isolated)
+            has_code = bool(_users_code(plan))
+            pool = local_workers(
+                cells,
+                _local_count(cells, blocks, jobs, progress),
+                isolated=execution.isolate_code and has_code,
+                small=_is_small(cells, blocks) and not has_code,
+            )
         else:
             from simstudy.study.cluster import cluster_workers
 
@@ -146,6 +153,12 @@ def _compute(
     return manifest
 
 
+def _is_small(cells: Sequence[Cell], blocks: Sequence[Block]) -> bool:
+    """Whether the work may be over at once, and is too little to exhaust the memory."""
+    few = sum(len(block.replications) for block in blocks) <= SMALL_REPLICATES
+    return few and all(cell.bytes_needed <= SMALL_BYTES for cell in cells)
+
+
 def _local_count(
     cells: Sequence[Cell], blocks: Sequence[Block], jobs: int, progress: Progress
 ) -> int:
@@ -153,6 +166,6 @@ def _local_count(
     affordable = max(usable_memory() // max(cell.bytes_needed for cell in cells), 1)
     if affordable < jobs:
         progress.note(f"Memory allows {affordable} replicates at a time, not {jobs}.")
-    # Even one replicate runs in a worker if there may be several, so that a crash is survived.
+    # Even one replicate may run in a worker if there may be several, so that a crash is survived.
     replicates = sum(len(block.replications) for block in blocks)
     return min(jobs, affordable, max(replicates, 2))

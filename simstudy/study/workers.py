@@ -3,8 +3,10 @@
 import os
 import signal
 import tempfile
+import time
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import lru_cache
 from multiprocessing import resource_tracker
@@ -26,6 +28,7 @@ THREAD_LIMITS = (
     "MKL_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
+SECONDS_BEFORE_WORKERS = 2.0
 
 
 class Workers(Protocol):
@@ -97,6 +100,31 @@ class Processes:
         self.pool = None
 
 
+class ProcessesIfSlow(Processes):
+    """For a study that may take less time than workers take to start.
+
+    It begins on a thread of this process. Blocks that have not begun after
+    `SECONDS_BEFORE_WORKERS` go to workers, even while the thread is still busy.
+    """
+
+    def __init__(self, count: int, cells_file: Path, cells: Sequence[Cell]) -> None:
+        super().__init__(count, cells_file)
+        self.cells, self.started = cells, time.monotonic()
+        self.waiting: deque[Block] = deque()
+
+    def submit(self, block: Block) -> None:
+        self.waiting.append(block)
+
+    def collect(self) -> list[tuple[Block, StoredRows | None]]:
+        while self.waiting and time.monotonic() - self.started >= SECONDS_BEFORE_WORKERS:
+            super().submit(self.waiting.popleft())
+        if self.waiting and not self.running:
+            block, thread = self.waiting.popleft(), ThreadPoolExecutor(1)
+            self.running[thread.submit(run_block, self.cells, block)] = block
+            thread.shutdown(wait=False)
+        return super().collect()
+
+
 def result_or_none(result: Callable[[], Value], death: type[BaseException]) -> Value | None:
     """A future's result, or None if its worker died."""
     try:
@@ -111,16 +139,22 @@ def result_or_none(result: Callable[[], Value], death: type[BaseException]) -> V
 
 
 @contextmanager
-def local_workers(cells: Sequence[Cell], count: int, isolated: bool) -> Iterator[Workers]:
-    """Start `count` workers. A single one is this process, unless it is to be `isolated`."""
+def local_workers(
+    cells: Sequence[Cell], count: int, *, isolated: bool, small: bool
+) -> Iterator[Workers]:
+    """Start `count` workers, or for a `small` study only if it proves slow.
+
+    A single one is this process, unless it is to be `isolated`.
+    """
     if count == 1 and not isolated:
         yield ThisProcess(cells)
         return
     import joblib
 
     with scratch(Path(tempfile.gettempdir(), f"simstudy-{uuid4().hex}")) as folder:
-        workers = Processes(count, folder / "cells")
-        joblib.dump(cells, workers.cells_file)
+        file = folder / "cells"
+        joblib.dump(cells, file)
+        workers = ProcessesIfSlow(count, file, cells) if small else Processes(count, file)
         try:
             yield workers
         finally:
