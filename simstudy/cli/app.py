@@ -240,6 +240,7 @@ def schema() -> None:
 
 def main() -> None:
     exit_when_stopped()
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or loading it starts a busy thread on every CPU
     atexit.register(gc.freeze)  # or leaving would first search all the libraries for garbage
     # Searching the oldest objects, which are nearly all libraries and settings, finds nothing.
     gc.set_threshold(*gc.get_threshold()[:2], 500)

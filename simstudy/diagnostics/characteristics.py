@@ -42,7 +42,7 @@ def characteristics(
     """Describe each variable by arm, from its observed values. 0/1 gives the share of ones."""
     weights = np.array(weightings)
     by_arm = [(label, data.arms[arm]) for arm, label in arm_names(data).items()]
-    weights_by_arm = [weights[:, rows] for _, rows in by_arm]
+    weights_by_arm = [weights.take(rows, axis=1) for _, rows in by_arm]
     for name in names:
         levels, summary = data.levels.get(name), _summary(data, name)
         for (arm, rows), of_arm in zip(by_arm, weights_by_arm, strict=True):
@@ -97,7 +97,7 @@ def _shares(values: Floats, weightings: Floats, levels: int) -> list[list[dict[s
 def _sizes(values: Floats, weightings: Floats) -> Iterator[dict[str, Any]]:
     order = np.argsort(values)
     values = values[order]
-    for weights in weightings[:, order]:
+    for weights in weightings.take(order, axis=1):  # indexing would leave its rows strided
         if not weights.any():
             yield {}
             continue

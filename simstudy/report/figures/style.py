@@ -225,14 +225,20 @@ def _fonts_without_layout_tables() -> Iterator[None]:
 
     matplotlib has no setting for this.
     """
-    options = subset.Options
-    subset.Options = lambda **given: options(
-        drop_tables=[*options().drop_tables, *LAYOUT_TABLES], **given
-    )
+    load_font = subset.load_font
+
+    def load_without(*arguments: Any, **options: Any) -> Any:
+        font = load_font(*arguments, **options)
+        for table in LAYOUT_TABLES:
+            if table in font:
+                del font[table]
+        return font
+
+    subset.load_font = load_without
     try:
         yield
     finally:
-        subset.Options = options
+        subset.load_font = load_font
 
 
 def _with_palette(image: Image.Image) -> Image.Image:
