@@ -123,6 +123,18 @@ class PotentialOutcomes:
     def a(self) -> Floats:
         return self.observed[self.treatment]
 
+    @cached_property
+    def is_consistent(self) -> bool:
+        """Whether each row's outcome is that under its own arm.
+
+        It is not where rows are censored, or are affected by each other's treatment.
+        """
+        return all(
+            ((values == self.observed[name]) | (self.a != arm)).all()
+            for arm, columns in enumerate(self.by_arm)
+            for name, values in columns.items()
+        )
+
     def members(self, population: Population) -> Floats:
         """Each row's weight in that population."""
         if not population.needs_score:

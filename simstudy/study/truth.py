@@ -30,9 +30,11 @@ from simstudy.study.potential_outcomes import PotentialOutcomes
 from simstudy.study.results import Truth
 from simstudy.study.score_density import binned, density
 
-REVISION = 3
+REVISION = 4
 MOST_ROWS, PRECISION = 1_000_000, 0.001
 """By default, drawing stops at these rows, or at a Monte Carlo SE of this many outcome SDs."""
+CRUDE_SE_RATIO = 2
+"""The crude value's SE may be this many times that, as in a plain comparison of `MOST_ROWS`."""
 DRAW_CELLS, MOST_ROWS_A_DRAW = 1_000_000, 100_000
 FEWEST_ROWS_A_BATCH = 50_000
 """A ratio is computed in each batch, and has no bias to speak of in one this large."""
@@ -154,9 +156,12 @@ def _precise_truth(
         found = _truth(target, used, index)
         if target.timeline:  # its rows were put in their arms by turns
             found = found.model_copy(update=dict.fromkeys(("crude", "treated_share", "g_density")))
-        if len(used) == most or (enough and found.mcse <= enough):
+        se = found.mcse
+        if not (target.timeline or target.estimand.outcome.time):  # theirs would take every row
+            se = max(se, (found.crude_mcse or 0) / CRUDE_SE_RATIO)
+        if len(used) == most or (enough and se <= enough):
             return found
-        needed = len(used) * (found.mcse / enough) ** 2 if enough else math.inf
+        needed = len(used) * (se / enough) ** 2 if enough else math.inf
         used = first_batches(math.ceil(min(most, max(len(used) + 1, needed))))
 
 
@@ -292,13 +297,14 @@ def _summarise(
         if target.estimand.outcome.time:
             drawn.check_follow_up(target.estimand.at, target.options)
     return _Batch(
-        [_part(target.estimand, by_subgroup[target.estimand.subgroup]) for target in targets],
+        [_part(target, by_subgroup[target.estimand.subgroup]) for target in targets],
         arm_sizes,
         binned(drawn.g),
     )
 
 
-def _part(estimand: Estimand, drawn: PotentialOutcomes) -> _Part:
+def _part(target: TruthTarget, drawn: PotentialOutcomes) -> _Part:
+    estimand = target.estimand
     members = drawn.members(estimand.population) * drawn.weights
     joint = _means(estimand, drawn.in_every_arm, np.tile(members, len(drawn.by_arm)))
     estimate = joint.estimate(estimand)
@@ -308,11 +314,6 @@ def _part(estimand: Estimand, drawn: PotentialOutcomes) -> _Part:
     by_unit[0] *= members.sum()
     if drawn.units is not None:
         by_unit = np.array([np.bincount(drawn.units, values) for values in by_unit])
-    try:
-        everyone = np.ones(len(members)) * drawn.weights
-        crude = _means(estimand, drawn.as_observed, everyone).estimate(estimand)
-    except FitError:
-        crude = Estimate(math.nan)
     y = np.array([[drawn.by_arm[arm][name] for arm in estimand.arms] for name in estimand.outcomes])
     weights = np.array(estimand.outcome_weights)
     within = weights.dot(estimand.contrast(y.transpose(0, 2, 1))[0])
@@ -327,11 +328,40 @@ def _part(estimand: Estimand, drawn: PotentialOutcomes) -> _Part:
         members.sum(),
         estimate.value,
         by_unit.dot(by_unit.T),
-        Estimate(crude.value, crude.se),  # without its influence values, which are large
+        _crude(target, drawn),
         (within.min(), within.max()),
         RATIO_ROUNDING if estimand.is_ratio else rounding,
         estimate.means,
     )
+
+
+def _chances_stand_for_arms(target: TruthTarget, drawn: PotentialOutcomes) -> bool:
+    """Whether the treatment that was drawn tells nothing of a row that its true g does not."""
+    given = [*filter(None, [target.sampling_weights]), *(target.options.potential_outcomes or ())]
+    if target.timeline:
+        return False
+    return target.treatment not in target.process.generate.behind(given) and drawn.is_consistent
+
+
+def _crude(target: TruthTarget, drawn: PotentialOutcomes) -> Estimate:
+    """The unadjusted comparison of the arms, and its Monte Carlo SE.
+
+    Where it can be, each row is put in every arm, weighted by its true chance of that arm. This
+    has the same limit, without the noise of the treatment's draw.
+    """
+    estimand, everyone = target.estimand, np.ones(len(drawn.a)) * drawn.weights
+    data, weights = drawn.as_observed, everyone
+    if _chances_stand_for_arms(target, drawn):
+        data, weights = drawn.in_every_arm, (drawn.g * everyone).ravel()
+    try:
+        crude = _means(estimand, data, weights).estimate(estimand)
+    except FitError:
+        return Estimate(math.nan)
+    assert crude.influence is not None
+    influence = crude.influence.reshape(-1, len(everyone)).sum(axis=0)
+    if drawn.units is not None:
+        influence = np.bincount(drawn.units, influence)
+    return Estimate(crude.value, math.sqrt(influence.dot(influence)))
 
 
 def _means(estimand: Estimand, data: Data, weights: Floats) -> JointMeans:

@@ -108,11 +108,23 @@ def test_unnamed_categories_are_numbers_in_expressions():
     assert_near(truth(variables), 0.7 + 0.2)
 
 
-def test_the_crude_contrast_has_the_monte_carlo_se_of_two_means():
+def test_the_crude_contrast_has_none_of_the_noise_of_randomising():
     variables = {
-        "W": {"distribution": "normal"},
         "A": {"distribution": "bernoulli", "p": 0.5},
         "Y": {"distribution": "normal", "mean": "A + 3*W"},
     }
-    found = truth(variables, truth={"draws": 200_000})
-    assert found.crude_mcse == pytest.approx(2 * 3 / 200_000**0.5, rel=0.02)
+    found = truth(variables, truth={"draws": 20_000})
+    assert (found.crude, found.crude_mcse) == pytest.approx((1, 0), abs=1e-9)
+
+
+def test_where_rows_affect_each_other_the_crude_contrast_is_of_the_arms_as_drawn():
+    variables = {
+        "site": {"value": "W > 0"},
+        "A": {"distribution": "bernoulli", "p": 0.5},
+        "share": {"value": "A", "per": "site"},
+        "Y": {"distribution": "normal", "mean": "A + 2*share"},
+    }
+    found = truth(variables, truth={"draws": 20_000})
+    assert found.value == 3
+    # A row is one of about 50 in its site.
+    assert found.crude == pytest.approx(1 + 2 / 50, abs=3 * found.crude_mcse)

@@ -1,6 +1,7 @@
 """The truth is drawn until it is precise enough, but never so briefly as to miss a rare effect."""
 
 import pytest
+from scipy.special import expit
 from scipy.stats import norm
 
 from simstudy.config.load import load
@@ -62,3 +63,11 @@ def test_an_effect_in_a_rare_subgroup_is_not_missed(found, subgroup, share, vari
     effect, rows = found(f"A*(0.01*W + 10000*{subgroup})", **variables)
     assert rows == 1_000_000
     assert effect.value == pytest.approx(10000 * share, abs=3 * effect.mcse)
+
+
+def test_a_constant_effect_still_has_a_precise_crude_value(found):
+    effect, rows = found("A + 3*W")
+    crude = 1 + 3 * 4 * norm.expect(lambda w: w * expit(w))
+    assert effect.crude_mcse <= 2 * 3 / 1_000_000**0.5  # that of two means of 500,000 rows
+    assert effect.crude == pytest.approx(crude, abs=3 * effect.crude_mcse)
+    assert rows < 400_000
