@@ -18,10 +18,11 @@ from simstudy.config.comparisons import (
     for_each_subgroup,
     subgroups_in,
 )
-from simstudy.config.consistency import check_available, lacks_covariates
+from simstudy.config.consistency import check_available, check_model_sizes, lacks_covariates
 from simstudy.config.designs import SamplingColumns
 from simstudy.config.model import Config
 from simstudy.config.names import notes_on_patterns, with_patterns_expanded
+from simstudy.config.outcome_models import check_outcome_models
 from simstudy.config.requests import (
     columns_modelled,
     columns_used,
@@ -88,6 +89,7 @@ def read_records(question: Question, resolved: Resolved) -> Records:
                 f"name the covariates to adjust for, with {question.spelt('covariates')} or in the "
                 f"config; `covariates: []` means none. {columns_listed(spec, question)}"
             )
+        check_model_sizes(config)
         check_terms(config)
         outcomes = [
             name for each in (config.outcome, *config.negative_controls) for name in each.columns
@@ -109,6 +111,7 @@ def read_records(question: Question, resolved: Resolved) -> Records:
                 if config.outcome.time:
                     raise SettingError(f"{problem}.", "outcome")
                 raise SettingError(f"{problem}. Make one with `derive`, or use `ate`.", "estimand")
+        check_outcome_models(config, resolved.entries, table)
     data = Data(
         {name: table[name] for name in (*used, *config.subgroups)},
         table.ids,

@@ -281,7 +281,7 @@ def _check_kind_of_model(config: Config, entry: Listed, role: str) -> None:
 
 
 def _check_learner(config: Config, learner: Learner, role: str, place: Location) -> None:
-    check_learner_in_time(config, learner, place)
+    check_learner_in_time(config, learner, role, place)
     if isinstance(learner, Oracle):
         check_oracle(config, role, place)
     if learner.per_arm and role == "c" and config.periods:

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from simstudy.config import grid
 from simstudy.config.consistency import check_consistency
 from simstudy.config.document import MOST_BYTES, NAMED_BY_USER, PROSE, Node, is_labelled, parse
+from simstudy.config.grid_errors import in_each_cell
 from simstudy.config.layers import assign, merge, path_of
 from simstudy.config.messages import first_problem
 from simstudy.config.model import Config
@@ -21,7 +22,7 @@ from simstudy.config.paths import anchored
 from simstudy.config.shipped import FOLDER, ONLY_TO_EXTEND, find, shipped
 from simstudy.config.timeline import spelt_out
 from simstudy.config.unknowns import Equation, Unknown, equations_of, with_values, written_unknowns
-from simstudy.core.errors import InputError, Location, SettingError, unknown
+from simstudy.core.errors import InputError, SettingError, unknown
 from simstudy.core.files import decode
 from simstudy.core.settings import Settings
 from simstudy.formula.expression import of_parameters
@@ -50,7 +51,7 @@ class CellConfig:
     def with_parameters(self, values: Mapping[str, float]) -> "CellConfig":
         """The same cell, with these values for some parameters."""
         document = with_values(self.document, values)
-        return replace(self, config=_as(Config, document, self.values), document=document)
+        return replace(self, config=_as(Config, document), document=document)
 
     @property
     def equations(self) -> list[Equation]:
@@ -63,7 +64,7 @@ class CellConfig:
         try:
             yield
         except SettingError as error:
-            raise _error(self.document, self.values, error.location, str(error)) from None
+            raise self.document.error(error.location, str(error)) from None
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +105,7 @@ def checked(name: str, document: Node, changes: Sequence[Change]) -> Loaded:
             picked[key] = labels
         else:
             document = _changed(document, key, text, place)
-    cells = tuple(map(_validated, grid.cells(document, picked)))
+    cells = tuple(in_each_cell(_validated, list(grid.cells(document, picked))))
     if idle := grid.idle_axis([(cell.values, _in_effect(cell)) for cell in cells]):
         raise document.error(
             ("grid", idle),
@@ -223,11 +224,10 @@ def _changed(document: Node, key: str, text: str, place: str) -> Node:
 def _validated(written: grid.GridCell) -> CellConfig:
     values, data_values, document = written
     unknowns = {
-        name: _as(Unknown, document, values, "parameters", name)
-        for name in written_unknowns(document)
+        name: _as(Unknown, document, "parameters", name) for name in written_unknowns(document)
     }
     document = with_values(document, {name: each.start for name, each in unknowns.items()})
-    cell = CellConfig(values, data_values, _as(Config, document, values), document, unknowns)
+    cell = CellConfig(values, data_values, _as(Config, document), document, unknowns)
     with cell.placing_errors():
         cell = replace(cell, config=spelt_out(cell.config))
         check_consistency(cell.config)
@@ -237,7 +237,7 @@ def _validated(written: grid.GridCell) -> CellConfig:
     return cell
 
 
-def _as(model: type[Model], document: Node, values: grid.CellValues, *keys: str) -> Model:
+def _as(model: type[Model], document: Node, *keys: str) -> Model:
     """The document, or its part at these keys, validated. A number may then use parameters."""
     parameters: dict[str, float] = {}
     context = {"parameters": parameters, "of_parameters": partial(of_parameters, parameters)}
@@ -246,9 +246,4 @@ def _as(model: type[Model], document: Node, values: grid.CellValues, *keys: str)
         return model.model_validate(given, context=context)
     except ValidationError as error:
         location, message = first_problem(error)
-        raise _error(document, values, (*keys, *location), message) from None
-
-
-def _error(document: Node, values: grid.CellValues, location: Location, message: str) -> InputError:
-    cell = ", ".join(f"{key} = {value}" for key, value in values.items())
-    return document.error(location, f"{message} (With {cell}.)" if cell else message)
+        raise document.error((*keys, *location), message) from None

@@ -120,7 +120,7 @@ def notes_on(config: Config, entries: Sequence[Listed]) -> list[str]:
         *filter(None, [SamplingColumns.of(config).note()]),
         *(["A model's own SE allows for clusters only in a mixed model."] if has_own_se else []),
         *(f"In {', '.join(labels)}, {remark}." for remark, labels in by_remark.items()),
-        *(f"Left out, as {why}" for why in dict.fromkeys(left_out)),
+        *(f"Left out of some tables, as {why}" for why in dict.fromkeys(left_out)),
     ]
 
 

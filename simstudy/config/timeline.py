@@ -17,6 +17,7 @@ from simstudy.formula.syntax import Name, Node, walk
 from simstudy.formula.terms import Formula
 from simstudy.generating.periods import in_each_period
 from simstudy.learners.base import Learner
+from simstudy.learners.boosting import Boosting
 from simstudy.learners.oracle import Oracle
 from simstudy.learners.two_part import TwoPart
 from simstudy.periods.timeline import Timeline
@@ -118,7 +119,13 @@ def _check_regimes(timeline: Timeline) -> None:
                 raise InputError("a regime is 0, 1, or a condition such as `L > 0.2`.")
 
 
-def check_learner_in_time(config: Config, learner: Learner, place: Location) -> None:
+def check_learner_in_time(config: Config, learner: Learner, role: str, place: Location) -> None:
+    if config.periods and role == "q" and isinstance(learner, Boosting):
+        raise SettingError(
+            "boosting is only for 0s and 1s, and with `periods` q is fitted to predictions. Name "
+            "another learner.",
+            *place,
+        )
     if config.periods and isinstance(learner, Oracle | TwoPart):
         raise SettingError(f"{learner.learner} cannot go with `periods`. Name another.", *place)
 

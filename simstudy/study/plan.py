@@ -15,10 +15,12 @@ from simstudy.config.comparisons import for_each_comparison, for_each_subgroup, 
 from simstudy.config.consistency import check_available, check_generated_names, check_model_sizes
 from simstudy.config.designs import SamplingColumns
 from simstudy.config.estimands import truth_options
+from simstudy.config.grid_errors import in_each_cell
 from simstudy.config.load import CellConfig, Loaded
 from simstudy.config.model import Config
 from simstudy.config.names import with_patterns_expanded
 from simstudy.config.oracle import oracle_place
+from simstudy.config.outcome_models import check_outcome_models
 from simstudy.config.requests import (
     Listed,
     Request,
@@ -163,8 +165,11 @@ def plan(
     cohorts = Cohorts()
     loaded, solutions = _solved(loaded, cohorts, solved_before)
     cells: dict[str, Cell] = {}
-    processes, lines, targets, definitions, notes = [], [], {}, {}, list[str]()
-    for written in loaded.cells:
+    processes, lines, notes = list[Process](), list[Line](), list[str]()
+    targets: dict[str, tuple[CellConfig, TruthTarget]] = {}
+    definitions: dict[str, dict[str, Any]] = {}
+
+    def add(written: CellConfig) -> None:
         with written.placing_errors():
             source, process = _resolved(written, cohorts)
             pilot = _pilot(process)
@@ -173,7 +178,7 @@ def plan(
             cell = cells[identity] = cells.get(identity, own).joined(own)
             check_true_score(source.config, process, pilot)
             entries = select(listed(source.config), scenarios, estimators)
-            notes += notes_on(source.config, entries)
+            notes.extend(notes_on(source.config, entries))
             entries = for_each_subgroup(entries, subgroups_in(pilot.table, source.config))
             entries = _compared(entries, cell, pilot.table)
             for entry, target, definition in _entries(source, own, entries):
@@ -185,7 +190,10 @@ def plan(
                     cell.requests[key], definitions[key] = entry.request, definition
                 lines.append(Line.of(entry, source.values, key, truth_key))
             own.check_missing_values(pilot.observed())
+            check_outcome_models(source.config, entries, pilot.table)
         processes.append(process)
+
+    in_each_cell(add, loaded.cells)
     with loaded.cells[0].placing_errors(), located("tables", "across"):
         loaded.config.tables.check_across(key for line in lines for key in line.cell)
     return Plan(
@@ -215,15 +223,19 @@ def _solved(
     loaded: Loaded, cohorts: Cohorts, before: Iterable[Solution]
 ) -> tuple[Loaded, tuple[Solution, ...]]:
     known = {solution.key: solution.values for solution in before}
-    cells, solutions = list(loaded.cells), {}
-    for index, cell in enumerate(cells):
-        if cell.unknowns:
-            with cell.placing_errors():
-                problem = Problem(cell, partial(_process_and_target, cohorts))
-                if (key := problem.key) not in known:
-                    known[key] = problem.solve()
-                cells[index] = with_solution(cell, known[key])
+    solutions = {}
+
+    def solved(cell: CellConfig) -> CellConfig:
+        if not cell.unknowns:
+            return cell
+        with cell.placing_errors():
+            problem = Problem(cell, partial(_process_and_target, cohorts))
+            if (key := problem.key) not in known:
+                known[key] = problem.solve()
             solutions[key, *cell.data_values.items()] = solution_of(cell, key, known[key])
+            return with_solution(cell, known[key])
+
+    cells = in_each_cell(solved, loaded.cells)
     return replace(loaded, cells=tuple(cells)), tuple(solutions.values())
 
 
@@ -237,7 +249,7 @@ def _process_and_target(cohorts: Cohorts, written: CellConfig) -> tuple[Process,
     cell = _cell(source, process, pilot)
     entries = _compared(listed(config), cell, pilot)
     found = [target for _, target, _ in _entries(source, cell, entries)]
-    found = [each for each in found if each.estimand.name == config.estimand[0].name] or found
+    found = [each for each in found if type(each.estimand) is config.estimand[0].kind] or found
     untimed = [replace(each.estimand, at=None, outcome=config.outcome) for each in found]
     times = (each for each, its in zip(found, untimed, strict=True) if its == untimed[0])
     return process, max(times, key=lambda each: each.estimand.at or 0)

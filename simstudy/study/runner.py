@@ -5,6 +5,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from simstudy.config.consistency import code_in
+from simstudy.config.grid_errors import in_each_cell
 from simstudy.config.load import CellConfig
 from simstudy.core.code import Code
 from simstudy.core.containment import contained
@@ -94,25 +95,30 @@ def truths_of(
 
     The estimands of one grid cell share a draw.
     """
-    truths, progress = {}, progress or Progress()
+    truths, progress = dict[str, Truth](), progress or Progress()
     progress.stage("computing the true value")
-    lacking: dict[tuple[CellConfig, Hashable], dict[str, truth.TruthTarget]] = {}
+    lacking: dict[CellConfig, dict[Hashable, dict[str, truth.TruthTarget]]] = {}
     for key, (source, target) in plan.targets.items():
+        by_draw = lacking.setdefault(source, {})
         if store and (stored := store.truth(key)):
             truths[key] = stored
         else:
             estimand = target.estimand
             shared = estimand.outcome, estimand.summary.is_mean, target.options.value is None
-            lacking.setdefault((source, shared), {})[key] = target
-    with over_threads(jobs) as mapper:
-        for (source, _), targets in lacking.items():
+            by_draw.setdefault(shared, {})[key] = target
+
+    def compute(source: CellConfig) -> None:
+        for targets in lacking[source].values():
             progress.step(f"computing true value {len(truths) + 1:,} of {len(plan.targets):,}")
             with source.placing_errors():
                 found = truth.compute(list(targets.values()), mapper)
-            truths |= zip(targets, found, strict=True)
+            truths.update(zip(targets, found, strict=True))
             if store:
                 for key in targets:
                     store.add_truth(key, truths[key])
+
+    with over_threads(jobs) as mapper:
+        in_each_cell(compute, list(lacking))
     return {key: truths[key] for key in plan.targets}
 
 

@@ -98,7 +98,9 @@ def test_rows_are_keyed_by_estimand_and_a_method_is_left_out_of_one_that_it_lack
     ]
     assert found.summary["truth"].nunique() == 3
     assert "population" not in found.replicates
-    assert "Left out, as greedy_matching does not estimate ate" in " ".join(found.manifest.notes)
+    assert "Left out of some tables, as greedy_matching does not estimate ate" in " ".join(
+        found.manifest.notes
+    )
     rows = found.replicates
     assert ((rows["ci_high"] - rows["estimate"]) / rows["se"]).between(1.28, 1.45).all()
 
