@@ -19,6 +19,8 @@ from simstudy.estimators.registry import ESTIMATORS
 from simstudy.learners.registry import LEARNERS
 from simstudy.study.plan import plan
 from simstudy.study.replicate import replicate
+from tests.periods.designs import study as periods_study
+from tests.study.test_survival import study as survival_study
 
 HERE = Path(__file__).parent
 PINS = HERE / "pins.json"
@@ -48,6 +50,27 @@ def first_replicate(config):
     return [(line, results[line.key]) for line in planned.lines]
 
 
+def over_time():
+    """Each method for each estimand of a time to an event, and of a treatment that changes."""
+    methods = ["crude", "regression", "iptw", "aipw", "matching", "stratification"]
+    methods += [{"method": "aipw", "name": q, "q": q, "c": q} for q in ("weibull", "exponential")]
+    of_events = {"at": 3, "scenarios": {"main": {"estimators": methods}}}
+    rivals = {"parameters": {"rival": 0.15}, "outcome": {"time": "T", "event": "D", "cause": 1}}
+    of_periods = ["regression", "iptw", "tmle"]
+    msm = {"estimand": "coefficient", "truth": {"value": 0}}
+    return {
+        "survival": survival_study(**of_events, estimand=["ate", "rmst", "hazard_ratio"]),
+        "competing": survival_study(**of_events, **rivals, estimand=["ate", "hazard_ratio"]),
+        "periods": periods_study("continuous", estimators=of_periods),
+        "periods to an event": periods_study("survival", estimators=of_periods),
+        "structural": periods_study("binary", estimators=["msm"], **msm),
+    }
+
+
+def pin_of(line, result):
+    return {"key": line.key, "numbers": [result.estimate, result.se, result.ci_high]}
+
+
 @cache
 def computed():
     """Each method at its defaults, and each learner as Q and as g, where that has an answer."""
@@ -64,7 +87,11 @@ def computed():
             continue
         line, result = rows[0]
         if result.status != "failed":
-            found[name] = {"key": line.key, "numbers": [result.estimate, result.se, result.ci_high]}
+            found[name] = pin_of(line, result)
+    for design, config in over_time().items():
+        for line, result in first_replicate(config):
+            assert result.status != "failed"
+            found.setdefault(f"{design}: {line.estimator}, {line.estimand}", pin_of(line, result))
     return found
 
 
