@@ -76,13 +76,17 @@ def _p_value(trend: Result) -> float:
     return float(2 * stdtr(trend.pooled.df, -abs(trend.estimate / trend.se)))
 
 
+def curve_key(entry: Listed) -> Hashable:
+    """The same for all the entries that share their curves."""
+    estimand = entry.request.estimand
+    return entry.scenario, entry.name, estimand.population, estimand.subgroup
+
+
 def _points(entries: Sequence[Listed], data: Data) -> Iterator[CurveRequest]:
     """A curve for each arm of each estimator, population and subgroup."""
     groups: dict[Hashable, list[int]] = {}
     for line, entry in enumerate(entries):
-        estimand = entry.request.estimand
-        key = entry.scenario, entry.name, estimand.population, estimand.subgroup
-        groups.setdefault(key, []).append(line)
+        groups.setdefault(curve_key(entry), []).append(line)
     size = max(CELLS_A_PASS // data.n, FEWEST_TIMES_A_PASS)
     for lines in groups.values():
         request = entries[lines[0]].request

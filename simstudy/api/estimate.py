@@ -203,6 +203,7 @@ def _manifest(
         treated=config.treatment.treated,
         arm_labels=records.arm_labels,
         outcomes=(timeline.outcome,) if timeline else config.outcome.columns,
+        outcome_words=timeline.outcome if timeline else config.outcome.words,
         covariates=config.covariates,
         rows=RowCounts(
             read=cohort.rows_read,

@@ -31,12 +31,14 @@ def overlap_rows(
 ) -> Iterator[OverlapRow]:
     """A row for the `compared` arm and one for the reference, from all the data sets together."""
     bins = int(np.clip(3 * np.sqrt(min(map(len, datasets[0].arms))), FEWEST_BINS, MOST_BINS))
-    logits = finite_logit(np.concatenate(score))
+    by_arm = {
+        arm: np.concatenate([g[data.arms[arm]] for data, g in zip(datasets, score, strict=True)])
+        for arm in (compared, 0)
+    }
+    logits = finite_logit(np.concatenate(list(by_arm.values())))
     margin = max(np.ptp(logits) / bins / 2, 0.01)
     edges = np.linspace(logits.min() - margin, logits.max() + margin, bins + 1)
-    for arm in (compared, 0):
-        pairs = zip(datasets, score, strict=True)
-        scores = np.concatenate([values[data.arms[arm]] for data, values in pairs])
+    for arm, scores in by_arm.items():
         weights = np.concatenate([data.sampling_weights[data.arms[arm]] for data in datasets])
         counts = np.histogram(finite_logit(scores), edges)[0] / len(datasets)
         order = np.argsort(scores)

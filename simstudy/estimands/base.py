@@ -53,6 +53,8 @@ class Estimand:
     """Which options it takes, and whether each is required. `at` is only for events in time."""
     is_ratio: ClassVar[bool] = False
     """A ratio is held as its logarithm, on which intervals and performance are computed."""
+    is_over_follow_up: ClassVar[bool] = False
+    """Whether it sums up all the time until `at`, so that headings say "up to" that time."""
     is_of_a_model: ClassVar[bool] = False
     """Whether it is part of a method's own model, so that a study must state its truth."""
     takes_episodes: ClassVar[bool] = False

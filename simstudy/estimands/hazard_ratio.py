@@ -91,6 +91,7 @@ class HazardRatio(Estimand):
     outcome_forms = (TIME_TO_EVENT,)
     options: ClassVar[Mapping[str, bool]] = {"at": False, "ties": False}
     is_ratio = True
+    is_over_follow_up = True
     takes_episodes = True
     e_value_scale = "hazard_ratio"
 

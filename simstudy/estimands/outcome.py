@@ -56,6 +56,14 @@ class Outcome(Settings):
     def columns(self) -> tuple[str, ...]:
         return tuple(getattr(self, key) for key in self.form)
 
+    @property
+    def words(self) -> str:
+        """The outcome within a sentence."""
+        if not self.time:
+            return " and ".join(self.columns)
+        event = f"{self.event} = {self.cause}" if self.cause else self.event
+        return f"time to {event} ({self.time})"
+
     def event_problem(self, y: Floats) -> str | None:
         """Why these values cannot say how each follow-up ended, if so."""
         y = y[~np.isnan(y)]

@@ -34,6 +34,7 @@ class Rmst(Estimand):
     words = "difference in restricted mean survival"
     outcome_forms = (TIME_TO_EVENT,)
     options: ClassVar[Mapping[str, bool]] = {"at": True}
+    is_over_follow_up = True
 
     @classmethod
     def outcome_refusal(cls, outcome: Outcome) -> str | None:

@@ -163,5 +163,5 @@ def _row(row: Heading | Cells, columns: tuple[TableColumn, ...]) -> str:
 def _number(text: str) -> str:
     powers = POWER_OF_TEN.sub(r"\1$\\times10^{\2}$", escape(text))
     if text.startswith("("):  # an SE's digits stand under those of its value
-        powers = powers.replace(")", r"\rlap{)}")
-    return re.sub(r"(?<![\w{])-(?=[\d.i])", "$-$", powers)
+        return powers.replace(")", r"\rlap{)}")
+    return powers

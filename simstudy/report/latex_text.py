@@ -23,6 +23,8 @@ SPECIAL = {
 NATIVE = re.compile(
     r"(?![ĦħĸĿŀŉŦŧ])[ -~\xa0-\u017e\u0218-\u021b\u2013\u2014\u2018-\u201a“”„†‡•…‰€™←→]"
 )
+MINUS = re.compile(r"(?<![\w)\]%-])-(?=\.?\d|inf\b)")
+"""A hyphen that is the sign of a number."""
 LIGATURE = re.compile(r"([-,'])(?=\1)")
 
 
@@ -32,7 +34,7 @@ def escape(text: str) -> str:
 
 
 def _text(text: str) -> str:
-    composed = unicodedata.normalize("NFC", text)
+    composed = MINUS.sub("\N{MINUS SIGN}", unicodedata.normalize("NFC", text))
     return LIGATURE.sub(r"\1{}", "".join(map(_character, composed)))
 
 

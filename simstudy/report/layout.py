@@ -74,7 +74,7 @@ def places(manifest: Manifest) -> list[Place]:
             label = line.estimand
             in_label = keys_in_label(manifest, line)
             cell = {key: value for key, value in cell.items() if key not in in_label}
-            words = [_qualifier(key, cell.pop(key)) for key in qualifiers if key in cell]
+            words = [_qualifier(line, key, cell.pop(key)) for key in qualifiers if key in cell]
         named = several or any(key in line.cell and key not in cell for key in KEYS_IN_LABEL)
         shown = tuple((key_name(manifest, key), value) for key, value in cell.items())
         return Place(shown, label, ", ".join(words), named)
@@ -97,9 +97,11 @@ def key_name(manifest: Manifest, key: str) -> str:
     return manifest.tables.names.get(key.casefold(), key)
 
 
-def _qualifier(key: str, value: CellValue) -> str:
+def _qualifier(line: Line, key: str, value: CellValue) -> str:
     if (key, value) == ("subgroup", "all"):
         return "whole sample"
+    if key == "at" and line.is_over_follow_up:
+        return f"up to time {value_text(value)}"
     return QUALIFIERS[key].format(value_text(value))
 
 

@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from simstudy.report.digits import counted
 from simstudy.report.layout import joined, line_name
 from simstudy.report.measures import Performance
 from simstudy.report.table import Cells, TableColumn, TextTable, shortened
 
-MOST_REASONS = 50
+MOST_REASONS, MOST_REASONS_ON_SCREEN = 50, 3
 LONGEST_MESSAGE = 300
 COLUMNS = (
     TableColumn("Estimator", numeric=False),
@@ -35,8 +36,30 @@ def problem_tables(studies: Sequence[Performance]) -> list[TextTable]:
     return [TextTable("Failed and flagged replicates", COLUMNS, rows, (note,))] if rows else []
 
 
-def _rows(study: Performance, *, name_study: bool) -> Iterator[Cells]:
-    manifest, rows = study.manifest, study.replicates
+def flag_sentences(study: Performance) -> list[str]:
+    """The commonest reasons for which replicates were flagged, each with an example."""
+    if not study.replicates.flagged.any():
+        return []
+    flagged = _problems(study).query("status == 'flagged'")
+    by_reason = sorted((own for _, own in flagged.groupby("reason")), key=len, reverse=True)
+    sentences = [
+        f"{counted(len(own), 'estimate')} flagged, first "
+        f"{line_name(study.manifest.lines[own['line'].iloc[0]])} in replicate "
+        f"{own['replication'].iloc[0]}: {_shown(own['message'].iloc[0])}"
+        for own in by_reason[:MOST_REASONS_ON_SCREEN]
+    ]
+    if len(by_reason) > MOST_REASONS_ON_SCREEN:
+        sentences.append("report.html has the other reasons for flags.")
+    return sentences
+
+
+def _shown(message: str) -> str:
+    return shortened(message, LONGEST_MESSAGE) or "no reason was recorded"
+
+
+def _problems(study: Performance) -> pd.DataFrame:
+    """A row for each replicate that failed or was flagged."""
+    rows = study.replicates
     chosen = np.flatnonzero(np.isnan(rows.estimate) | rows.flagged)
     messages = study.results.replicates["message"].iloc[rows.source_row[chosen]]
     problems = pd.DataFrame(
@@ -49,6 +72,11 @@ def _rows(study: Performance, *, name_study: bool) -> Iterator[Cells]:
     )
     # Messages that differ only in the numbers that they quote have one reason.
     problems["reason"] = problems["message"].str.replace(r"\b\d[\d.e+-]*", "#", regex=True)
+    return problems
+
+
+def _rows(study: Performance, *, name_study: bool) -> Iterator[Cells]:
+    manifest, problems = study.manifest, _problems(study)
     reasons = problems.groupby(["line", "status", "reason"], as_index=False).agg(
         message=("message", "first"), count=("line", "size"), first=("replication", "first")
     )
@@ -56,7 +84,7 @@ def _rows(study: Performance, *, name_study: bool) -> Iterator[Cells]:
         yield (
             joined(manifest.name if name_study else "", line_name(manifest.lines[reason["line"]])),
             reason["status"],
-            shortened(reason["message"], LONGEST_MESSAGE) or "no reason was recorded",
+            _shown(reason["message"]),
             str(reason["count"]),
             str(reason["first"]),
         )

@@ -11,10 +11,11 @@ from rich.style import Style
 
 from simstudy.report.diagnostics import diagnostic_tables
 from simstudy.report.measures import assess
+from simstudy.report.problems import flag_sentences
 from simstudy.report.published import agreement
 from simstudy.report.solutions import solution_tables
 from simstudy.report.study_tables import paper_tables
-from simstudy.report.table import Heading, TextTable, one_line, spans
+from simstudy.report.table import Heading, TextTable, one_line, spans, without_controls
 from simstudy.study.results import Results
 
 SPACING = "  "
@@ -28,8 +29,9 @@ def print_tables(studies: Sequence[Results], console: Console, title: str = "") 
     solved = solution_tables([study.manifest for study in assessed])
     for table in (*paper_tables(assessed, title), *solved, *diagnostic_tables(assessed)):
         print_table(table, console)
-    if sentence := agreement(assessed):
-        console.print(sentence, markup=False)
+    flags = (sentence for study in assessed for sentence in flag_sentences(study))
+    for sentence in filter(None, [agreement(assessed), *flags]):
+        console.print(without_controls(sentence), markup=False, emoji=False)
 
 
 def print_table(table: TextTable, console: Console) -> None:

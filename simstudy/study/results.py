@@ -73,6 +73,8 @@ class Line(BaseModel, frozen=True):
     is_ratio: bool = False
     is_contrast: bool = True
     """Whether it compares arms, so that some value of it means no effect."""
+    is_over_follow_up: bool = False
+    """Whether it sums up all the time until `at`, and not the state at that time."""
     key: str = ""
     """The digest under which the store keeps its rows."""
     truth_key: str = ""
@@ -97,6 +99,7 @@ class Line(BaseModel, frozen=True):
             estimand=f"log {estimand.label}" if estimand.is_ratio and truth_key else estimand.label,
             is_ratio=estimand.is_ratio,
             is_contrast=len(estimand.arms) != 1,
+            is_over_follow_up=estimand.is_over_follow_up,
             key=key,
             truth_key=truth_key,
         )
@@ -133,8 +136,17 @@ class SampleDescription(BaseModel, frozen=True):
     arm_labels: dict[str, str] = {}
     """What the data call the `control` and `treated` arms, where the user had to say which."""
     outcomes: tuple[str, ...]
+    outcome_words: str = ""
+    """The outcome within a sentence, such as `time to death (months)`."""
     covariates: tuple[str, ...]
     rows: RowCounts
+
+    @property
+    def treatment_words(self) -> str:
+        """The treatment within a sentence, such as `smoker (yes vs no)`."""
+        if not self.arm_labels:
+            return self.treatment
+        return "{0} ({treated} vs {control})".format(self.treatment, **self.arm_labels)
 
 
 class OutcomeSummary(BaseModel, frozen=True):

@@ -152,3 +152,25 @@ def test_the_tables_say_what_the_data_call_each_arm(tmp_path):
     controls, treated = np.bincount(TIES["A"].astype(int))
     expected = f"{treated} treated (Drug) and {controls} controls (Surgery)."
     assert expected in (tmp_path / "tables.md").read_text("utf-8")
+
+
+def test_headings_say_what_is_compared_and_over_what_time():
+    found = estimate(TIES.assign(A=TIES["A"] + 1), treated="2", at=5, estimators="crude")
+    risk, mean, hazard = repr(found).split("A (2 vs 1) on time to event (time)")[1:]
+    assert "at time 5" in risk
+    assert "treated (A = 2)" in risk
+    assert "up to time 5" in mean
+    assert "up to time 5" in hazard
+
+
+@pytest.mark.parametrize("arms", [2, 3])
+def test_the_numbers_at_risk_are_of_the_rows_that_trimming_kept(arms):
+    frame = TIES.assign(A=TIES["A"] * (1 + np.arange(len(TIES)) % (arms - 1)))
+    trimmed = [{"method": method, "trim": 0.2} for method in ("iptw", "regression")]
+    scenarios = {"main": {"estimators": trimmed}}
+    found = estimate(frame, reference="0", estimand="ate", scenarios=scenarios, estimators=())
+    kept = found.weights["rows"].sum()
+    assert 0 < kept < 0.95 * len(frame)
+    for line in {curve.line for curve in found.risk_curves}:
+        own = [curve for curve in found.risk_curves if curve.line == line]
+        assert sum(curve.at_risk(np.zeros(1))[0] for curve in own) == kept

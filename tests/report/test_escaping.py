@@ -150,3 +150,10 @@ def test_the_page_opens_with_no_console_error_and_no_request(report, tmp_path):
     fetching = tmp_path / "fetching.html"
     fetching.write_text(page.replace("<nav>", '<img src="other.png"><nav>'), encoding="utf-8")
     assert open_in_browser(fetching, tmp_path / "profile")[1]
+
+
+def test_latex_prints_a_minus_sign_wherever_there_is_a_negative_number():
+    text = "True ATE -0.4 (k = -1); crude bias -156% to -.5, in 2019-20 with --set a-1"
+    assert escape(text) == (
+        r"True ATE $-$0.4 (k = $-$1); crude bias $-$156\% to $-$.5, in 2019-20 with -{}-set a-1"
+    )

@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
 
 from simstudy.report.figures.asmd import asmd_drawings
 from simstudy.report.figures.boxes import box_plots
 from simstudy.report.figures.gallery import study_drawings
 from simstudy.report.figures.grid import grid_plot
 from simstudy.report.figures.overlap import overlap_plots, true_overlaps
+from simstudy.report.figures.ticks import ratio_ticks
 from simstudy.report.measures import assess
 from simstudy.report.segments import Z_95
 from tests.report.made_up import diagnosed, like_the_paper, line_of
@@ -66,3 +68,17 @@ def test_estimators_with_the_same_balance_share_a_panel():
 def test_the_documented_figure_can_be_drawn(tmp_path, monkeypatch):
     follow("reports.md", tmp_path, monkeypatch)
     assert (tmp_path / "figure4.pdf").is_file()
+
+
+@pytest.mark.parametrize(
+    ("ends", "expected"),
+    [
+        ((0.45, 1.35), {0.6, 0.8, 1, 1.2}),
+        ((0.15, 6), {0.2, 0.5, 1, 2, 5}),
+        ((0.005, 300), {0.01, 0.1, 1, 10, 100}),
+    ],
+)
+def test_the_ticks_of_a_ratio_are_round(ends, expected):
+    axes = Figure().add_subplot()
+    ratio_ticks(axes, *np.log(ends))
+    assert {float(label.get_text()) for label in axes.get_xticklabels()} == expected

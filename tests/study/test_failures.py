@@ -5,8 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
 import pytest
+from rich.console import Console
 
 import simstudy
+from simstudy.report.terminal import print_tables
 from tests.support import STUDY, command
 
 MINE = """\
@@ -156,3 +158,13 @@ def test_an_estimator_that_kills_its_worker_costs_one_row(study, tmp_path):
     resumed = run(config, replications=4).replicates
     assert (resumed["status"] == "ok").all()
     pd.testing.assert_frame_equal(resumed.drop(failed.index), crashed.drop(failed.index))
+
+
+def test_the_terminal_gives_the_reason_for_a_flag(tmp_path):
+    separated = STUDY.replace('p: "expit(-0.5 + k*(W1 + 0.5*W2))"', 'p: "0.5*W1"')
+    (tmp_path / "study.yaml").write_text(separated)
+    study = simstudy.run(tmp_path / "study.yaml", out=tmp_path / "out", jobs=1, figures=False)
+    console = Console(record=True, width=500)
+    print_tables([study], console)
+    reason = study.replicates.query("status == 'flagged'")["message"].iloc[0]
+    assert f"6 estimates flagged, first iptw in replicate 1: {reason}" in console.export_text()

@@ -28,7 +28,8 @@ def drawings(findings: Findings) -> Iterator[Drawing]:
         panels.sort(key=lambda curves: not in_whole_sample(findings.manifest.lines[curves[0].line]))
         caption = (
             f"Curves: each arm's risk of the event by each time, with pointwise "
-            f"{findings.manifest.level_pct} confidence bands. The numbers at risk are unweighted."
+            f"{findings.manifest.level_pct} confidence bands. The numbers at risk are unweighted, "
+            "and leave out any rows that were trimmed or not matched."
         )
         caption += cut_short(len(panels), MOST_PANELS, "panels")
         yield Drawing("curves", caption, curve_plots(findings.manifest, panels[:MOST_PANELS]))

@@ -1,5 +1,6 @@
 """The figures of an analysis of real data."""
 
+import math
 from collections.abc import Iterator
 from itertools import islice
 
@@ -39,10 +40,12 @@ from simstudy.report.layout import (
     lines_of,
     with_labels,
 )
-from simstudy.report.table import TableRows
+from simstudy.report.table import Heading, TableRows
 
 ROW, BELOW = 0.17, 0.45
 MOST_LINES, MOST_COVARIATES, MOST_WEIGHTINGS = 100, 80, 6
+LEGEND_CHARACTERS, MARKER_CHARACTERS = 115, 9
+"""The room across a legend, and that which each entry's marker and spacing take."""
 ACCEPTED_PCT = 100 * ACCEPTED_DIFFERENCE
 
 
@@ -96,14 +99,16 @@ def forest_plot(findings: Findings, lines: list[int], rows: TableRows) -> Figure
     sheet = Sheet.of_height(top + ROW * len(rows) + BELOW)
     right: Looks = {"ha": "right", "room": 2.3}
     sheet.text(WIDTH - 0.05, top / 2, f"Estimate ({manifest.level_pct} CI)", weight="bold", **right)
-    levels = sheet.label_rows(rows, top, ROW, room=1.6)
+    longest = max(len(row[0]) for row in rows if not isinstance(row, Heading))
+    labels = min(max((longest + 1) / CHARACTERS_PER_INCH, 1.6), 2.6)
+    levels = sheet.label_rows(rows, top, ROW, room=labels)
     for level, (value, _, interval, note) in zip(levels, map(cells, lines), strict=True):
         numbers = f"{value} ({interval})" if interval else value
         text = joined(FLAGGED if note.startswith(FLAGGED) else "", numbers, by=": ")
         sheet.text(
             WIDTH - 0.05, top + ROW * (level + 0.5), text.replace("-", "\N{MINUS SIGN}"), **right
         )
-    axes = sheet.axes(1.85, top, WIDTH - 4.2, ROW * len(rows))
+    axes = sheet.axes(labels + 0.25, top, WIDTH - labels - 2.6, ROW * len(rows))
     values = findings.estimates[["estimate", "ci_low", "ci_high"]].to_numpy()[lines]
     if first.is_ratio:
         with np.errstate(divide="ignore"):
@@ -111,7 +116,7 @@ def forest_plot(findings: Findings, lines: list[int], rows: TableRows) -> Figure
     null = [0.0] if first.is_contrast else []
     low, high = limits(values.ravel(), including=null)
     axes.set(xlim=(low, high), ylim=(len(rows) - 0.5, -0.5), yticks=[])
-    scale = " (log scale)" if first.is_ratio else ""
+    scale = ", on a log scale" if first.is_ratio else ""
     axes.set_xlabel(fitted(question(manifest, first.estimand) + scale, 110))
     axes.spines["left"].set_visible(False)
     for at in null:
@@ -130,7 +135,9 @@ def love_plot(findings: Findings) -> Figure:
     sizes = differences(findings, whole_sample=True).abs().iloc[:, : MOST_WEIGHTINGS + 1]
     sizes = least_balanced(sizes)
     labels = min(0.25 + max(map(len, sizes.index)) / CHARACTERS_PER_INCH, 2.8)
-    top = 0.15 + 0.17 * -(-sizes.shape[1] // 3)
+    names = [fitted(str(name), LEGEND_CHARACTERS - MARKER_CHARACTERS) for name in sizes]
+    abreast = LEGEND_CHARACTERS // (max(map(len, names)) + MARKER_CHARACTERS)
+    top = 0.15 + ROW * math.ceil(len(names) / abreast)
     sheet = Sheet.of_height(top + ROW * len(sizes) + BELOW)
     axes = sheet.axes(labels, top, WIDTH - labels - 0.2, ROW * len(sizes))
     for index, name in enumerate(sizes.index):
@@ -146,8 +153,7 @@ def love_plot(findings: Findings) -> Figure:
     axes.set(xlim=(0, widest), ylim=(len(sizes) - 0.5, -0.5), yticks=[])
     axes.set_xlabel("Absolute standardised mean difference (%)")
     number_ticks(axes, "x")
-    names = [fitted(str(name), 32) for name in sizes]
-    sheet.figure.legend(points, names, loc="upper center", ncols=3)
+    sheet.figure.legend(points, names, loc="upper center", ncols=abreast)
     return sheet.figure
 
 

@@ -74,6 +74,10 @@ class Shared(NamedTuple):
     def title(self) -> str:
         return self.name if self.subgroup == WHOLE_SAMPLE else f"{self.name}, {self.subgroup}"
 
+    def after(self, model: str) -> str:
+        """Such as `logistic (iptw)`, but with no brackets within brackets."""
+        return f"{model}, {self.title}" if "(" in self.title else f"{model} ({self.title})"
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Findings:
@@ -128,11 +132,10 @@ class Findings:
     @cached_property
     def risk_curves(self) -> list[Curve]:
         analysed = self._analysed
+        of_lines = analysed.results, analysed.entries, analysed.samples, self.manifest
         if analysed.config.periods:
-            return regime_curves(
-                analysed.results, analysed.entries, analysed.samples, self.manifest
-            )
-        return curves_of(analysed.follow_up, analysed.entries, analysed.samples, self.manifest)
+            return regime_curves(*of_lines)
+        return curves_of(analysed.follow_up, *of_lines)
 
     @cached_property
     def curves(self) -> pd.DataFrame:
@@ -202,7 +205,7 @@ class Findings:
             # Without g it is a disease risk score, which need not be a probability.
             if g := request.models.get("g"):
                 found = overlap_rows(each.datasets, each.values, request.estimand.arm)
-                rows += [(f"{g.learner} ({each.title})", *row, each.used_by) for row in found]
+                rows += [(each.after(g.learner), *row, each.used_by) for row in found]
         return pd.DataFrame(rows, columns=["score", *OverlapRow._fields, "used_by"])
 
     @cached_property
@@ -210,7 +213,7 @@ class Findings:
         """What each model chose, such as the super learner's weights."""
         arms = arm_names(self._analysed.samples[0][0]).values()
         rows = [
-            (f"{model} ({each.title})", *row, each.used_by)
+            (each.after(model), *row, each.used_by)
             for model in MODELS
             for each in self._shared(partial(_details, model))
             for row in learner_rows(each.values, arms)

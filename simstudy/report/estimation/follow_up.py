@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from simstudy.analysis.follow_up import FollowUpResults
+from simstudy.analysis.analyse import Result
+from simstudy.analysis.follow_up import FollowUpResults, curve_key
 from simstudy.config.requests import Listed
 from simstudy.core.data import Data, Floats
 from simstudy.diagnostics.follow_up import number_at_risk
@@ -14,6 +15,7 @@ from simstudy.periods.histories import Histories
 from simstudy.report.layout import grouped, joined, scenario_title
 from simstudy.study.results import Line, Manifest
 from simstudy.study.stored import key_columns
+from simstudy.weighting.matches import finite_logit
 
 NUMBERS = ("time", "risk", "se", "ci_low", "ci_high")
 
@@ -44,6 +46,7 @@ class Curve(NamedTuple):
 
 def curves_of(
     found: FollowUpResults,
+    results: Sequence[Result],
     entries: Sequence[Listed],
     samples: Sequence[Sequence[Data]],
     manifest: Manifest,
@@ -59,15 +62,35 @@ def curves_of(
 
             risk = isotonic_regression(risk).x
         title = curve_title(entries[line], manifest.lines[line], manifest)
-        whose = title, entries[line].request.estimand.population.name, samples[line][0], arm
+        data = _rows_used(samples[line][0], line, entries, results)
+        whose = title, entries[line].request.estimand.population.name, data, arm
         curves.append(Curve(line, *whose, time, risk, se, low.clip(0, risk), high.clip(risk, 1)))
     return curves
+
+
+def _rows_used(data: Data, line: int, entries: Sequence[Listed], results: Sequence[Result]) -> Data:
+    """The data without the rows that the line's estimator trimmed, or left unmatched."""
+    parts = {
+        entry.request.estimand.arm: result.parts[0]
+        for entry, result in zip(entries, results, strict=True)
+        if result.parts and curve_key(entry) == curve_key(entries[line])
+    }
+    first = next(iter(parts.values()), None)
+    if first and first.weights is not None:
+        return data.take(np.flatnonzero(first.weights))
+    if first and "trim_limit" in first.details:
+        # Each comparison's score gives one arm's odds against the reference.
+        scores = np.array([part.score for part in parts.values()])
+        odds = np.vstack([np.ones(data.n), np.exp(finite_logit(scores))])
+        least_chance = odds.min(axis=0) / odds.sum(axis=0)
+        return data.take(np.flatnonzero(least_chance > first.details["trim_limit"]))
+    return data
 
 
 def curve_title(entry: Listed, line: Line, manifest: Manifest) -> str:
     estimand = entry.request.estimand
     return joined(
-        joined(line.label, estimand.population.words, by=" "),
+        joined(line.label, estimand.population.words, by=", "),
         scenario_title(manifest, entry.scenario),
         estimand.subgroup.label if estimand.subgroup else "",
     )

@@ -2,7 +2,7 @@
 
 from simstudy.report.digits import fixed, significant
 from simstudy.report.estimation.findings import Findings
-from simstudy.report.layout import grouped, joined
+from simstudy.report.layout import capitalised, grouped, joined
 from simstudy.report.table import Cells, TextTable, columns_of, sections
 
 RATE_PER = 1000
@@ -55,6 +55,6 @@ def risks_table(findings: Findings) -> TextTable:
 
     return TextTable(
         f"Each arm's risk, with its {manifest.level_pct} CI",
-        columns_of("Estimator", *names),
+        columns_of("Estimator", *map(capitalised, names)),
         sections((f"at time {at:g}", own) for at in asked if (own := rows(at))),
     )

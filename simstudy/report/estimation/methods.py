@@ -24,6 +24,10 @@ MODELLED = {
     "q_cost": "{} was modelled",
     "c": "the chance of remaining observed was estimated",
 }
+MODELLED_IN_TIME = {
+    "q": "the time to the event was modelled",
+    "c": "the time to censoring was modelled",
+}
 POPULATION_WORDS: dict[Population, str] = {
     OVERLAP: "The overlap population weights each row by g(1 - g), for propensity score g.",
     MATCHED: "The matched population weights each row by min(g, 1 - g), for propensity score g.",
@@ -60,13 +64,17 @@ def methods_paragraphs(manifest: Manifest, analysed: Analysed) -> list[str]:
 def _design(manifest: Manifest, analysed: Analysed, entries: Sequence[Listed]) -> Iterator[str]:
     config, rows, roles = analysed.config, manifest.rows, manifest.sample
     assert roles is not None
-    treatment = joined(roles.treatment, roles.treated or "", by=" = ")
+    treatment = roles.treatment_words
     estimands = dict.fromkeys(entry.request.estimand.phrase for entry in entries)
     subject = f"the effect of {treatment}" if treatment else "effects"
     yield (
-        f"We estimated {subject} on {in_a_list(roles.outcomes)} in "
+        f"We estimated {subject} on {roles.outcome_words} in "
         f"{rows.used:,} rows, as {in_a_list(f'the {each}' for each in estimands)}."
     )
+    times = sorted({at for entry in entries if (at := entry.request.estimand.at)})
+    if times and config.outcome.time:
+        ends = in_a_list(f"{at:g}" for at in times)
+        yield f"Follow-up was taken up to {ends}, in the units of {config.outcome.time}."
     has_two_arms = len(analysed.observed.arm_names) == 2
     definitions = POPULATION_WORDS if has_two_arms else POPULATION_WORDS_OF_ARMS
     for population in dict.fromkeys(each.request.estimand.population.untrimmed for each in entries):
@@ -139,7 +147,8 @@ def _models(entries: Sequence[Listed], data: Data) -> Iterator[str]:
         column = (columns | {"g": data.treatment}).get(role)
         target = None if column is None else data[column][~np.isnan(data[column])]
         column = data.timeline.outcome if isinstance(data, Histories) else column
-        subject = MODELLED.get(role, f"the model {role} was fitted").format(column)
+        subjects = MODELLED | (MODELLED_IN_TIME if data.time else {})
+        subject = subjects.get(role, f"the model {role} was fitted").format(column)
         return f"{subject} by {request.models[role].phrase(target)}"
 
     uses = ((clause(each.request, role), each) for each in entries for role in each.request.models)

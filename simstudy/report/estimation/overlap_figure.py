@@ -7,13 +7,22 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from scipy.special import expit, logit
 
-from simstudy.report.figures.style import BLUE, DARK_RED, PALE_BLUE, WIDTH, Sheet, house_style
+from simstudy.core.data import TWO_ARMS
+from simstudy.report.figures.style import (
+    BLUE,
+    DARK_RED,
+    PALE_BLUE,
+    WIDTH,
+    Sheet,
+    fitted,
+    house_style,
+)
 from simstudy.report.layout import capitalised
 
 CAPTION = (
     "Overlap: how many rows of each arm have each estimated propensity score. The score is on the "
     "logit scale and the counts on the square-root scale, so that thin tails show. Dashed lines "
-    "bound the range that all arms share."
+    "bound the range that both arms share."
 )
 MOST_SCORES = 6
 TITLE, ARM, BETWEEN, BELOW, LEFT = 0.3, 0.95, 0.12, 0.35, 0.85
@@ -36,8 +45,14 @@ def overlap_plot(scores: dict[str, pd.DataFrame]) -> Figure:
             for limit in shared if shared[0] <= shared[1] else ():
                 axes.axvline(limit, color=DARK_RED, linestyle="--", linewidth=0.7)
             axes.tick_params(labelbottom=index == len(arms) - 1)
-        axes.set_xlabel("Estimated propensity score")
+        axes.set_xlabel(fitted(_score_label(*arms["arm"]), 110))
     return sheet.figure
+
+
+def _score_label(compared: str, reference: str) -> str:
+    if (reference, compared) == TWO_ARMS:
+        return "Estimated propensity score"
+    return f"Estimated chance of {compared}, given {compared} or {reference}"
 
 
 def _histogram(axes: Axes, arm: str, counts: np.ndarray, edges: np.ndarray) -> None:

@@ -24,8 +24,7 @@ def estimation_page(
     manifest = account.manifest
     roles = manifest.sample
     assert roles is not None
-    treatment = joined(roles.treatment, roles.treated or "", by=" = ")
-    subject = f"The effect of {treatment} on" if treatment else "A model of"
+    subject = f"The effect of {roles.treatment_words} on" if roles.treatment else "A model of"
     condition = f"where {account.row_filter}" if account.row_filter else ""
     subgroups = f"by {in_a_list(account.subgroups)}" if account.subgroups else ""
     return render(
@@ -35,7 +34,7 @@ def estimation_page(
         source=PurePath(roles.source).name,
         command=_without_folders(manifest.command),
         data_digest=account.data_digest,
-        question=f"{subject} {in_a_list(roles.outcomes)}.",
+        question=f"{subject} {roles.outcome_words}.",
         own_notes=account.stated_notes,
         rows_used=rows_used(manifest),
         answers=answers(account),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from simstudy.report.estimation.findings import WHOLE_SAMPLE, Findings
 from simstudy.report.interactions import p_text
-from simstudy.report.layout import grouped, joined, scenario_title
+from simstudy.report.layout import grouped, joined, places, scenario_title
 from simstudy.report.table import Cells, Heading, TableRows
 from simstudy.study.results import Line
 
@@ -19,11 +19,12 @@ def subgroup_rows(
     """About `most` of the lines, by estimator and then by subgroup, and their labels."""
     manifest, tests = findings.manifest, findings.tests.set_index("line").to_dict("index")
 
+    undivided = tuple(line.without("subgroup") for line in manifest.lines)
+    place = places(manifest.model_copy(update={"lines": undivided}))
+
     def heading(at: int) -> str:
         line = manifest.lines[at]
-        keys = (f"{key} {line.cell[key]}" for key in ("at", "threshold") if key in line.cell)
-        comparison = str(line.cell.get("comparison", ""))
-        return joined(line.label, scenario_title(manifest, line.scenario), *keys, comparison)
+        return joined(line.label, scenario_title(manifest, line.scenario), place[at].qualifiers)
 
     shown, rows = list[int](), list[Heading | Cells]()
     for title, own in grouped(lines, heading).items():

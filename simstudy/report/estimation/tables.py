@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from simstudy.core.settings import as_number
 from simstudy.generating.synthetic import LABEL
 from simstudy.report.digits import decimals_for, fixed
 from simstudy.report.estimation.diagnostics import weights_table
@@ -54,18 +55,23 @@ def result_tables(findings: Findings) -> list[TextTable]:
 
 
 def question(manifest: Manifest, estimand: str) -> str:
-    """A table's title, such as `Risk ratio: smoker = yes on death`."""
+    """A table's title, such as `Risk ratio: smoker (yes vs no) on death`."""
     sample = manifest.sample
     assert sample is not None
     if any("term" in line.cell for line in manifest.lines if line.estimand == estimand):
-        return f"{capitalised(estimand)} in the model of {' and '.join(sample.outcomes)}"
-    treatment = joined(sample.treatment, sample.treated or "", by=" = ")
-    return f"{capitalised(estimand)}: {treatment} on {' and '.join(sample.outcomes)}"
+        return f"{capitalised(estimand)} in the model of {sample.outcome_words}"
+    return f"{capitalised(estimand)}: {sample.treatment_words} on {sample.outcome_words}"
 
 
 def with_arm_label(manifest: Manifest, arm: str, word: str | None = None) -> str:
     """Such as `treated (Surgery)`, where the data have their own name for the arm."""
-    label = manifest.sample.arm_labels.get(arm, arm) if manifest.sample else arm
+    sample = manifest.sample
+    assert sample is not None
+    label = sample.arm_labels.get(arm, arm)
+    if (
+        as_number(label) is not None and arm in sample.arm_labels
+    ):  # alone it would look like a count
+        label = f"{sample.treatment} = {label}"
     return (word or arm) if label.casefold() == arm.casefold() else f"{word or arm} ({label})"
 
 

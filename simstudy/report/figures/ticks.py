@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from simstudy.report.digits import significant
 from simstudy.report.figures.style import CHARACTERS_PER_INCH, DOTS_PER_INCH
@@ -37,11 +37,15 @@ def number_ticks(axes: Axes, side: Literal["x", "y"]) -> None:
 
 def ratio_ticks(axes: Axes, low: float, high: float) -> None:
     """Round ratios, on an axis of their logarithms."""
-    even = np.exp(np.linspace(low, high, 8)[1:-1].clip(-300, 300))
-    digits = 1 if high - low > 2 else 2 if high - low > 0.5 else 3
-    ratios, room = [1.0], (high - low) / 9
-    for ratio in (float(f"{each:.{digits}g}") for each in even):
-        if low < np.log(ratio) < high and np.abs(np.log(ratio) - np.log(ratios)).min() > room:
+    ends = np.exp(np.clip([low, high], -300, 300))
+    if ends[1] < 5 * ends[0]:
+        candidates = MaxNLocator(MOST_TICKS, steps=[1, 2, 5, 10]).tick_values(*ends)
+    else:
+        multiples = (1, 2, 5) if ends[1] < 500 * ends[0] else (1,)
+        candidates = LogLocator(subs=multiples, numticks=MOST_TICKS).tick_values(*ends)
+    ratios, room = [1.0], (high - low) / 14
+    for ratio in candidates:
+        if ends[0] < ratio < ends[1] and np.abs(np.log(ratio) - np.log(ratios)).min() > room:
             ratios.append(ratio)
     axes.set_xticks(np.log(ratios), [significant(ratio) for ratio in ratios])
 
