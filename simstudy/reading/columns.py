@@ -89,6 +89,7 @@ class _Converter:
     def _from_texts(self, texts: Cells) -> ParsedColumn:
         if not (self.categorical or self.date_format):
             with suppress(pa.ArrowInvalid):
+                self._bare_numbers(texts[:100])  # a cast that fails is slow, so find out early
                 return ParsedColumn(self._bare_numbers(texts))
         encoded = texts.dictionary_encode().combine_chunks()
         if len(encoded.dictionary) > MOST_LEVELS:

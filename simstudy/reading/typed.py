@@ -75,13 +75,20 @@ def open_package(path: Path, content: bytes, layout: Layout, kind: str) -> DataS
     if kind == "sas7bdat" and (catalogue := next(filter(Path.is_file, catalogues), None)):
         tables = pyreadstat.read_sas7bcat(catalogue, encoding=layout.encoding)[1].value_labels
 
+    def stored(names: dict[int, str]) -> dict[int, "pd.Series[Any]"]:
+        numeric = [at for at in names if about.readstat_variable_types[names[at]] != "string"]
+        found = _stata_numbers(content, numeric) if kind == "dta" and numeric else {}
+        if rest := {at: name for at, name in names.items() if at not in found}:
+            frame = parse(usecols=list(rest.values()))[0]
+            found |= {at: frame[name] for at, name in rest.items()}
+        return found
+
     def read(chosen: Sequence[int]) -> Body:
         header.check_size(about.number_rows or 0, len(chosen))
         names = {at: about.column_names[at] for at in chosen}
-        frame = parse(usecols=list(names.values()))[0]
-        columns, labels = {}, {}
+        found, columns, labels = stored(names), {}, {}
         for at, name in names.items():
-            values = frame[name]
+            values = found[at]
             if about.readstat_variable_types[name] != "string":
                 single = about.readstat_variable_types[name] == "float"
                 values = values.astype(np.float32 if single else np.float64)
@@ -89,9 +96,19 @@ def open_package(path: Path, content: bytes, layout: Layout, kind: str) -> DataS
                 table = tables.get(about.variable_to_label.get(name), {}).items()
                 labels[at] = {code: text for code, text in table if not isinstance(code, str)}
             columns[at] = cells_of(values, layout)
-        return Body(np.arange(len(frame)) + 1, columns, labels=labels)
+        return Body(np.arange(len(values)) + 1, columns, labels=labels)
 
     return DataSheet(header, read)
+
+
+def _stata_numbers(content: bytes, chosen: Sequence[int]) -> dict[int, "pd.Series[Any]"]:
+    """pandas reads numbers six times as fast as pyreadstat, but takes no encoding for text."""
+    with pd.read_stata(
+        io.BytesIO(content), iterator=True, convert_dates=False, convert_categoricals=False
+    ) as file:
+        names = list(file.variable_labels())
+        frame = file.read(columns=[names[at] for at in chosen])  # type: ignore[attr-defined]
+    return {at: frame[names[at]] for at in chosen}
 
 
 def _dated(values: "pd.Series[Any]", display: str, kind: str) -> "pd.Series[Any]":
