@@ -4,6 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from simstudy.core.data import Floats, Ints
+from simstudy.core.sorting import stable_order
 from simstudy.kernels.cholesky import factorise, solve
 from simstudy.kernels.neighbours import nearest_windows
 
@@ -18,7 +19,7 @@ def match(
     """
     predicted, coefficients, _ = drawn_regression(y, x, rng)
     wanted = coefficients @ asking
-    pool, order = np.argsort(predicted, kind="stable"), np.argsort(wanted, kind="stable")
+    pool, order = stable_order(predicted), stable_order(wanted)
     rounding = 1e-14 * y.var()  # tied rows all count as donors
     windows = np.empty((2, len(wanted)), np.intp)
     windows[:, order] = nearest_windows(

@@ -115,7 +115,7 @@ class Estimand:
 
     def link(self, means: Floats) -> tuple[Floats, Floats]:
         """The means on the scale where they are subtracted, and the derivative of that scale."""
-        return means, np.ones(means.shape)
+        return means, np.ones_like(means)
 
     def contrast(self, means: Floats) -> tuple[Floats, Floats]:
         """The effect on one outcome, and its gradient. The last axis of `means` is the arms."""

@@ -47,8 +47,9 @@ def sharing_passes(estimands: Sequence[Estimand]) -> list[Estimand]:
     for each in estimands:
         if isinstance(each.summary, CurveSummary):
             groups.setdefault(each.population, {})[each.summary] = None
+    beside = {population: tuple(sorted(own, key=repr)) for population, own in groups.items()}
     return [
-        replace(each, beside=tuple(sorted(groups[each.population], key=repr)))
+        replace(each, beside=beside[each.population])
         if isinstance(each.summary, CurveSummary)
         else each
         for each in estimands
@@ -61,4 +62,5 @@ def _summaries(estimand: Estimand) -> tuple[CurveSummary, ...]:
     A negative control's cause may differ from the main outcome's.
     """
     cause, asked = estimand.outcome.cause or 1, estimand.beside or (estimand.summary,)
-    return tuple(replace(each, cause=cause) for each in asked if isinstance(each, CurveSummary))
+    curves = (each for each in asked if isinstance(each, CurveSummary))
+    return tuple(each if each.cause == cause else replace(each, cause=cause) for each in curves)

@@ -1,6 +1,7 @@
 """Filling in the templates of self-contained HTML pages."""
 
 from base64 import b64encode
+from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -13,6 +14,11 @@ MOST_ROWS = 2000
 
 def render(template: str, *, title: str, **content: object) -> str:
     """A template that extends `page.html`, and may use `parts.html`. All text is escaped."""
+    return _environment().get_template(template).render(title=title, **content)
+
+
+@cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("simstudy.report"),
         autoescape=True,
@@ -24,7 +30,7 @@ def render(template: str, *, title: str, **content: object) -> str:
     environment.filters["base64"] = _base64
     environment.filters |= {"readable": readable, "spans": spans}
     environment.tests["heading"] = lambda row: isinstance(row, Heading)
-    return environment.get_template(template).render(title=title, **content)
+    return environment
 
 
 def _base64(path: Path) -> str:

@@ -316,7 +316,7 @@ def _part(target: TruthTarget, drawn: PotentialOutcomes) -> _Part:
         by_unit = np.array([np.bincount(drawn.units, values) for values in by_unit])
     y = np.array([[drawn.by_arm[arm][name] for arm in estimand.arms] for name in estimand.outcomes])
     weights = np.array(estimand.outcome_weights)
-    within = weights.dot(estimand.contrast(y.transpose(0, 2, 1))[0])
+    within = weights.dot([estimand.contrast(by_arm.T)[0] for by_arm in y])
     within = within[np.broadcast_to(drawn.weights, within.shape) > 0]
     if not estimand.summary.is_mean:  # then only identical arms are known to have no effect
         same = all(
