@@ -8,15 +8,19 @@ import compileall
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from benchmarks.measure import HERE, Cost, command, duration, header, row
+from benchmarks.measure import HERE, ONE_THREAD, Cost, command, duration, header, row
 from benchmarks.paper import SIX
 
 COMMIT = "3a1ff6b"
@@ -53,8 +57,33 @@ class Version:
         out = self.folder / "out"
         shutil.rmtree(out, ignore_errors=True)
         saving = () if arguments[0] == "check" else ("--out", out)
-        environment = {"PYTHONPATH": str(self.source), "NUMBA_CACHE_DIR": str(self.folder)}
-        return command(*arguments, *saving, environment=environment)
+        return command(*arguments, *saving, environment=self.environment)
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {"PYTHONPATH": str(self.source), "NUMBA_CACHE_DIR": str(self.folder)}
+
+
+@dataclass(frozen=True)
+class Features:
+    """A process that runs `features.py` with one version, and the titles of its works."""
+
+    asked: IO[str]
+    answered: IO[str]
+    titles: list[str]
+
+    def seconds(self, title: str) -> float:
+        print(title, file=self.asked, flush=True)
+        return float(self.answered.readline())
+
+
+@contextmanager
+def features_of(version: Version) -> Iterator[Features]:
+    words = [sys.executable, "-P", str(HERE / "features.py"), str(version.folder)]
+    pipe, environment = subprocess.PIPE, ONE_THREAD | version.environment
+    with subprocess.Popen(words, stdin=pipe, stdout=pipe, env=environment, text=True) as process:
+        titles = process.stdout.readline().strip().split("\t")
+        yield Features(process.stdin, process.stdout, titles)
 
 
 def release_source(folder: Path) -> Path:
@@ -134,6 +163,17 @@ def plasmode(versions: list[Version], folder: Path) -> None:
     whole("`run plasmode`, 2 replications", 1.5, versions, *arguments)
 
 
+def features(versions: list[Version], folder: Path) -> None:
+    """The least time of several, with the versions in turn, since a machine's speed drifts."""
+    with features_of(versions[0]) as today, features_of(versions[1]) as release:
+        for title in today.titles:
+            times: list[tuple[float, float]] = []
+            while len(times) < 3 or np.sum(times[1:]) < 1:  # the first loads and compiles
+                times.append((today.seconds(title), release.seconds(title)))
+            now, then = np.min(times[1:], axis=0)
+            compare(f"in Python: {title}", now, then, 0.9)
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
@@ -143,5 +183,5 @@ def main() -> None:
             compileall.compile_dir(source / "simstudy", quiet=1)
         columns = "work", "today", "the release", "ratio", "floor", "largest process"
         header(f"Against the release ({COMMIT}), CPU time", *columns)
-        for part in (starting, replicates, grid, levels, plasmode):
+        for part in (starting, replicates, grid, levels, plasmode, features):
             part(versions, folder)
