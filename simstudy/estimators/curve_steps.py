@@ -9,12 +9,11 @@ import numpy as np
 from simstudy.core.data import Data, Floats, Ints
 from simstudy.estimands.curves import Curves
 from simstudy.estimators.hazards import dropped_out
-from simstudy.kernels.curves import backward, forward
+from simstudy.kernels.curves import Course, Followed, Steps, backward, forward
 from simstudy.learners.hazard_steps import HazardSteps
 
 BLOCK = 128
 """Rows go through the steps this many at a time, which bounds the memory."""
-_Axis = tuple[Floats, Floats, Floats, int, Ints]
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,16 +38,11 @@ class CurveSteps:
         """Each row's influence, through the models, on the sum of rows' totals and own gains."""
         shape = len(self.models), len(self.gains)
         by_row, by_step = np.zeros((*shape, self.data.n)), np.zeros((*shape, len(self.times)))
-        lengths = np.array([np.flatnonzero(each).max(initial=-1) + 1 for each in self.gains])
-        for rows, axis, (masses, _, inverses) in self._blocks(
-            np.arange(self.data.n), mass, weights
-        ):
-            later = self._own_gains(rows) * (weights[rows] * inverses[-1])
-            found = np.zeros((*shape, len(rows)))
-            backward(
-                *axis, weights[rows], masses, inverses, self.gains, lengths, later, found, by_step
-            )
-            by_row[..., rows] = found
+        for rows, steps, followed, course in self._blocks(np.arange(self.data.n), mass, weights):
+            later = self._own_gains(rows) * (followed.weights * course.inverses[-1])
+            found = backward(steps, self.causes, followed, course, self.gains, later)
+            by_row[..., rows] = found.by_row
+            by_step += found.by_step
         influence = np.zeros(by_row.shape[1:])
         for model, places, of_rows, of_steps in zip(
             self.models, self._places, by_row, by_step, strict=True
@@ -62,28 +56,28 @@ class CurveSteps:
     def _totals(self, rows: Ints, mass: Floats, weights: Floats) -> tuple[Floats, Floats]:
         """Each row's total by summary, and its 1 / G just before its own time."""
         found = [
-            (self.gains.dot(events), inverses[-1].copy())
-            for _, _, (_, events, inverses) in self._blocks(rows, mass, weights)
+            (self.gains.dot(course.events), course.inverses[-1].copy())
+            for *_, course in self._blocks(rows, mass, weights)
         ]
         return np.hstack([each[0] for each in found]), np.hstack([each[1] for each in found])
 
     def _blocks(
         self, rows: Ints, mass: Floats, weights: Floats
-    ) -> Iterator[tuple[Ints, _Axis, tuple[Floats, Floats, Floats]]]:
-        """Each block's rows, the kernels' first arguments, and what the forward pass leaves."""
-        steps, censored = len(self.times), len(self.models) > self.causes
-        heights = steps + 1, steps, steps + 1 if censored else 1
+    ) -> Iterator[tuple[Ints, Steps, Followed, Course]]:
+        """Each block's rows, and what the forward pass takes and leaves. The blocks share space."""
+        count, censored = len(self.times), len(self.models) > self.causes
+        heights = count, count + 1, count + 1 if censored else 1
         space = [np.empty(height * BLOCK) for height in heights]
         for start in range(0, len(rows), BLOCK):
             own = rows[start : start + BLOCK]
-            masses, events, inverses = (
+            course = Course._make(
                 each[: height * len(own)].reshape(height, len(own))
                 for each, height in zip(space, heights, strict=True)
             )
-            ratios, reach = self._ratios.take(own, axis=1), self._reach.take(own, axis=1)
-            axis = ratios, self._sizes[0], self._sizes[1], self.causes, reach
-            forward(*axis, mass[own], weights[own], masses, events, inverses)
-            yield own, axis, (masses, events, inverses)
+            steps = Steps(self._ratios.take(own, axis=1), *self._sizes)
+            followed = Followed(mass[own], weights[own], *self._reach.take(own, axis=1))
+            forward(steps, self.causes, followed, course)
+            yield own, steps, followed, course
 
     @cached_property
     def times(self) -> Floats:
@@ -132,6 +126,7 @@ class CurveSteps:
 
     @cached_property
     def _reach(self) -> Ints:
+        """Each row's `passed`, `exposed` and `censored_at`, as `Followed` has them."""
         if len(self.models) == self.causes:
             return np.zeros((3, self.data.n), np.intp)
         dropped, time = dropped_out(self.data), self.data.times

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from simstudy.core.data import Bools, Floats, Ints
-from simstudy.kernels.censoring import grow_weights, weight_derivatives
 from simstudy.kernels.cox import Groups
+from simstudy.kernels.curves import Steps, grow_weights, weight_derivatives
 from simstudy.learners.hazard_steps import HazardSteps
 from simstudy.learners.risk_sets import RiskSets, sums_by
 
@@ -140,10 +140,9 @@ class CensoredFollowUp(FollowUp):
             totals = own.take(each.last, axis=1)
             totals[:, each.whole] += at_end[:, each.spans[each.whole]]
             totals *= each.final_weights
-            by_row, by_step = np.zeros(totals.shape), np.zeros((count, len(steps.sizes)))
-            weight_derivatives(
-                *(each.final_weights, steps.ratios[rows], each.passing, steps.sizes, steps.bends),
-                *(own.take(each.before, axis=1), totals, by_row, by_step),
+            before = own.take(each.before, axis=1)
+            by_row, by_step = weight_derivatives(
+                each.final_weights, _of_rows(steps, rows), each.passing, before, totals
             )
             known += _by_row(rows, totals, self.n)
             through_model += steps.influence(_by_row(rows, by_row, self.n), by_step)
@@ -171,10 +170,13 @@ class CensoredFollowUp(FollowUp):
         weights = np.append(sets.weights[spans], -sets.weights[late])[order]
         whole, spans = np.flatnonzero(order < len(spans)), np.append(spans, late)[order]
         passing = (-ends[order]).searchsorted(-steps.times)
-        ratios = steps.ratios[self.rows[spans]]
-        growth = grow_weights(weights, ratios, passing, steps.sizes, steps.bends)
+        growth = grow_weights(weights, _of_rows(steps, self.rows[spans]), passing)
         before = sets.times.searchsorted(steps.times, "right")
         return _Cohort(group, steps, spans, whole, last, passing, before, weights, growth)
+
+
+def _of_rows(steps: HazardSteps, rows: Ints) -> Steps:
+    return Steps(steps.ratios[rows], steps.sizes, steps.bends)
 
 
 def _by_row(rows: Ints, values: Floats, n: int) -> Floats:
