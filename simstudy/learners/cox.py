@@ -85,8 +85,8 @@ def solve_cox(
     # The tolerances are for a mean weight of 1.
     scale = sets.tied.sum() / events.sum() if len(events) else 1.0
 
-    def evaluate(coefficients: Floats) -> PartialLikelihood:
-        ratios = np.exp(coefficients.dot(x))
+    def evaluate(coefficients: Floats, log_ratios: Floats) -> PartialLikelihood:
+        ratios = np.exp(log_ratios)
         at_risk, failing = sets.sums(with_ones * ratios)
         sums = factor_sums(at_risk[0], failing[0], events, factors)
         expected = ratios * sets.totals(sums[:1], -sums[1:2])[0]
@@ -104,7 +104,7 @@ def solve_cox(
         )
 
     start = np.zeros(len(x)) if start is None else start
-    maximum, point = maximise(evaluate, start, lambda step: float(np.abs(step.dot(x)).max()))
+    maximum, point = maximise(evaluate, x, start)
     return maximum._replace(covariance=scale * maximum.covariance), point
 
 

@@ -3,35 +3,22 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from simstudy.core.data import Bools, Floats, Table
 from simstudy.core.errors import FitError
 from simstudy.formula.design import Design, write_columns
-from simstudy.kernels.cholesky import factorise, solve
 from simstudy.learners.base import Fit, Learner, Task
+from simstudy.learners.newton import AnyPoint, newton_steps
 from simstudy.learners.solved_glm import inverse_root
 
-MOST_STEPS, CONVERGED = 100, 1e-10
+CONVERGED, SURE_MOVE, LONGEST_MOVE = 1e-10, 0.1, 10
+"""Moves of a log hazard ratio in one Newton step."""
 WIDEST_LOG_RATIO = 100
 """A fit whose log hazard ratios spread further than this has no maximum."""
 MONOTONE = "some log hazard ratio is infinite, as when a group has no events"
-
-
-class LikelihoodPoint(Protocol):
-    """A log-likelihood and its derivatives at some coefficients."""
-
-    @property
-    def log_likelihood(self) -> float: ...
-    @property
-    def score(self) -> Floats: ...
-    @property
-    def information(self) -> Floats: ...
-
-
-AnyPoint = TypeVar("AnyPoint", bound=LikelihoodPoint)
 
 
 class Maximum(NamedTuple):
@@ -42,31 +29,21 @@ class Maximum(NamedTuple):
     monotone: bool
 
 
-@np.errstate(all="ignore")  # a step that overflows is halved
+@np.errstate(all="ignore")
 def maximise(
-    evaluate: Callable[[Floats], AnyPoint], start: Floats, reach: Callable[[Floats], float]
+    evaluate: Callable[[Floats, Floats], AnyPoint], x: Floats, start: Floats
 ) -> tuple[Maximum, AnyPoint]:
-    """Maximise by damped Newton steps. `reach` says how far a step moves the log hazards.
+    """Maximise a likelihood of the coefficients b and the log hazard ratios b'x.
 
     Where the likelihood is monotone it levels off while they keep moving, and the steps stop there.
     """
-    coefficients, point = start, evaluate(start)
-    kept = np.ones(len(start), dtype=bool)
-    for _ in range(MOST_STEPS):
-        lower = factorise(point.information, kept)
-        kept, step = lower.diagonal() > 0, solve(lower, point.score)
-        longest = reach(step)
-        level = longest > 0.1 and point.score.dot(step) < 1e-7
-        if longest < CONVERGED or level or reach(coefficients) > WIDEST_LOG_RATIO:
-            root = inverse_root(lower) if len(start) else lower
-            return Maximum(coefficients, root.T.dot(root), longest >= CONVERGED), point
-        share = min(1.0, 10 / longest)
-        reached = evaluate(coefficients + share * step)
-        while share * longest > 0.1 and not reached.log_likelihood >= point.log_likelihood:
-            share /= 2
-            reached = evaluate(coefficients + share * step)
-        coefficients, point = coefficients + share * step, reached
-    raise FitError(f"the model did not converge in {MOST_STEPS} steps")
+    found = next(
+        each
+        for each in newton_steps(evaluate, lambda b: b.dot(x), start, SURE_MOVE, LONGEST_MOVE)
+        if each.move < CONVERGED or each.is_level or np.abs(each.predictor).max() > WIDEST_LOG_RATIO
+    )
+    root = inverse_root(found.lower) if len(start) else found.lower
+    return Maximum(found.coefficients, root.T.dot(root), found.move >= CONVERGED), found.point
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,15 +10,17 @@ from simstudy.core.data import Bools, Floats, Table
 from simstudy.core.errors import FitError
 from simstudy.core.means import SeForm
 from simstudy.formula.design import Design
-from simstudy.kernels.cholesky import factorise, solve
+from simstudy.kernels.cholesky import factorise
 from simstudy.learners.base import Fit, Task
 from simstudy.learners.glm import Logistic
-from simstudy.learners.likelihood import MOST_STEPS
 from simstudy.learners.model_matrix import ModelMatrix
+from simstudy.learners.newton import newton_steps
 from simstudy.learners.solved_glm import SEPARATION, inverse_root, model_matrix
 
-SURE_DESCENT = 0.5
-"""A Newton step that moves no logit by more than this lowers the loss."""
+SURE_MOVE = 0.5
+"""A Newton step that moves no logit by more than this raises the likelihood."""
+CONVERGED = 1e-5
+"""A step that moves no logit by this much is the last, and leaves an error below its square."""
 
 
 class Multinomial(Logistic):
@@ -55,51 +57,56 @@ class _Likelihood:
     is_level: Bools
     weights: Floats
 
-    def loss(self, logits: Floats) -> float:
-        own = (_probabilities(logits) * self.is_level).sum(axis=0)
-        return -float(self.weights.dot(np.log(np.maximum(own, 1e-300))))
-
-    def scores(self, p: Floats) -> Floats:
-        return self.weights * (self.is_level[1:] - p[1:])
-
-    def information_root(self, p: Floats, kept: Bools) -> Floats:
-        others, width = len(p) - 1, self.matrix.width
-        blocks = np.empty((others, width, others, width))
-        for j, k in combinations_with_replacement(range(others), 2):
-            sign, second = (1, 1 - p[k + 1]) if j == k else (-1, p[k + 1])
-            gram = self.matrix.gram(self.weights * p[j + 1] * second)
-            blocks[j, :, k] = blocks[k, :, j] = sign * gram
-        return factorise(blocks.reshape(others * width, -1), kept)
-
     def maximised(self) -> tuple[Floats, Bools, bool]:
         """The coefficients, those that are not aliased, and whether the levels are separated."""
         totals = self.is_level.dot(self.weights)
         if not totals.all():
             raise FitError("an arm has none of the rows that the model is fitted to")
-        coefficients = np.zeros((len(totals) - 1, self.matrix.width))
-        coefficients[:, 0] = np.log(totals[1:] / totals[0])
-        logits, kept = self.matrix.times(coefficients), np.ones(coefficients.size, dtype=bool)
-        for count in range(MOST_STEPS):
-            p = _probabilities(logits)
-            lower = self.information_root(p, kept)
-            kept = kept if count else lower.diagonal() > 0
-            gradient = self.matrix.transposed_times(self.scores(p)).ravel()
-            step = solve(lower, gradient).reshape(coefficients.shape)
-            move = self.matrix.times(step)
-            longest = float(np.abs(move).max())
-            share = self._descending_share(logits, move, longest)
-            coefficients += share * step
-            logits += share * move
-            if longest < 1e-5 or (longest > 0.1 and gradient.dot(step.ravel()) < 1e-7):
-                lost_a_column = np.count_nonzero(lower.diagonal()) < kept.sum()
-                return coefficients, kept, bool(longest > 0.1 or lost_a_column)
-        raise FitError(f"the model did not converge in {MOST_STEPS} steps")
+        start = np.zeros((len(totals) - 1, self.matrix.width))
+        start[:, 0] = np.log(totals[1:] / totals[0])
+        steps = newton_steps(
+            lambda _, logits: _Point(self, _probabilities(logits)),
+            lambda coefficients: self.matrix.times(coefficients.reshape(start.shape)),
+            start.ravel(),
+            SURE_MOVE,
+        )
+        last = next(steps)
+        kept = last.lower.diagonal() > 0
+        while not (last.move < CONVERGED or last.is_level):
+            last = next(steps)
+        lost_a_column = np.count_nonzero(last.lower.diagonal()) < kept.sum()
+        coefficients = last.coefficients if last.is_level else last.coefficients + last.step
+        return coefficients.reshape(start.shape), kept, bool(last.is_level or lost_a_column)
 
-    def _descending_share(self, logits: Floats, move: Floats, longest: float) -> float:
-        share, before = 1.0, self.loss(logits) if longest > SURE_DESCENT else 0.0
-        while share * longest > SURE_DESCENT and self.loss(logits + share * move) > before:
-            share /= 2
-        return share
+
+@dataclass(frozen=True, eq=False)
+class _Point:
+    """The likelihood where the levels have the probabilities `p`."""
+
+    of: _Likelihood
+    p: Floats
+
+    @cached_property
+    def log_likelihood(self) -> float:
+        own = (self.p * self.of.is_level).sum(axis=0)
+        return float(self.of.weights.dot(np.log(np.maximum(own, 1e-300))))
+
+    @property
+    def row_scores(self) -> Floats:
+        return self.of.weights * (self.of.is_level[1:] - self.p[1:])
+
+    @cached_property
+    def score(self) -> Floats:
+        return self.of.matrix.transposed_times(self.row_scores).ravel()
+
+    @property
+    def information(self) -> Floats:
+        p, matrix = self.p[1:], self.of.matrix
+        blocks = np.empty((len(p), matrix.width, len(p), matrix.width))
+        for j, k in combinations_with_replacement(range(len(p)), 2):
+            sign, second = (1, 1 - p[k]) if j == k else (-1, p[k])
+            blocks[j, :, k] = blocks[k, :, j] = sign * matrix.gram(self.of.weights * p[j] * second)
+        return blocks.reshape(len(p) * matrix.width, -1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +127,7 @@ class _Solved:
         gradients = np.array([matrix.transposed_times(each) for each in in_logits])
         directions = gradients.reshape(len(gradients), -1).dot(self._root.T).dot(self._root)
         by_level = directions.reshape(gradients.shape)
-        scores, fitted = self.likelihood.scores(self._fitted), self.likelihood.matrix
+        scores, fitted = _Point(self.likelihood, self._fitted).row_scores, self.likelihood.matrix
         return np.array([(fitted.times(each) * scores).sum(axis=0) for each in by_level])
 
     def leverage(self) -> Floats:
@@ -137,7 +144,7 @@ class _Solved:
 
     @cached_property
     def _root(self) -> Floats:
-        return inverse_root(self.likelihood.information_root(self._fitted, self.kept))
+        return inverse_root(factorise(_Point(self.likelihood, self._fitted).information, self.kept))
 
     def _evaluated(self, table: Table) -> tuple[ModelMatrix, Floats]:
         if table is self.table:

@@ -37,9 +37,8 @@ class Weibull(HazardLearner):
         log_time = np.log(np.where(followed, time / unit, 1))
         x = np.vstack([terms.x, np.ones(len(time)), *([log_time] if self.fits_shape else [])])
 
-        def evaluate(coefficients: Floats) -> _WeibullLikelihood:
+        def evaluate(coefficients: Floats, eta: Floats) -> _WeibullLikelihood:
             """The likelihood at b, a and shape - 1, in which it is concave."""
-            eta = coefficients.dot(x)
             expected = weights * followed * np.exp(eta + log_time)
             value = (weights * event).dot(eta) - expected.sum()
             scores, information = x * (weights * event - expected), (x * expected).dot(x.T)
@@ -54,7 +53,7 @@ class Weibull(HazardLearner):
 
         start, width = np.zeros(len(x)), len(terms.centre)
         start[width] = np.log(weights.dot(event) * unit / weights.dot(time))
-        maximum, point = maximise(evaluate, start, lambda step: float(np.abs(step.dot(x)).max()))
+        maximum, point = maximise(evaluate, x, start)
         maximum = maximum._replace(covariance=scale * maximum.covariance)
 
         shares = np.linspace(0, 1, PIECES + 1)

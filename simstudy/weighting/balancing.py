@@ -2,20 +2,21 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, islice
 
 import numpy as np
 
 from simstudy.core.data import Floats, Table
 from simstudy.core.errors import FitError
 from simstudy.formula.design import Design
-from simstudy.kernels.cholesky import factorise, solve
-from simstudy.learners.likelihood import MOST_STEPS
 from simstudy.learners.model_matrix import ModelMatrix
+from simstudy.learners.newton import MOST_STEPS, newton_steps
 from simstudy.learners.solved_glm import inverse_root
 
 SOLVED, NEARLY_SOLVED = 1e-10, 1e-6
 """Imbalances in SDs. Where balance needs some weights to be 0, only the second may be reached."""
-LONGEST_RISE = 20.0
+SURE_MOVE = 1.0
+"""A Newton step that moves no log weight by more than this comes nearer to the solution."""
 LEAST_SHARE_OF_BLAME = 0.25
 MOST_NAMED = 5
 
@@ -59,28 +60,25 @@ class ExponentialTilt:
         cls, matrix: ModelMatrix, base: Floats, totals: Floats, signs: Floats | float = 1.0
     ) -> "ExponentialTilt":
         """Solve by damped Newton steps from b = 0. Raises UnbalancedError."""
-        gram, size = matrix.gram(base), base.sum()
-        lower = factorise(gram, np.ones(matrix.width, dtype=bool))
-        kept = lower.diagonal() > 0
-        spreads = np.sqrt(np.maximum(gram.diagonal() / size, 1e-300))
-        weights, exponents, coefficients = base, np.zeros(matrix.n), np.zeros(matrix.width)
-        for _ in range(MOST_STEPS):
-            shortfall = totals - matrix.transposed_times(signs * weights)
-            imbalance = np.abs(shortfall) / (size * spreads)
-            if (lower.diagonal() > 0).sum() < kept.sum() or imbalance[kept].max() < SOLVED:
+        steps = newton_steps(
+            lambda b, exponents: _Point(matrix, signs, totals, b, base * np.exp(exponents)),
+            lambda b: signs * matrix.times(b),
+            np.zeros(matrix.width),
+            SURE_MOVE,
+        )
+        first, size = next(steps), base.sum()
+        kept = first.lower.diagonal() > 0
+        spreads = np.sqrt(np.maximum(first.point.information.diagonal() / size, 1e-300))
+        for last in chain([first], islice(steps, MOST_STEPS - 1)):
+            imbalance = np.abs(last.point.score) / (size * spreads)
+            lost_a_column = np.count_nonzero(last.lower.diagonal()) < kept.sum()
+            if lost_a_column or imbalance[kept].max() < SOLVED:
                 break
-            step = solve(lower, shortfall)
-            move = signs * matrix.times(step)
-            share = _descending_share(weights, move)
-            coefficients += share * step
-            exponents += share * move
-            weights = base * np.exp(exponents)
-            lower = factorise(matrix.gram(weights), kept)
         if imbalance.max() < NEARLY_SOLVED:
-            return cls(matrix, signs, weights, inverse_root(lower))
+            return cls(matrix, signs, last.point.weights, inverse_root(last.lower))
         if imbalance[kept].max() < NEARLY_SOLVED:  # a column that does not vary in these rows
             raise UnbalancedError(1.0 * (imbalance[1:] > NEARLY_SOLVED))
-        raise UnbalancedError((np.abs(coefficients) * spreads)[1:])
+        raise UnbalancedError((np.abs(last.coefficients) * spreads)[1:])
 
     def in_totals(self, derivatives: Floats) -> Floats:
         """Turn estimates' derivatives in log `weights` into their derivatives in `totals`."""
@@ -95,12 +93,24 @@ class ExponentialTilt:
         return self.weights * self.matrix.squared_lengths(self.information_root)
 
 
-def _descending_share(weights: Floats, move: Floats) -> float:
-    """A share of the Newton step that gains a quarter of what its slope promises (Armijo)."""
-    longest, slope = np.abs(move).max(), weights.dot(move * move)
-    share = LONGEST_RISE / max(move.max(), LONGEST_RISE)
-    while share * longest > 1:
-        if weights.dot(np.expm1(share * move) - share * move) <= 0.75 * share * slope:
-            break
-        share /= 2
-    return float(share)
+@dataclass(frozen=True, eq=False)
+class _Point:
+    """The concave function totals'b - sum(e), which has the form of Poisson's log-likelihood."""
+
+    matrix: ModelMatrix
+    signs: Floats | float
+    totals: Floats
+    coefficients: Floats
+    weights: Floats
+
+    @property
+    def log_likelihood(self) -> float:
+        return float(self.totals.dot(self.coefficients) - self.weights.sum())
+
+    @cached_property
+    def score(self) -> Floats:
+        return self.totals - self.matrix.transposed_times(self.signs * self.weights)
+
+    @cached_property
+    def information(self) -> Floats:
+        return self.matrix.gram(self.weights)
