@@ -40,7 +40,8 @@ class HazardSteps:
     @cached_property
     def times(self) -> Floats:
         """The time of each step's median jump."""
-        middles = np.arange(len(self.sizes)) + 0.5
+        # Just under a half, or rounding would choose between two of an even number of equal jumps.
+        middles = np.arange(len(self.sizes)) + 0.499999
         return self.model.times[self._shares.cumsum().searchsorted(middles)]
 
     def averaged(self, by_jump: Floats) -> Floats:

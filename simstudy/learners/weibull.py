@@ -73,6 +73,7 @@ class Weibull(HazardLearner):
 class Exponential(Weibull):
     """The hazard is exp(a + x'b) at all times."""
 
+    revision = 2
     fits_shape = False
     words = "exponential regression"
 
