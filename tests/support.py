@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter
 from scipy.special import expit
+from typer.testing import CliRunner
 
 from simstudy.analysis.analyse import analyse
+from simstudy.cli.app import app
 from simstudy.config.load import as_written
 from simstudy.config.requests import DEFAULT_Q, Request
 from simstudy.core.data import Data
@@ -50,6 +52,15 @@ models:
 scenarios:
   main: {q: q_main, g: g_main, estimators: [regression, iptw]}
 """
+LEARNING_STUDY = (
+    STUDY.replace("replications: 6", "replications: 20")
+    + """\
+  learnt:
+    q: {learner: super_learner, folds: 2, per_arm: true}
+    g: {learner: boosting, trees: 300}
+    estimators: [{method: regression, bootstrap: 20}, tmle, bcm]
+"""
+)
 
 
 def data_from(columns, treatment="A", outcome="Y", levels=None):
@@ -122,8 +133,15 @@ class Given(Learner):
         return Fit(lambda table: values[table[table.treatment].astype(int), table.ids])
 
 
+def output_of(*arguments):
+    """What a command that must succeed prints. It runs in this process, which saves a second."""
+    ran = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert ran.exit_code == 0, ran.output
+    return ran.stdout
+
+
 def command(*arguments, cwd=None, **options):
-    """Run simstudy as a user does."""
+    """Run simstudy as a user does, where its exit code, errors or process are the subject."""
     return subprocess.run(
         [*COMMAND, *map(str, arguments)],
         cwd=cwd,

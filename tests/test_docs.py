@@ -7,14 +7,17 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from tests.support import command
+from tests.support import output_of
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def follow(page, folder, monkeypatch):
-    """Save each block that starts with a file's name, and run the other `sh` and `python` ones."""
+    """Save each block that starts with a file's name, and run the other `sh` and `python` ones.
+
+    The commands draw no figures, which have tests of their own.
+    """
     monkeypatch.chdir(folder)
     names, steps = {}, 0
     for language, text in re.findall(
@@ -28,8 +31,9 @@ def follow(page, folder, monkeypatch):
         elif language == "sh":
             for line in text.replace("\\\n", "").splitlines():
                 program, *arguments = shlex.split(line, comments=True)
-                ran = command(*arguments)
-                assert (program, ran.returncode) == ("simstudy", 0), ran.stderr
+                assert program == "simstudy"
+                draws = arguments[0] in ("run", "estimate", "report", "merge")
+                output_of(*arguments, *(["--no-figures"] if draws else []))
                 steps += 1
     assert steps
     return names

@@ -9,7 +9,7 @@ import pytest
 import statsmodels.formula.api as smf
 
 from simstudy.cli.display import Lines
-from tests.support import STUDY, command
+from tests.support import STUDY, command, output_of
 
 
 @pytest.fixture(scope="module")
@@ -54,9 +54,7 @@ def test_the_files_have_the_documented_columns(folder):
 
 
 def test_sample_gives_the_data_behind_a_row(folder):
-    data = pd.read_csv(
-        io.StringIO(command("sample", "study.yaml", "--replication", 4, cwd=folder).stdout)
-    )
+    data = pd.read_csv(io.StringIO(output_of("sample", folder / "study.yaml", "--replication", 4)))
     fit = smf.ols("Y ~ A + W1 + W2", data).fit()
     inflated = fit.resid / (1 - fit.get_influence().hat_matrix_diag) ** 0.75
     se = np.linalg.norm(fit.model.pinv_wexog[1] * inflated)
@@ -68,8 +66,9 @@ def test_sample_gives_the_data_behind_a_row(folder):
     )
 
 
-def test_check_shows_the_design_and_writes_nothing(folder, tmp_path):
-    shown = command("check", folder / "study.yaml", cwd=tmp_path, check=True).stdout
+def test_check_shows_the_design_and_writes_nothing(folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shown = output_of("check", folder / "study.yaml")
     for fact in ("True ATE: 0.4 (exact)", "treated and", "Overlap", "Run time"):
         assert fact in shown
     assert not list(tmp_path.iterdir())
@@ -77,23 +76,15 @@ def test_check_shows_the_design_and_writes_nothing(folder, tmp_path):
 
 def test_report_rebuilds_the_same_tables_from_the_folder_and_from_a_csv(folder, tmp_path):
     results = folder / "results/study"
-    command("report", results, "--out", tmp_path / "a", "--no-figures", check=True)
+    output_of("report", results, "--out", tmp_path / "a", "--no-figures")
     for name in ("summary.csv", "tables.md"):
         assert (tmp_path / "a" / name).read_bytes() == (results / name).read_bytes()
 
     pd.read_csv(results / "replicates.csv").assign(truth=0.4).rename(
         columns={"estimate": "b"}
     ).to_csv(tmp_path / "r.csv", sep=";", decimal=",", index=False)
-    command(
-        "report",
-        tmp_path / "r.csv",
-        "--column",
-        "estimate=b",
-        "--out",
-        tmp_path / "b",
-        "--no-figures",
-        check=True,
-    )
+    renamed = tmp_path / "r.csv", "--column", "estimate=b"
+    output_of("report", *renamed, "--out", tmp_path / "b", "--no-figures")
     ours, theirs = (
         pd.read_csv(each / "summary.csv").set_index("estimator").sort_index()
         for each in (results, tmp_path / "b")

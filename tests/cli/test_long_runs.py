@@ -1,5 +1,6 @@
 """However a run is split, stopped or shared, its replicates are the same bytes."""
 
+import multiprocessing
 import os
 import random
 import signal
@@ -12,28 +13,20 @@ import psutil
 import pytest
 
 import simstudy
+from simstudy.core.errors import InputError
 from simstudy.core.progress import Progress
 from simstudy.study.stored import read_folder
-from tests.support import COMMAND, STUDY, command
+from tests.support import COMMAND, LEARNING_STUDY, STUDY, command, output_of
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
 
-MACHINE_LEARNING = (
-    STUDY.replace("replications: 6", "replications: 20")
-    + """\
-  learnt:
-    q: {learner: super_learner, per_arm: true}
-    g: {learner: boosting, trees: 2000}
-    estimators: [{method: regression, bootstrap: 100}, tmle, bcm]
-"""
-)
 RUN = ("run", "--no-figures")
 
 
 @pytest.fixture(scope="module")
 def config(tmp_path_factory):
     path = tmp_path_factory.mktemp("config") / "study.yaml"
-    path.write_text(MACHINE_LEARNING)
+    path.write_text(LEARNING_STUDY)
     return path
 
 
@@ -114,7 +107,7 @@ def test_ten_extended_to_twenty(config, expected, tmp_path):
 
 
 def test_one_replicate_alone(config, expected):
-    alone = command("replay", config, "--replication", 17).stdout.splitlines()[1:]
+    alone = output_of("replay", config, "--replication", 17).splitlines()[1:]
     assert sorted(alone) == [
         line for line in expected.decode().splitlines() if line.split(",")[2] == "17"
     ]
@@ -125,15 +118,15 @@ def test_three_shards_merged(config, expected, tmp_path):
         run(config, tmp_path / str(i), shard=f"{i}/3").folder for i in (1, 2, 3)
     )
     merge = ("merge", "--no-figures", "--out", tmp_path / "all")
-    lacking = command(*merge, first, second)
-    assert (lacking.returncode, "missing: 3, 6, 9, 12, 15, 18." in lacking.stderr) == (2, True)
+    with pytest.raises(InputError, match=r"missing: 3, 6, 9, 12, 15, 18\."):
+        output_of(*merge, first, second)
     assert not (tmp_path / "all" / "summary.csv").exists()
 
     other = run(config, tmp_path / "other", shard="3/3", seed=2, replications=3).folder
-    mixed = command(*merge, first, second, other)
-    assert (mixed.returncode, "different studies: they differ in seed" in mixed.stderr) == (2, True)
+    with pytest.raises(InputError, match="different studies: they differ in seed"):
+        output_of(*merge, first, second, other)
 
-    command(*merge, third, first, second, first, check=True)
+    output_of(*merge, third, first, second, first)
     assert replicates(tmp_path / "all") == expected
 
 
@@ -180,21 +173,33 @@ def test_a_dask_cluster_that_loses_a_worker_and_cannot_see_our_files(config, exp
 
 
 def test_killed_at_random_moments_twenty_times(config, expected, tmp_path):
-    moments, whole = random.Random(1), set(expected.splitlines())
-    for kill in range(1, 21):
-        with started(
-            config, tmp_path, "--replications", kill, "--jobs", 1 + (kill % 4 == 0)
-        ) as process:
-            process.stderr.readline()  # the imports are over
-            time.sleep(moments.uniform(0, 1.2 if kill % 4 == 0 else 0.7))
-            process.kill()
-        wait_for(lambda leader=process.pid: not alive_in_session(leader), "the workers to leave")
-        if (tmp_path / "replicates.csv").exists():
-            lines = replicates(tmp_path).splitlines()
+    forks = multiprocessing.get_context("forkserver")
+    forks.set_forkserver_preload(["tests.cli.warm_start"])
+
+    def begun(out, replications):
+        options = {"replications": replications, "jobs": 1, "out": out, "figures": False}
+        process = forks.Process(target=simstudy.run, args=[config], kwargs=options)
+        process.start()
+        return process, time.monotonic()
+
+    process, start = begun(tmp_path / "timed", 2)
+    process.join()
+    seconds, out = time.monotonic() - start, tmp_path / "killed"
+    moments, whole, cut_short = random.Random(1), set(expected.splitlines()), 0
+    for replications in range(1, 21):
+        process, _ = begun(out, replications)
+        process.join(moments.uniform(0, 1.2 * seconds))
+        process.kill()
+        process.join()
+        assert process.exitcode in (0, -signal.SIGKILL)
+        cut_short += bool(process.exitcode)
+        if (out / "replicates.csv").exists():
+            lines = replicates(out).splitlines()
             assert whole.issuperset(lines)
             assert (len(lines) - 1) % 5 == 0
-    assert replicates(run(config, tmp_path).folder) == expected
-    assert not list(tmp_path.glob("*partial"))
+    assert cut_short
+    assert replicates(run(config, out).folder) == expected
+    assert not list(out.glob("*partial"))
 
 
 @pytest.mark.parametrize(
@@ -213,8 +218,16 @@ def test_a_stopped_run_keeps_its_work_and_leaves_no_worker(config, expected, tmp
     assert replicates(run(config, tmp_path).folder) == expected
 
 
+def test_a_killed_run_keeps_its_work_and_leaves_no_worker(config, expected, tmp_path):
+    with started(config, tmp_path, "--replications", 100_000, "--jobs", 2) as process:
+        until_working(process, tmp_path)
+        process.kill()
+    wait_for(lambda: not alive_in_session(process.pid), "the workers to leave")
+    assert replicates(run(config, tmp_path).folder) == expected
+
+
 def test_a_killed_worker_changes_nothing(config, expected, tmp_path):
-    with started(config, tmp_path, "--replications", 60, "--jobs", 2) as process:
+    with started(config, tmp_path, "--replications", 100, "--jobs", 2) as process:
         until_working(process, tmp_path)
         max(
             psutil.Process(process.pid).children(), key=lambda child: child.memory_info().rss

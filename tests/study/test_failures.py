@@ -9,7 +9,7 @@ from rich.console import Console
 
 import simstudy
 from simstudy.report.terminal import print_tables
-from tests.support import STUDY, command
+from tests.support import STUDY, command, output_of
 
 MINE = """\
 import os
@@ -147,7 +147,7 @@ def test_the_time_limit_also_holds_in_a_thread_as_on_a_cluster(study):
 
 def test_an_estimator_that_kills_its_worker_costs_one_row(study, tmp_path):
     config = study("[mine.py:crashes, crude]")
-    data = command("sample", config, "--replication", 3).stdout.splitlines()
+    data = output_of("sample", config, "--replication", 3).splitlines()
     (tmp_path / "fatal").write_text(data[1].split(",")[-1])
     crashed = run(config, jobs=2, replications=4).replicates
     failed = crashed.query("status != 'ok'")

@@ -31,9 +31,7 @@ def test_bias_and_coverage_agree(dgp, tmp_path):
     coverage_mcse = np.sqrt(pooled * (100 - pooled) * (1 / 1000 + 1 / 5000))
     assert ((ours["coverage_pct"] - expected["coverage_pct"]).abs() / coverage_mcse).max() < WITHIN
 
-
-@pytest.mark.parametrize("dgp", [1, 2, 3, 4, 5])
-def test_regression_on_the_correct_model_is_unbiased(dgp, tmp_path):
+    # Regression on the correct model is unbiased. This run reuses the truth, and any stored rows.
     without_bootstrap = {"scenarios.a.estimators": ["regression"]}
     study = simstudy.run(
         f"dgp{dgp}", scenarios="a", overrides=without_bootstrap, jobs=1, out=tmp_path, figures=False

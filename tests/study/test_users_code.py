@@ -9,7 +9,7 @@ import simstudy
 from simstudy.core.errors import InputError
 from simstudy.generating.generate import Generate
 from simstudy.generating.process import Process
-from tests.support import SEED, STUDY, command, confounded, learner, outcome_task
+from tests.support import SEED, STUDY, confounded, learner, outcome_task, output_of
 
 MINE = """\
 import numpy as np
@@ -186,14 +186,13 @@ def test_wrong_code_is_refused_before_anything_runs(run, tmp_path, estimators, r
     assert not (tmp_path / "out").exists()
 
 
-def test_check_lists_code_without_running_it(tmp_path):
+def test_check_lists_code_without_running_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "mine.py").write_text("open('ran', 'w').close()\ndef zero(data, fits): return 0")
     (tmp_path / "study.yaml").write_text(STUDY.replace("iptw", "mine.py:zero"))
-    assert "mine.py:zero" in command("check", "study.yaml", cwd=tmp_path, check=True).stdout
+    assert "mine.py:zero" in output_of("check", "study.yaml")
     assert not (tmp_path / "ran").exists()
-    assert (
-        "True ATE: 0.4 (exact)" in command("check", "study.yaml", "--run-code", cwd=tmp_path).stdout
-    )
+    assert "True ATE: 0.4 (exact)" in output_of("check", "study.yaml", "--run-code")
 
 
 def test_a_generators_numbers_stay_numbers_among_gaps(tmp_path):
