@@ -153,21 +153,23 @@ def forward(steps: Steps, causes: int, rows: Followed, course: Course) -> None:
     events, masses, inverses = course
     chances = np.zeros((4, len(mass)))
     event, other = chances[0], chances[1]
-    masses[0], inverses[0] = mass, 1.0
+    # A loop that read one row of an array and wrote the next would not be vectorised.
+    left, inverse = mass.copy(), np.ones(len(mass))
     for k in range(sizes.shape[1]):
         _event_chances(steps, causes, k, chances)
-        before, after, gained = masses[k], masses[k + 1], events[k]
         for i in range(len(mass)):
-            gained[i] = before[i] * event[i]
-            after[i] = before[i] * max(1 - event[i] - other[i], 0.0)
+            masses[k, i], events[k, i] = left[i], left[i] * event[i]
+            left[i] *= max(1 - event[i] - other[i], 0.0)
         if len(ratios) > causes:
             size, bend, r = sizes[causes, k], bends[causes, k], ratios[causes]
-            old, new = inverses[k], inverses[k + 1]
             for i in range(len(mass)):
                 c, odds, _ = _censoring(r[i] * size, bend)
-                new[i] = old[i] * (1 + odds) if k < passed[i] else old[i]
-                expected = c * (1 + 2 * bend * c) * old[i] if k < exposed[i] else 0.0
-                after[i] += weights[i] * ((new[i] if k == censored_at[i] else 0.0) - expected)
+                old = inverses[k, i] = inverse[i]
+                new = inverse[i] = old * (1 + odds) if k < passed[i] else old
+                expected = c * (1 + 2 * bend * c) * old if k < exposed[i] else 0.0
+                left[i] += weights[i] * ((new if k == censored_at[i] else 0.0) - expected)
+    for i in range(len(mass)):
+        masses[-1, i], inverses[-1, i] = left[i], inverse[i]
 
 
 @kernel(fastmath=FAST)
