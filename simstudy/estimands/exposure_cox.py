@@ -26,6 +26,7 @@ class ExposureCox:
     follow_up: FollowUp
     emphasis: Floats | float
     log_ratio: float
+    groups: GroupRiskSets
     point: PartialLikelihood
 
     @classmethod
@@ -40,10 +41,9 @@ class ExposureCox:
         crossed = (failing * at_risk[::-1] / at_risk.sum(axis=0)).sum(axis=1)
         _require_maximum(failing, crossed)
         start = np.array([math.log(crossed[1] / crossed[0])])
-        maximum, point = solve_cox(
-            GroupRiskSets(at_risk, failing, sets.tied), EXPOSURE, ties, start
-        )
-        return cls(follow_up, emphasis, float(maximum.coefficients[0]), point)
+        groups = GroupRiskSets(at_risk, failing, sets.tied)
+        maximum, point = solve_cox(groups, EXPOSURE, ties, start)
+        return cls(follow_up, emphasis, float(maximum.coefficients[0]), groups, point)
 
     @property
     def events(self) -> tuple[int, int]:
@@ -54,15 +54,15 @@ class ExposureCox:
     @cached_property
     def information(self) -> Floats:
         """Each event time's part of the information."""
-        at_risk, failing = self.point.at_risk[1], self.point.failing[1]
+        ratio = self.point.ratios[1]
+        at_risk, failing = ratio * self.groups.at_risk[1], ratio * self.groups.failing[1]
         a, b, c = (each[0] for each in self._terms)
         return np.asarray(self.point.events * c - at_risk * a + failing * b)
 
     @property
     def residuals(self) -> Floats:
         """The exposed's observed less expected events at each time (Schoenfeld 1982)."""
-        observed = self.point.failing[1] / self.point.ratios[1]
-        return np.asarray(observed - self.point.events * self._terms[2][0])
+        return np.asarray(self.groups.failing[1] - self.point.events * self._terms[2][0])
 
     def derivatives(self, factors: Floats | float) -> tuple[Floats, Floats]:
         """The derivatives of sum(factors * residuals), as `FollowUp.influence` takes them."""
@@ -74,7 +74,7 @@ class ExposureCox:
 
     @cached_property
     def _terms(self) -> tuple[Floats, Floats, Floats]:
-        return self.point.residual_terms()
+        return self.point.residual_terms(self.groups, EXPOSURE)
 
 
 def _require_maximum(failing: Floats, crossed: Floats) -> None:

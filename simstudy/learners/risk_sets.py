@@ -61,15 +61,22 @@ class RiskSets:
         """From gains by quantity, group and event time, to each row's total while at risk."""
         return gained_while_at_risk(self.first, self.last, group, _for_kernels(gains))
 
-    def sums(self, values: Floats) -> tuple[Floats, Floats]:
-        """Each row of `values`, weighted and summed at each time: over those at risk, and cases."""
-        weighted, times = values * self.weights, len(self.times)
-        at_risk = [self.at_risk(each, self._one_group, 1)[0] for each in weighted]
-        failing = [sums_by(self.when, each[self.cases], times) for each in weighted]
-        return np.array(at_risk), np.array(failing)
+    def sums_at_risk(self, x: Floats, ratios: Floats) -> Floats:
+        """Each row of `x`, times the ratios and weights, summed over those at risk at each time."""
+        sums, weights = np.empty((len(x), 1, len(self.times))), ratios * self.weights
+        for values, out in zip(x, sums, strict=True):
+            weighted = _for_kernels(values * weights)
+            sums_at_risk(self.first, self.last, self._one_group, weighted, out)
+        return sums[:, 0]
+
+    def sums_failing(self, x: Floats, ratios: Floats) -> Floats:
+        """The same over the cases at each time."""
+        weighted = x.take(self.cases, axis=1) * (ratios * self.weights)[self.cases]
+        sums = [sums_by(self.when, each, len(self.times)) for each in weighted]
+        return np.reshape(sums, (len(x), len(self.times)))
 
     def totals(self, at_risk: Floats, failing: Floats) -> Floats:
-        """The transpose of `sums`: from gains at each time to each row's weighted total."""
+        """The transpose of those sums: from gains at each time to each row's weighted total."""
         totals = self.gained(at_risk[:, None], self._one_group)
         totals[:, self.cases] += failing[:, self.when]
         totals *= self.weights
@@ -88,8 +95,11 @@ class GroupRiskSets:
     failing: Floats
     tied: Ints
 
-    def sums(self, values: Floats) -> tuple[Floats, Floats]:
-        return values.dot(self.at_risk), values.dot(self.failing)
+    def sums_at_risk(self, x: Floats, ratios: Floats) -> Floats:
+        return np.asarray((x * ratios).dot(self.at_risk))
+
+    def sums_failing(self, x: Floats, ratios: Floats) -> Floats:
+        return np.asarray((x * ratios).dot(self.failing))
 
     def totals(self, at_risk: Floats, failing: Floats) -> Floats:
         return np.asarray(at_risk.dot(self.at_risk.T) + failing.dot(self.failing.T))
