@@ -39,7 +39,7 @@ from simstudy.core.threads import Mapper, over_threads, worker_count
 from simstudy.diagnostics.arms import arm_names
 from simstudy.report.estimation.findings import Analysed
 from simstudy.report.estimation.write import OUTPUT_NAMES, Estimation, write_estimation
-from simstudy.study.manifest import described
+from simstudy.study.manifest import new_manifest
 from simstudy.study.results import Line, Manifest, RowCounts, SampleDescription
 
 __all__ = ["Estimation", "answer", "estimate"]
@@ -219,7 +219,7 @@ def _manifest(
             else {},
         ),
     )
-    return described(
+    return new_manifest(
         question.name,
         config,
         lines,

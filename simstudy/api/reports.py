@@ -41,8 +41,8 @@ def report(
 
     `renames` is `--column`. `where` gives each key a value, or a list of values.
     """
-    listed = [sources] if isinstance(sources, str | os.PathLike) else sources
-    paths, out = [Path(source) for source in listed], Path(out)
+    given = [sources] if isinstance(sources, str | os.PathLike) else sources
+    paths, out = [Path(source) for source in given], Path(out)
     progress = progress or Progress()
     whole = [_read(source, renames or {}, progress) for source in paths]
     values = {

@@ -11,6 +11,7 @@ from simstudy.reading import labels
 from simstudy.reading.labels import ParsedColumn, number_label
 
 MOST_ARMS = 20
+"""A column with more values is likelier a dose or an identifier than a treatment's arms."""
 
 
 def code_arms(table: Table, column: str, reference: str) -> Table:
@@ -29,11 +30,16 @@ def values_of_treatment(table: Table, column: str) -> tuple[ParsedColumn, list[s
     return found, [code_of.get(level, level) for level in found.levels]
 
 
+def some_labels(levels: Sequence[str]) -> str:
+    """The first of these labels, for a message."""
+    shown = ", ".join(f"'{level}'" for level in levels[:MOST_NAMES_LISTED])
+    return f"{shown}, ..." if len(levels) > MOST_NAMES_LISTED else shown
+
+
 def reference_first(
     column: str, levels: Sequence[str], reference: str, codes: Sequence[str] = ()
 ) -> tuple[int, ...]:
     """The positions of the levels: the reference, named by label or by code, and then the rest."""
-    listed = ", ".join(f"'{level}'" for level in levels[:MOST_NAMES_LISTED])
     if not 2 <= len(levels) <= MOST_ARMS:
         raise InputError(
             f"the treatment {column} may have 2 to {MOST_ARMS} arms, and has {len(levels):,}. "
@@ -42,7 +48,9 @@ def reference_first(
     wanted = number_label(reference)
     named = labels.matching(wanted, levels) or labels.matching(wanted, codes)
     if len(named) != 1:
-        raise InputError(f"{column} has no value '{reference}'. Its values are {listed}.")
+        raise InputError(
+            f"{column} has no value '{reference}'. Its values are {some_labels(levels)}."
+        )
     return (*named, *(at for at in range(len(levels)) if at not in named))
 
 

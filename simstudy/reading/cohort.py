@@ -16,7 +16,7 @@ from simstudy.reading.data_file import DataFile
 from simstudy.reading.labels import ParsedColumn
 from simstudy.reading.missing_codes import likely_codes
 from simstudy.reading.origins import Origin, of_rows
-from simstudy.reading.remedies import IN_CONFIG, Answer, Remedies, UnclearError, listed, quoted
+from simstudy.reading.remedies import IN_CONFIG, Answer, Remedies, UnclearError, quoted, yaml_list
 from simstudy.reading.sheet import DataSheet, Header, key
 
 if TYPE_CHECKING:
@@ -262,7 +262,7 @@ class _Loader:
                 f"{self._place(reached)}, column '{name}': {code:.15g} {why}, and may be a code "
                 "for a missing value.",
                 Answer(
-                    "it is", "missing_codes", listed(*given or (), *map("{:.15g}".format, codes))
+                    "it is", "missing_codes", yaml_list(*given or (), *map("{:.15g}".format, codes))
                 ),
                 Answer("it is a true value", *keep),
                 column=name,

@@ -16,12 +16,20 @@ from simstudy.reading import dates, labels
 from simstudy.reading.data_file import DataFile
 from simstudy.reading.labels import GENOTYPE, MISSING, ParsedColumn, label_key, number_label
 from simstudy.reading.numerals import numeral, values_of
-from simstudy.reading.remedies import Answer, UnclearError, listed, quoted
+from simstudy.reading.remedies import Answer, UnclearError, excerpt, quoted, yaml_list
 from simstudy.reading.sheet import Body, Cells, Header, key, tidy
 
-MOST_LEVELS = 2_000_000
+MOST_TEXTS = 2_000_000
+"""Each different text is interpreted in Python, so more would take minutes."""
 FEW_LEVELS = 30
 """More labels than this are no scale, and may identify people, so no note shows any of them."""
+LEVELS_OF_ANY_SCALE = 6
+"""So many grades may be a scale even in a few rows. More must each have two rows, on average."""
+FEWEST_WITH_UNIT = 3
+"""With fewer texts that end alike, as 1a and 2a do, the ending is not taken for a unit."""
+TRIED_FIRST = 100
+"""A cast that fails is slow, so it is tried on this many cells before all of them."""
+MOST_ANSWERS = 5
 
 _MEASURE = re.compile(r"-?[0-9][0-9.,]* ?([^0-9.,].{0,11})")
 _GRADE = re.compile(r"\d+(?:\.\d+ | ?)(?:\+|[^\W\d]+\d?|(?:[-\u2013]|to )\d+|or \w+)|\d+")
@@ -49,7 +57,7 @@ def convert(header: Header, body: Body, name: str, spec: DataFile, numeric: bool
 
 def _floats(cells: Cells) -> Floats:
     """The cells as floats, in numpy's memory, which unlike pyarrow's is returned when freed."""
-    cells[:1000].cast(pa.float64(), safe=False)  # a cast that fails is slow, so find out early
+    cells[:TRIED_FIRST].cast(pa.float64(), safe=False)
     chunks = cells.cast(pa.float64(), safe=False).chunks
     return np.concatenate([np.empty(0), *(each.to_numpy(zero_copy_only=False) for each in chunks)])
 
@@ -89,11 +97,11 @@ class _Converter:
     def _from_texts(self, texts: Cells) -> ParsedColumn:
         if not (self.categorical or self.date_format):
             with suppress(pa.ArrowInvalid):
-                self._bare_numbers(texts[:100])  # a cast that fails is slow, so find out early
+                self._bare_numbers(texts[:TRIED_FIRST])
                 return ParsedColumn(self._bare_numbers(texts))
         encoded = texts.dictionary_encode().combine_chunks()
-        if len(encoded.dictionary) > MOST_LEVELS:
-            raise UnclearError(f"it has over {MOST_LEVELS:,} different texts. Leave it out.")
+        if len(encoded.dictionary) > MOST_TEXTS:
+            raise UnclearError(f"it has over {MOST_TEXTS:,} different texts. Leave it out.")
         found = [tidy(text) for text in encoded.dictionary.to_pylist()]
         given, usual = self._missing(found)
         words = [text for text in dict.fromkeys(found) if text not in given and text not in usual]
@@ -137,8 +145,9 @@ class _Converter:
         counts = np.bincount(rows + 1, minlength=len(texts) + 1)[1:]
 
         def mostly(found: Sequence[object]) -> bool:
+            """Whether it holds for most of the rows, or for most of the different texts."""
             flags = np.array(list(map(bool, found)))
-            return bool(2 * counts[flags].sum() >= counts.sum() or flags.mean() > 0.5)
+            return bool(counts[flags].sum() >= counts.sum() / 2 or flags.mean() > 0.5)
 
         if self.categorical:
             return self._categories(labels.number_labels(texts, self.decimal or "."), rows)
@@ -151,8 +160,9 @@ class _Converter:
             return ParsedColumn(np.append(truths, np.nan)[rows], labels={1: "true", 0: "false"})
         numerals = [numeral(text) for text in texts]
         units = Counter(found[1] for found in map(_MEASURE.fullmatch, texts) if found)
-        measures = max(units.values(), default=0) > max(2, len(texts) / 2)  # such as 12 kg
-        few = len(texts) <= min(FEW_LEVELS, max(counts.sum() / 2, 6))
+        with_unit = max(units.values(), default=0)  # such as 12 kg
+        measures = with_unit >= FEWEST_WITH_UNIT and with_unit > len(texts) / 2
+        few = len(texts) <= min(FEW_LEVELS, max(counts.sum() / 2, LEVELS_OF_ANY_SCALE))
         graded = few and not all(numerals) and all(map(_GRADE.fullmatch, texts))  # as 1, 2a, 3+
         if not self.numeric and (graded or not (measures or mostly(numerals))):
             return self._categories(texts, rows)
@@ -178,15 +188,19 @@ class _Converter:
         return replace(column, notes=tuple(notes))
 
     def _not_a_number(self, text: str, texts: list[str]) -> UnclearError:
-        problem = f"'{text[:60]}' is not a number."
+        problem = f"{excerpt(text)} is not a number."
         words = {label_key(each): each for each in reversed(texts)}.values()
-        answers = [Answer("it means missing", "missing_codes", listed(*self.codes, text))]
+        answers = [Answer("it means missing", "missing_codes", yaml_list(*self.codes, text))]
         if self.numeric and len(words) > 1 and not re.search(r"\d", "".join(words)):  # dead, alive
             problem += f" The column holds {len(words):,} labels. Give them numbers with `derive`."
-            tests = {word: quoted(f"`{self.name}` == {word!r}") for word in list(words)[:5]}
+            tests = {
+                word: quoted(f"`{self.name}` == {word!r}") for word in list(words)[:MOST_ANSWERS]
+            }
             answers = [
                 Answer(f"only '{word}' counts as 1", "derive", tests[word]) for word in tests
             ]
         if not self.numeric:
-            answers.append(Answer("the column holds categories", "categorical", listed(self.name)))
+            answers.append(
+                Answer("the column holds categories", "categorical", yaml_list(self.name))
+            )
         return UnclearError(problem, *answers, cell=text)

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from simstudy.core.data import Floats
-from simstudy.reading.remedies import Answer, UnclearError, quoted
+from simstudy.reading.remedies import Answer, UnclearError, excerpt, quoted
 
 EXCEL_1970 = 25_569
+"""A spreadsheet's serial number for 1 January 1970."""
 ISO = "ISO8601"
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -42,7 +43,7 @@ def read_dates(texts: Sequence[str], given: str) -> tuple[Floats, str]:
     if np.isnan(days := found[used]).any():
         text = texts[int(np.isnan(days).argmax())]
         raise UnclearError(
-            f"'{text[:60]}' is not a date in the format {used}. Correct it, list it under "
+            f"{excerpt(text)} is not a date in the format {used}. Correct it, list it under "
             "`missing_codes`, or give the format under `dates` (`excel` for a spreadsheet's "
             "serial numbers). If the column holds no dates, list it under `categorical`.",
             cell=text,
@@ -70,11 +71,11 @@ def _days(texts: Sequence[str], given: str) -> Floats:
     if pattern == "excel":
         return np.asarray(pd.to_numeric(series, errors="coerce") - EXCEL_1970, np.float64)
     if pattern == ISO:  # which would take a bare year as its first of January
-        series = series.where(series.str.len() >= 8)
+        series = series.where(series.str.len() >= len("YYYYMMDD"))
     parsed = pd.to_datetime(series, format=pattern, errors="coerce", utc=True).dt.tz_localize(None)
     times = parsed.to_numpy("datetime64[us]")
     if earliest:
         centuries = -((parsed.dt.year.to_numpy(np.float64) - int(earliest)) // 100)
         months = times.astype("datetime64[M]")
-        times = months + (1200 * centuries).astype("timedelta64[M]") + (times - months)
+        times = months + (12 * 100 * centuries).astype("timedelta64[M]") + (times - months)
     return np.asarray((times - np.datetime64(0, "us")) / np.timedelta64(1, "D"), np.float64)

@@ -14,13 +14,20 @@ from pyarrow import csv as arrow_csv
 
 from simstudy.core.errors import InputError
 from simstudy.core.files import decode
-from simstudy.reading.layout import SAMPLED_ROWS, Row, checked_header, data_rows, header_row
+from simstudy.reading.layout import SAMPLED_ROWS, SheetRow, checked_header, data_rows, header_row
 from simstudy.reading.numerals import evident_mark, numeral
 from simstudy.reading.sheet import Body, DataSheet, Header, Layout
 
 HEAD_BYTES = 2**22
 """Also the size of pyarrow's blocks, and so the most that a row may take."""
 SEPARATORS = "\t;,| "  # ties go to the earlier, since commas and spaces also occur inside cells
+LEAST_SHARE_ALIKE = 0.5
+"""A separator that splits fewer of the rows alike is not searched for the wanted names."""
+COMMA_SHARE = 0.2
+"""A comma is the separator unless another splits more of the rows alike than this, so that a file
+of one column is not split at a stray mark."""
+QUOTED_NAMES_BYTES = 1000
+"""Spaces separate only where the file starts with quoted names, as R's write.table has it."""
 
 _PREAMBLE = re.compile(r'"?sep=(?P<separator>[\t;,|])"?[\t;,]*(?=\n)|```\w*(?=\n)', re.IGNORECASE)
 
@@ -29,10 +36,11 @@ def open_text(
     source: str, content: Callable[[int], bytes], layout: Layout, wanted: Collection[str]
 ) -> DataSheet:
     """Open a text file. `content` gives so many bytes from its start, or for -1 all of them."""
-    csv.field_size_limit(2**31 - 1)
+    csv.field_size_limit(2**31 - 1)  # the most that every platform takes
     raw = content(HEAD_BYTES)
     if len(raw) == HEAD_BYTES:  # an even number of bytes, the last ASCII, splits no character
-        raw = raw[: next((end for end in range(len(raw), 0, -2) if raw[end - 1] < 128), 0)]
+        ends = (end for end in range(len(raw), 0, -2) if raw[end - 1 : end].isascii())
+        raw = raw[: next(ends, 0)]
     head, declared = _plain(decode(raw, source, layout.encoding))
     count = (layout.header_row or 0) + SAMPLED_ROWS
     samples = {
@@ -44,10 +52,11 @@ def open_text(
         """Whether it finds the wanted names, and the share of rows that it splits alike."""
         widths = Counter(len(cells) for _, cells in samples[mark] if len(cells) > 1)
         share = max(widths.values(), default=0) / max(len(samples[mark]), 1)
-        fit = header_row(samples[mark], layout, wanted)[1] if wanted and share >= 0.5 else -1
-        if mark == " " and b'" "' not in head[:1000]:  # as R's write.table has it
+        is_searched = wanted and share >= LEAST_SHARE_ALIKE
+        fit = header_row(samples[mark], layout, wanted)[1] if is_searched else -1
+        if mark == " " and b'" "' not in head[:QUOTED_NAMES_BYTES]:
             share = 0
-        return fit > len(wanted) - 1, max(share, 0.2) if mark == "," else share
+        return fit > len(wanted) - 1, max(share, COMMA_SHARE) if mark == "," else share
 
     separator = max(samples, key=merit)
     (line, names), _ = header_row(samples[separator], layout, wanted)
@@ -85,7 +94,7 @@ def _plain(text: str) -> tuple[bytes, str | None]:
     return text.removesuffix("\x1a").encode(), None
 
 
-def _records(data: bytes, separator: str, strict: bool = False) -> Iterator[Row]:
+def _records(data: bytes, separator: str, strict: bool = False) -> Iterator[SheetRow]:
     """Each record with its first line. One that cannot be parsed has no cells, and is the last."""
     lines, line, spaces = io.TextIOWrapper(io.BytesIO(data), "utf-8"), 1, separator != " "
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=spaces, strict=strict)
@@ -108,7 +117,9 @@ def _over_their_cells(names: list[str], rows: list[list[str]]) -> list[str]:
     return ["", *names] if row_names and all(cells[-1] for cells in rows) else names
 
 
-def _parse(header: Header, data: bytes, first: int, separator: str) -> tuple[Any, Any, list[Row]]:
+def _parse(
+    header: Header, data: bytes, first: int, separator: str
+) -> tuple[Any, Any, list[SheetRow]]:
     """A table of texts, the line of each of its rows, and the rows that have another width."""
     quoted, ragged = b'"' in data, dict[int, bytes]()
     if quoted and f'{separator} "'.encode() in data:  # pyarrow sees no quote after a space

@@ -9,7 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from simstudy.core.data import Floats
-from simstudy.core.errors import InputError, SettingError, unknown
+from simstudy.core.errors import (
+    LONGEST_REASON,
+    MOST_NAMES_LISTED,
+    InputError,
+    SettingError,
+    unknown,
+)
 from simstudy.reading.data_file import DataFile
 from simstudy.reading.remedies import UnclearError
 from simstudy.reading.sheet import Body, DataSheet, Header, Layout
@@ -18,6 +24,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MOST_BYTES = 4_000_000_000
+"""A file is held whole in memory, and a small archive could unpack to any size."""
+SIGNATURE_BYTES, UNPACKED_AT_ONCE = 100, 2**22
+GZIP, ZIP, OLD_EXCEL = b"\x1f\x8b", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+"""The bytes that each kind of file starts with."""
 PACKAGES = {".dta": "dta", ".sav": "sav", ".zsav": "sav", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
 DATA_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xls", ".ods", ".parquet", *PACKAGES)
 OTHER_SUFFIXES = (
@@ -81,7 +91,7 @@ def open_sheet(path: Path, layout: Layout, wanted: Collection[str] = ()) -> Data
 
     _check_is_file(path)
     with _damage(path):
-        name, start = _unpacked(path, 100)
+        name, start = _unpacked(path, SIGNATURE_BYTES)
         suffix = ".dta" if start.startswith(b"<stata_dta>") else Path(name).suffix.casefold()
         if suffix in OTHER_SUFFIXES:
             raise InputError(f"{path}: {suffix} files cannot be read. Export the data as CSV.")
@@ -89,7 +99,7 @@ def open_sheet(path: Path, layout: Layout, wanted: Collection[str] = ()) -> Data
             sheet = typed.open_package(path, content(), layout, PACKAGES[suffix])
         elif start.startswith(b"PAR1") and (b"\0" in start or suffix == ".parquet"):
             sheet = typed.open_parquet(str(path), content(), layout)
-        elif start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        elif start.startswith((ZIP, OLD_EXCEL)):
             sheet = workbook.open_workbook(str(path), content(), layout, wanted)
         else:
             sheet = delimited.open_text(str(path), content, layout, wanted)
@@ -101,15 +111,16 @@ def _unpacked(path: Path, size: int) -> tuple[str, bytes]:
     """The name and first bytes (-1: all) of the file at `path`, or of the one packed in it."""
     _check_bytes(path, path.stat().st_size)
     with path.open("rb", buffering=0) as file:
-        start = file.read(4)
+        start = file.read(len(ZIP))
         file.seek(0)
-        if start.startswith(b"\x1f\x8b"):  # gzip alone does not declare its size
+        if start.startswith(GZIP):  # gzip alone does not declare its size
             stream, content = gzip.GzipFile(fileobj=file), io.BytesIO()
-            while content.tell() != size and (block := stream.read(size if size > 0 else 2**22)):
+            at_once = size if size > 0 else UNPACKED_AT_ONCE
+            while content.tell() != size and (block := stream.read(at_once)):
                 content.write(block)
                 _check_bytes(path, content.tell())
             return path.stem, content.getvalue()
-        if start != b"PK\x03\x04":
+        if start != ZIP:
             return path.name, file.read(size)
         with zipfile.ZipFile(path) as archive:
             _check_bytes(path, sum(item.file_size for item in archive.infolist()))
@@ -119,9 +130,10 @@ def _unpacked(path: Path, size: int) -> tuple[str, bytes]:
             names = [name for name in names if not Path(name).name.startswith((".", "~$"))]
             names = [name for name in names if name.casefold().endswith(DATA_SUFFIXES)] or names
             if len(names) != 1:
+                some = ", ".join(names[:MOST_NAMES_LISTED])
                 raise InputError(
-                    f"{path} holds {len(names)} data files ({', '.join(names[:10])}). Unzip it, "
-                    "and name the one to read."
+                    f"{path} holds {len(names)} data files ({some}). Unzip it, and name the one to "
+                    "read."
                 )
             return names[0], archive.open(names[0]).read(size)
 
@@ -134,8 +146,8 @@ def _damage(path: Path) -> Iterator[None]:
         raise
     except Exception as error:  # the libraries raise almost anything on a damaged file
         raise InputError(
-            f"{path} cannot be read ({str(error)[:200]}). Check that it is complete, that you may "
-            "read it and that it has no password, or export it as CSV."
+            f"{path} cannot be read ({str(error)[:LONGEST_REASON]}). Check that it is complete, "
+            "that you may read it and that it has no password, or export it as CSV."
         ) from error
 
 

@@ -12,19 +12,29 @@ from simstudy.core.data import Bools, Ints
 from simstudy.core.errors import InputError, SettingError
 from simstudy.reading.labels import MISSING, ParsedColumn
 from simstudy.reading.numerals import numeral
-from simstudy.reading.remedies import Answer, UnclearError
+from simstudy.reading.remedies import Answer, UnclearError, excerpt
 from simstudy.reading.sheet import Header, Layout, key
 
-SAMPLED_ROWS = 200
-MARGIN_ROWS = 50
-Row = tuple[int, list[str]]  # a line number, and the cells that start on that line
+SAMPLED_ROWS, MARGIN_ROWS = 200, 50
+"""The rows at the top that are searched for the names, and at the bottom for footnotes."""
+MOST_CELLS_OF_NOTE = 2
+"""A footnote fills a cell, or a mark and a cell."""
+FEWEST_SUMMED = 10
+"""In a shorter column, the last value may well equal the sum of the others by chance."""
+MOST_CLOSING_SUMMARIES = 10
+SUMMARY_SHARE_AT_AN_END, SUMMARY_SHARE_WITHIN, FEW_SUMMARIES = 0.05, 0.01, 3
+"""A label such as Total in more than this share of the rows is a category. In a short table there
+may be `FEW_SUMMARIES`, if they are no more than a quarter of it."""
+SheetRow = tuple[int, list[str]]  # a line number, and the cells that start on that line
 
 _TOTAL = r"(?:grand |sub-?)?totals?(?:\W.*)?|.* totals?|sum"
 _STATISTIC = r"mean|average|avg|median|min(?:imum)?|max(?:imum)?|sd|std\.? ?(?:dev)?|count|overall"
 _SUMMARY = rf"(?i)^\s*(?:{_TOTAL}|(?:{_STATISTIC})(?: \(.*\))?)[:.]?\s*$"
 
 
-def header_row(rows: Sequence[Row], layout: Layout, wanted: Collection[str]) -> tuple[Row, float]:
+def header_row(
+    rows: Sequence[SheetRow], layout: Layout, wanted: Collection[str]
+) -> tuple[SheetRow, float]:
     """The row of names, and how many of `wanted` it has: less a half if it is not the likeliest.
 
     The likeliest is the first row with the most different words. Another must have as many words,
@@ -43,7 +53,7 @@ def header_row(rows: Sequence[Row], layout: Layout, wanted: Collection[str]) -> 
     return rows[fits.index(max(fits))], max(fits)
 
 
-def checked_header(source: str, unit: str, row: Row, layout: Layout) -> Header:
+def checked_header(source: str, unit: str, row: SheetRow, layout: Layout) -> Header:
     header = Header(source, row[1], unit, row[0])
     if not header.named and layout.header_row:
         raise SettingError(f"{unit} {layout.header_row} of {source} is empty.", "header_row")
@@ -58,7 +68,7 @@ def checked_header(source: str, unit: str, row: Row, layout: Layout) -> Header:
 
 
 def data_rows(
-    header: Header, table: Any, lines: Ints, layout: Layout, ragged: Sequence[Row] = ()
+    header: Header, table: Any, lines: Ints, layout: Layout, ragged: Sequence[SheetRow] = ()
 ) -> tuple[Any, Ints, list[str]]:
     """The rows of a pyarrow table of texts that are data, their lines, and notes on the others.
 
@@ -80,7 +90,8 @@ def data_rows(
         _refuse_summaries(header, [line for line, _ in footnotes], layout)
     elif footnotes:
         line, cells = footnotes[0]
-        notes.append(f"Skipped the note from {header.unit} {line} on: '{_filled(cells)[0][:60]}'.")
+        start = excerpt(_filled(cells)[0])
+        notes.append(f"Skipped the note from {header.unit} {line} on: {start}.")
         lines, ragged = lines[lines < line], [row for row in ragged if row[0] < line]
         table = table.slice(0, len(lines))
     for line, cells in ragged:
@@ -98,8 +109,9 @@ def data_rows(
 def refuse_sum(header: Header, lines: Ints, column: ParsedColumn, layout: Layout) -> None:
     """Ask about a last row that is the sum of the others, whatever its label."""
     values = column.values
-    is_sum = header.line and not column.levels and values[-1] == np.fmax.reduce(values) > 0
-    if is_sum and np.isclose(2 * values[-1], np.nansum(values)) and (values > 0).sum() > 10:
+    is_largest = header.line and not column.levels and values[-1] == np.fmax.reduce(values) > 0
+    is_sum = is_largest and np.isclose(values[-1], np.nansum(values[:-1]))
+    if is_sum and (values[:-1] > 0).sum() >= FEWEST_SUMMED:
         _refuse_summaries(header, lines[-1:].tolist(), layout)
 
 
@@ -120,7 +132,7 @@ def _filled(cells: Sequence[str]) -> list[str]:
     return [cell.strip() for cell in cells if cell.strip()]
 
 
-def _rows(table: Any, lines: Ints) -> list[Row]:
+def _rows(table: Any, lines: Ints) -> list[SheetRow]:
     columns = (column.fill_null("").to_pylist() for column in table.columns)
     return list(zip(lines.tolist(), map(list, zip(*columns, strict=True)), strict=True))
 
@@ -132,16 +144,18 @@ def _blank_rows(table: Any) -> Bools:
     return blank
 
 
-def _footnotes(header: Header, first: list[Row], last: list[Row], blank: set[int]) -> list[Row]:
+def _footnotes(
+    header: Header, first: list[SheetRow], last: list[SheetRow], blank: set[int]
+) -> list[SheetRow]:
     """The nearly empty rows that end the table, from the first of them that cannot be a person.
 
     That one has words, and follows a blank row or has only cells that are unlike their columns.
     """
     width = len(first[0][1]) if first else 0
 
-    def is_sparse(row: Row) -> bool:
+    def is_sparse(row: SheetRow) -> bool:
         prose = len(row[1]) != width and not any(map(numeral, row[1]))
-        return prose or len(_filled(row[1])) <= min(2, len(header.named) // 2)
+        return prose or len(_filled(row[1])) <= min(MOST_CELLS_OF_NOTE, len(header.named) // 2)
 
     rows = list(takewhile(is_sparse, reversed(last)))[::-1]
     full = [row[1] for row in first if rows and not is_sparse(row)]
@@ -172,8 +186,9 @@ def _summary_rows(table: Any) -> Ints:
         if not at_an_end and not numeral(column[0].as_py() or ""):
             pattern = rf"(?i)^\s*(?:{_TOTAL}):?\s*$"
         rows = pc.indices_nonzero(pc.match_substring_regex(column, pattern)).to_numpy()
-        closing = 0 < len(rows) <= 10 and rows[0] == len(column) - len(rows) > 0
-        few = max(len(column) * (0.05 if at_an_end else 0.01), min(len(column) / 4, 3))
+        closing = 0 < len(rows) <= MOST_CLOSING_SUMMARIES and rows[0] == len(column) - len(rows) > 0
+        share = SUMMARY_SHARE_AT_AN_END if at_an_end else SUMMARY_SHARE_WITHIN
+        few = max(len(column) * share, min(len(column) / 4, FEW_SUMMARIES))
         if closing or 0 < len(rows) <= few:
             return np.asarray(rows, np.intp)
     return np.arange(0)

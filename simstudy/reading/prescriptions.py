@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 EXACT_BELOW = 2**53
+"""Beyond this a float rounds whole numbers, so two identifiers could become one."""
 LATEST_FIRST_DAY = 3650
 """Dates are read as days since 1970, so a later first prescription shows a mix-up of the two."""
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from simstudy.core.errors import InputError
 
 BY_COLUMN = ("missing_codes", "dates", "derive", "match_case")
+LONGEST_EXCERPT = 60
 
 
 class Answer(NamedTuple):
@@ -61,5 +62,10 @@ def quoted(text: str) -> str:
     return text if plain else json.dumps(text, ensure_ascii=False)
 
 
-def listed(*texts: str) -> str:
+def excerpt(text: str) -> str:
+    """The start of a cell's text, for a message."""
+    return f"'{text[:LONGEST_EXCERPT]}'"
+
+
+def yaml_list(*texts: str) -> str:
     return f"[{', '.join(map(quoted, texts))}]"

@@ -12,8 +12,8 @@ from simstudy.core.errors import InputError, unknown
 from simstudy.core.files import known_encoding
 from simstudy.core.settings import Count, Settings, Several
 
-MOST_COLUMNS = 20_000
-MOST_CELLS = 1_000_000_000
+MOST_COLUMNS, MOST_CELLS = 20_000, 1_000_000_000
+"""A table beyond these is refused before it is read: as floats, so many cells take 8 GB."""
 MARKS = {"comma": ",", "semicolon": ";", "tab": "\t", "pipe": "|", "space": " ", "point": "."}
 
 Cells: TypeAlias = Any  # a pyarrow.ChunkedArray; pyarrow has no type annotations

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from simstudy.core.data import TWO_ARMS, Table
-from simstudy.core.errors import MOST_NAMES_LISTED, InputError
+from simstudy.core.errors import InputError
 from simstudy.reading import labels
-from simstudy.reading.arms import values_of_treatment
+from simstudy.reading.arms import some_labels, values_of_treatment
 from simstudy.reading.labels import TRUTH, label_key, number_label
 from simstudy.reading.remedies import quoted
 
@@ -25,15 +25,14 @@ def labels_of_arms(table: Table, column: str, treated: str) -> dict[str, str]:
 def code_treatment(table: Table, column: str, treated: str | None) -> Table:
     """Recode `column` as 1 for the treated, named by label or by code, and 0 for the rest."""
     found, codes = values_of_treatment(table, column)
-    listed = ", ".join(f"'{level}'" for level in found.levels[:MOST_NAMES_LISTED])
+    shown = some_labels(found.levels)
     if len(codes) != 2:
         remedy = "Check the column, and that the filter keeps both groups."
         if len(codes) > 2:
             remedy = "Keep two with `filter` or `missing_codes`, or combine them with `derive`."
-        listed += ", ..." if len(codes) > MOST_NAMES_LISTED else ""
         raise InputError(
             f"the treatment {column} must have two values, and has {len(codes):,}: "
-            f"{listed or 'it is empty'}. {remedy}"
+            f"{shown or 'it is empty'}. {remedy}"
         )
     truths = labels.truths(found.levels) or labels.truths(codes)
     named = labels.matching(number_label(treated or ""), found.levels)
@@ -42,10 +41,10 @@ def code_treatment(table: Table, column: str, treated: str | None) -> Table:
     if not named and set(truths) == {0, 1} and truth is not None:
         named = [truths.index(truth)]
     if len(named) != 1 and treated is not None:
-        raise InputError(f"{column} has no value '{treated}'. Its values are {listed}.")
+        raise InputError(f"{column} has no value '{treated}'. Its values are {shown}.")
     if len(named) != 1:
         raise InputError(
-            f"{column} has the values {listed}. Say which is the treated one, as "
+            f"{column} has the values {shown}. Say which is the treated one, as "
             f"in `treatment: {{column: {quoted(column)}, treated: {quoted(found.levels[1])}}}`."
         )
     arms = labels.look_up(found.values, [at in named for at in (0, 1)])

@@ -40,10 +40,10 @@ def open_frame(source: str, frame: pd.DataFrame, layout: Layout) -> DataSheet:
 
 def open_parquet(source: str, content: bytes, layout: Layout) -> DataSheet:
     file = parquet.ParquetFile(pa.BufferReader(content))
-    names, described = file.schema_arrow.names, file.schema_arrow.pandas_metadata or {}
+    names, metadata = file.schema_arrow.names, file.schema_arrow.pandas_metadata or {}
     pandas_types = {
         each.get("field_name"): f"{each['pandas_type']} {each['numpy_type']}"
-        for each in described.get("columns", ())
+        for each in metadata.get("columns", ())
     }
     header = Header(source, ["" if name.startswith("__index_level_") else name for name in names])
 

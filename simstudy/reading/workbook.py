@@ -9,10 +9,13 @@ import pyarrow as pa
 from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
 from simstudy.core.errors import SettingError, unknown
-from simstudy.reading.layout import Row, checked_header, data_rows, header_row
+from simstudy.reading.layout import SheetRow, checked_header, data_rows, header_row
 from simstudy.reading.remedies import Answer, UnclearError, quoted
 from simstudy.reading.sheet import Body, DataSheet, Layout, key
 from simstudy.reading.typed import as_typed
+
+MEDIA_TYPE_BYTES = 100
+"""An OpenDocument file names its type within this many bytes of its start."""
 
 
 def open_workbook(
@@ -27,7 +30,7 @@ def open_workbook(
         if key(layout.sheet) not in known:
             raise SettingError(unknown("sheet", layout.sheet, book.sheet_names), "sheet")
         names = [known[key(layout.sheet)]]
-    merges = b"opendocument" not in content[:100]  # calamine does not read theirs
+    merges = b"opendocument" not in content[:MEDIA_TYPE_BYTES]  # calamine does not read theirs
     sheets = {name: _rows(book, name, merges, layout) for name in names}
     found = {name: header_row(rows, layout, wanted) for name, rows in sheets.items()}
     name = max(names, key=lambda name: (found[name][1], len(sheets[name])))
@@ -52,7 +55,7 @@ def open_workbook(
     return DataSheet(header, read)
 
 
-def _rows(book: CalamineWorkbook, name: str, merges: bool, layout: Layout) -> list[Row]:
+def _rows(book: CalamineWorkbook, name: str, merges: bool, layout: Layout) -> list[SheetRow]:
     """The rows that hold anything. A cell that is merged downward has its value in each row."""
     tab = book.get_sheet_by_name(name, load_merged_cells=merges)
     grid: list[list[Any]] = tab.to_python(skip_empty_area=False, preserve_errors=True)

@@ -23,7 +23,7 @@ QUALIFIERS = {
     "comparison": "{}",
 }
 """The other keys that say what is estimated, and how headings word them."""
-Cell = tuple[tuple[str, CellValue], ...]
+GridValues = tuple[tuple[str, CellValue], ...]
 Item = TypeVar("Item")
 Key = TypeVar("Key")
 
@@ -31,7 +31,7 @@ Key = TypeVar("Key")
 class Place(NamedTuple):
     """A line's grid cell and what it estimates. Only lines of one place may be compared."""
 
-    cell: Cell
+    cell: GridValues
     estimand: str
     qualifiers: str
     """Any time, threshold, subgroup and comparison, in words."""
@@ -113,7 +113,7 @@ def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list
     return groups
 
 
-def told_apart(items: Iterable[tuple[Cell, Key]]) -> dict[Cell, Key]:
+def told_apart(items: Iterable[tuple[GridValues, Key]]) -> dict[GridValues, Key]:
     """Each cell's value, without the keys that make no difference to it."""
     pairs = list(dict.fromkeys(items))
     for key in reversed(dict.fromkeys(key for cell, _ in pairs for key, _ in cell)):

@@ -18,7 +18,7 @@ from simstudy.report.table import Cells, Heading, TextTable, columns_of
 from simstudy.study.results import CellValue, Manifest
 
 AGREES_WITHIN = 2
-Row = Mapping[str, str]
+PublishedRow = Mapping[str, str]
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def published_frame(study: Performance) -> pd.DataFrame:
     )
 
 
-def difference(study: Performance, row: Row, line: int, name: str) -> Difference:
+def difference(study: Performance, row: PublishedRow, line: int, name: str) -> Difference:
     """Compare one measure with its published value.
 
     The combined SE is √(ours² + theirs² + step²/12), where step is their last printed digit.
@@ -174,7 +174,7 @@ def _measures_in(studies: Sequence[Performance]) -> list[str]:
     return [name for name in names if any(row.get(name, "").strip() for row in rows)]
 
 
-def _matches(manifest: Manifest) -> Iterator[tuple[Row, int]]:
+def _matches(manifest: Manifest) -> Iterator[tuple[PublishedRow, int]]:
     """Pair each published row with our lines. A grid key that it leaves out matches any value."""
     grid_keys = manifest.grid_keys
     indexes: dict[tuple[str, ...], dict[tuple[object, ...], list[int]]] = {}
@@ -186,7 +186,7 @@ def _matches(manifest: Manifest) -> Iterator[tuple[Row, int]]:
         yield from ((row, line) for line in indexes[given].get(wanted, [NO_LINE]))
 
 
-def _in(row: Row, key: str) -> str:
+def _in(row: PublishedRow, key: str) -> str:
     """A published row's value for a key, in any letter case."""
     return row.get(key.casefold(), "").strip()
 
@@ -209,6 +209,6 @@ def _number(text: str) -> Decimal | None:
     return Decimal(plain) if NUMBER.fullmatch(plain) else None
 
 
-def _name(manifest: Manifest, row: Row) -> str:
+def _name(manifest: Manifest, row: PublishedRow) -> str:
     cell = " ".join(f"{key} = {_in(row, key)}" for key in manifest.grid_keys if _in(row, key))
     return joined(cell, joined(row.get("scenario", ""), row.get("estimator", ""), by="/"), by=" ")

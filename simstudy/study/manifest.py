@@ -13,7 +13,7 @@ from simstudy.study.results import Line, Manifest, Truth
 from simstudy.study.versions import versions
 
 
-def described(
+def new_manifest(
     name: str, config: Config, lines: Sequence[Line], notes: Sequence[str], /, **own: Any
 ) -> Manifest:
     """A manifest of what `run` and `estimate` both record, and of the command's `own` fields."""
@@ -43,7 +43,7 @@ def manifest_of(
     configs = [cell.config for cell in plan.loaded.cells]
     populations = filter(None, (cell.process.population for cell in plan.cells))
     cohort_notes = dict.fromkeys(note for population in populations for note in population.notes)
-    return described(
+    return new_manifest(
         plan.loaded.name,
         config,
         plan.lines,

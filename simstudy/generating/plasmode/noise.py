@@ -27,7 +27,7 @@ MARGIN = 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class Steps:
+class StepFunction:
     """A step function from a latent normal to the real outcome's values.
 
     `values[k]` is drawn between `edges[k - 1]` and `edges[k]`. `means` go with `GRID`.
@@ -38,7 +38,7 @@ class Steps:
     means: Floats
 
     @classmethod
-    def fitted(cls, real: Floats, row_means: Floats, weights: Floats) -> "Steps":
+    def fitted(cls, real: Floats, row_means: Floats, weights: Floats) -> "StepFunction":
         """Fit the steps for rows with these means and weights, whose mean must be the real one."""
         values, counts = np.unique(real, return_counts=True)
         below, locations = counts.cumsum()[:-1] / len(real), np.zeros(len(row_means))
@@ -77,7 +77,7 @@ class LikeReal(Variable):
     """One of the real outcome's values, with this mean."""
 
     mean: Given
-    steps: Annotated[InstanceOf[Steps], Field(exclude=True)]
+    steps: Annotated[InstanceOf[StepFunction], Field(exclude=True)]
     """The cohort's digest stands for these in the store's keys."""
 
     def equation(self, name: str) -> str:

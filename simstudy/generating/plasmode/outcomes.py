@@ -9,7 +9,7 @@ from simstudy.core.errors import SettingError
 from simstudy.formula.expression import Expression
 from simstudy.generating.continuous import Normal
 from simstudy.generating.discrete import Bernoulli
-from simstudy.generating.plasmode.noise import LikeReal, Steps, baseline_limits
+from simstudy.generating.plasmode.noise import LikeReal, StepFunction, baseline_limits
 from simstudy.generating.plasmode.predictors import (
     Predictor,
     RealData,
@@ -85,7 +85,7 @@ def _mean_text(spec: DrawnOutcome, binary: bool) -> str:
 
 def _like_real(
     baseline: Predictor, effect: Floats, real: Floats, g: Floats, target: float
-) -> tuple[Predictor, Steps]:
+) -> tuple[Predictor, StepFunction]:
     """The baseline, kept within the real range and moved to the target mean; and the noise."""
     low, high = baseline_limits(real, effect)
     of_effect = float(np.mean(g * effect))
@@ -101,7 +101,7 @@ def _like_real(
         return Predictor(moved.values.clip(low, high), text, flags=moved.flags)
 
     as_real = with_mean(float(real.mean())).values
-    steps = Steps.fitted(real, np.r_[as_real, as_real + effect], np.r_[1 - g, g])
+    steps = StepFunction.fitted(real, np.r_[as_real, as_real + effect], np.r_[1 - g, g])
     return with_mean(target), steps
 
 

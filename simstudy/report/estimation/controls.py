@@ -13,7 +13,7 @@ from simstudy.inference.empirical_null import NO_BIAS, EmpiricalNull
 from simstudy.report.measures import beside_keys
 from simstudy.study.results import Line
 
-Row = dict[str, Any]
+NamedValues = dict[str, Any]
 
 
 def control_frames(
@@ -29,7 +29,7 @@ def control_frames(
     """
     if not controls:
         return pd.DataFrame(), pd.DataFrame()
-    rows, summaries = list[Row](), list[Row]()
+    rows, summaries = list[NamedValues](), list[NamedValues]()
     for main, own in zip(results, controls, strict=True):
         estimates, ses = np.array([(each.estimate, each.se) for each in own.values()]).T
         failures = {name: each.message for name, each in own.items() if each.failure}
@@ -49,7 +49,7 @@ def control_frames(
     )
 
 
-def _summary(found: Calibration) -> Row:
+def _summary(found: Calibration) -> NamedValues:
     return {
         "controls_used": len(found.used),
         "controls_left_out": len(found.left_out),
@@ -61,7 +61,7 @@ def _summary(found: Calibration) -> Row:
     }
 
 
-def _inference(result: Result, found: Calibration, level: float) -> Row:
+def _inference(result: Result, found: Calibration, level: float) -> NamedValues:
     """Ratios as such, with the SE of their logarithms, as in `estimates`."""
     plain = NO_BIAS.calibrate(result.estimate, result.se)._asdict()
     plain |= {"ci_low": result.ci_low, "ci_high": result.ci_high}  # a t interval, if imputed

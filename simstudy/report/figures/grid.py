@@ -25,7 +25,7 @@ from simstudy.report.figures.style import (
 from simstudy.report.figures.ticks import number_ticks
 from simstudy.report.glossary import SHARES, Measure, glossary
 from simstudy.report.layout import (
-    Cell,
+    GridValues,
     blocks,
     grouped,
     joined,
@@ -61,9 +61,9 @@ def page_count(manifest: Manifest, scenario: str) -> int:
     return math.ceil(len(_series(manifest, scenario)) / MOST_SERIES)
 
 
-def _series(manifest: Manifest, scenario: str) -> list[dict[Cell, int]]:
+def _series(manifest: Manifest, scenario: str) -> list[dict[GridValues, int]]:
     """For each estimator, its line in each cell."""
-    place, series = places(manifest), dict[str, dict[Cell, int]]()
+    place, series = places(manifest), dict[str, dict[GridValues, int]]()
     for index in lines_in(manifest, table_names([manifest])[0]):
         if (line := manifest.lines[index]).scenario == scenario:
             series.setdefault(line.estimator, {})[place[index].cell] = index
@@ -164,7 +164,7 @@ def _draw(
     number_ticks(axes, "y")
 
 
-def _draw_key(sheet: Sheet, key: str, cells: Sequence[Cell], top: float) -> None:
+def _draw_key(sheet: Sheet, key: str, cells: Sequence[GridValues], top: float) -> None:
     """The key's value under each run of cells or, where those would not fit, a staircase."""
     texts = [one_line(value_text(dict(cell).get(key, ""))) for cell in cells]
     runs = [(text, len(list(members))) for text, members in groupby(texts)]
