@@ -9,11 +9,12 @@ from simstudy.api import trials
 from simstudy.api.options import Choices
 from simstudy.cli.display import duration, say, showing
 from simstudy.config.consistency import code_in
+from simstudy.config.grid import CellValue
 from simstudy.core.threads import worker_count
 from simstudy.report.spreadsheet import send_csv
 from simstudy.study.manifest import published_rows
 from simstudy.study.plan import Plan, plan
-from simstudy.study.results import CellValue, Truth
+from simstudy.study.results import Truth
 from simstudy.study.runner import truths_of
 
 OVERLAP_MARGIN = 0.05

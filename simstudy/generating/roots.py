@@ -13,6 +13,8 @@ from simstudy.core.data import Floats
 MOST_TRIES_A_SIDE = 40
 MOST_STEPS, MOST_HALVINGS, MOST_WIDENINGS = 30, 12, 8
 ROUNDING = 1e-9
+BEYOND_NOISE = 3
+"""A difference of this many Monte Carlo SEs is not taken for chance."""
 
 
 @dataclass
@@ -81,7 +83,7 @@ def roots(rough: System, fine: System, start: Sequence[float], gain: float) -> F
         elif len(values) == 1:  # one of several may have a root only once the others have moved
             return None
     near = _newton(rough, rough, values, ses=1)
-    return None if near is None else _newton(fine, rough, near, ses=3 * gain)
+    return None if near is None else _newton(fine, rough, near, ses=BEYOND_NOISE * gain)
 
 
 def _newton(system: System, rough: System, values: Floats, ses: float) -> Floats | None:
@@ -120,7 +122,7 @@ def _slopes(system: System, values: Floats) -> Floats:
                 width = -width
                 change = system(_with(values, index, value + width)).values - here.values
             slope = change / width
-            if np.any(np.abs(change) > 3 * here.ses + ROUNDING):
+            if np.any(np.abs(change) > BEYOND_NOISE * here.ses + ROUNDING):
                 break
             width *= 4
         columns.append(slope)

@@ -33,11 +33,6 @@ def build_episodes(
     patient is exposed from the first prescription onward.
     """
     supply = gap if supply is None else supply
-    if not 0 < supply <= gap:
-        raise InputError(
-            f"the gap ({gap:g} days) and supply ({supply:g}) must be above 0, "
-            "and the supply no longer than the gap."
-        )
     if undated := np.count_nonzero(~np.isfinite(days)):
         raise InputError(f"{undated} of the prescriptions have no day. Date or remove them.")
     if ever:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from simstudy.config.grid import CellValue
 from simstudy.core.data import Floats
 from simstudy.core.errors import InputError
 from simstudy.report.external_columns import (
@@ -23,7 +24,7 @@ from simstudy.report.grid_keys import FEW_VALUES, GridKeys, combination_codes, i
 from simstudy.report.layout import ONLY_SCENARIO
 from simstudy.report.segments import Indices
 from simstudy.report.spreadsheet import NUMBER
-from simstudy.study.results import CellValue, Line, Manifest, Results, Truth
+from simstudy.study.results import Line, Manifest, Results, Truth
 
 NAME_THE_GRID = f"--column {GRID}=NAME,NAME"
 

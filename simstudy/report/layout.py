@@ -10,8 +10,9 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
+from simstudy.config.grid import CellValue
 from simstudy.report.table import Cells, Heading, TableColumn, TableRows, TextTable, sections
-from simstudy.study.results import MAIN_TABLE, NO_TABLE, UNNAMED_ESTIMAND, CellValue, Line, Manifest
+from simstudy.study.results import MAIN_TABLE, NO_TABLE, UNNAMED_ESTIMAND, Line, Manifest
 
 ONLY_SCENARIO = "main"
 KEYS_IN_LABEL = ("estimand", "population", "term")

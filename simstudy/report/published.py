@@ -8,6 +8,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 
+from simstudy.config.grid import CellValue
 from simstudy.report.digits import UNDEFINED, USUAL_DECIMALS, counted, fixed, never_zero
 from simstudy.report.glossary import SHARES, Measure, glossary
 from simstudy.report.layout import blocks, headed_rows, joined
@@ -15,7 +16,7 @@ from simstudy.report.measures import Performance, beside_keys
 from simstudy.report.replicates import NO_LINE
 from simstudy.report.spreadsheet import NUMBER
 from simstudy.report.table import Cells, Heading, TextTable, columns_of
-from simstudy.study.results import CellValue, Manifest
+from simstudy.study.results import Manifest
 
 AGREES_WITHIN = 2
 PublishedRow = Mapping[str, str]

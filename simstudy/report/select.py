@@ -5,11 +5,11 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from simstudy.config.grid import cell_value
+from simstudy.config.grid import CellValue, cell_value
 from simstudy.core.errors import InputError, unknown
 from simstudy.report.layout import value_text
 from simstudy.report.replicates import line_of_each_row
-from simstudy.study.results import CellValue, Results
+from simstudy.study.results import Results
 
 
 def select(

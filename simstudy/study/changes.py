@@ -25,7 +25,7 @@ def what_changed(plan: Plan, blocks: Sequence[Block], store: Store) -> Iterator[
         old = before.get(_identity(line), line.key)
         if old != line.key and line.key in to_compute:
             new = json.loads(json.dumps(plan.definitions[line.key]))
-            by_cause[", ".join(differences(store.definition(old), new))].append(
+            by_cause[", ".join(changed_keys(store.definition(old), new))].append(
                 f"{line.scenario}/{line.estimator}"
             )
     for cause, names in by_cause.items():
@@ -35,12 +35,12 @@ def what_changed(plan: Plan, blocks: Sequence[Block], store: Store) -> Iterator[
         )
 
 
-def differences(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+def changed_keys(old: Mapping[str, Any], new: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
     """The dotted keys whose values differ."""
     for key in {**old, **new}:
         first, second = old.get(key), new.get(key)
         if first != second and isinstance(first, dict) and isinstance(second, dict):
-            yield from differences(first, second, f"{prefix}{key}.")
+            yield from changed_keys(first, second, f"{prefix}{key}.")
         elif first != second:
             yield f"{prefix}{key}"
 

@@ -6,11 +6,13 @@ from pathlib import Path
 
 from simstudy.core.errors import InputError
 from simstudy.core.progress import Progress
-from simstudy.study.changes import differences, some_of
+from simstudy.study.changes import changed_keys, some_of
 from simstudy.study.results import Manifest
 from simstudy.study.store import Store, open_store
 from simstudy.study.stored import manifest_in
 from simstudy.study.versions import combined
+
+MOST_RANGES = 20
 
 
 def common_manifest(
@@ -29,7 +31,7 @@ def common_manifest(
             only_here = [its[key] for key in its if key not in definitions[0]]
             only_there = [each for key, each in definitions[0].items() if key not in its]
             causes = (
-                list(differences(only_there[0], only_here[0])) if only_here and only_there else []
+                list(changed_keys(only_there[0], only_here[0])) if only_here and only_there else []
             )
             raise InputError(
                 f"{folder} and {folders[0]} hold different studies: they differ in "
@@ -64,11 +66,11 @@ def missing_replicates(manifest: Manifest, store: Store) -> list[int]:
     return sorted(missing)
 
 
-def as_ranges(numbers: Iterable[int], most: int = 20) -> str:
+def as_ranges(numbers: Iterable[int]) -> str:
     """Write sorted numbers as ranges, such as `1-3, 7, 9-10`."""
     runs = [
         [number for _, number in run]
         for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
     ]
     texts = [f"{run[0]}-{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs]
-    return ", ".join(texts[:most]) + (", ..." if len(texts) > most else "")
+    return ", ".join(texts[:MOST_RANGES]) + (", ..." if len(texts) > MOST_RANGES else "")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, Field
 
+from simstudy.config.grid import CellValue
 from simstudy.config.tables import Tables
 
 if TYPE_CHECKING:  # workers import this module, and have no use for pandas
@@ -23,8 +24,6 @@ NO_TABLE = "none"
 UNNAMED_ESTIMAND = "effect"
 NUMBERS = ("estimate", "se", "ci_low", "ci_high")
 REPLICATE_COLUMNS = ("replication", *NUMBERS, "status", "message")
-
-CellValue = int | float | str
 
 
 class Truth(BaseModel, frozen=True):

@@ -25,7 +25,7 @@ ROUGH_ROWS = 50_000
 DIGITS, NEGLIGIBLE = 7, 1e-10
 """A solution is rounded, so that every machine finds the same one."""
 
-Measured = tuple[float, float]
+WithSe = tuple[float, float]
 """A value and its Monte Carlo SE."""
 
 
@@ -125,7 +125,7 @@ def with_solution(cell: CellConfig, values: Mapping[str, float]) -> CellConfig:
     return replace(solved, config=solved.config.model_copy(update={"truth": options}))
 
 
-def _truth(target: truth.TruthTarget, rows: int) -> Measured:
+def _truth(target: truth.TruthTarget, rows: int) -> WithSe:
     (found,) = truth.compute(
         [replace(target, options=target.options.model_copy(update={"draws": rows}))]
     )
@@ -134,9 +134,7 @@ def _truth(target: truth.TruthTarget, rows: int) -> Measured:
     return math.exp(found.value), math.exp(found.value) * found.mcse
 
 
-def _statistics(
-    wanted: Mapping[str, Statistic], process: Process, rows: int
-) -> dict[str, Measured]:
+def _statistics(wanted: Mapping[str, Statistic], process: Process, rows: int) -> dict[str, WithSe]:
     process = process.with_only(name for each in wanted.values() for name in each.of.names)
     size = truth.rows_a_draw(process, rows)
     parts: dict[str, list[Floats]] = {key: [] for key in wanted}
@@ -163,7 +161,7 @@ def _values(statistic: Statistic, draw: Draw) -> Floats:
 
 
 @np.errstate(all="ignore")
-def _summary(function: str, values: Floats) -> Measured:
+def _summary(function: str, values: Floats) -> WithSe:
     terms = values if function == "mean" else (values - values.mean()) ** 2
     value, se = terms.mean(), terms.std() / math.sqrt(len(terms))
     if function == "sd":
@@ -171,7 +169,7 @@ def _summary(function: str, values: Floats) -> Measured:
     return float(value), float(se)
 
 
-def _difference(equation: Equation, known: Mapping[str, Measured]) -> Measured:
+def _difference(equation: Equation, known: Mapping[str, WithSe]) -> WithSe:
     """An equation's left side less its right, with an SE by the delta method."""
     values, ses = np.array(list(known.values())).reshape(-1, 2).T
     moved = values[:, None] + np.column_stack([0 * ses, np.diag(ses)])

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from simstudy.core.errors import InputError
 from simstudy.reading.episodes import build_episodes, start_stop
+from simstudy.reading.prescriptions import Prescriptions
 
 
 def episodes_of(prescriptions, **options):
@@ -63,8 +64,10 @@ def test_rows_agree_with_a_day_by_day_twin(prescriptions, followed, lengths, eve
 
 @pytest.mark.parametrize("options", [{"gap": 0}, {"supply": 0}, {"supply": 91}, {"gap": np.nan}])
 def test_impossible_lengths_are_refused(options):
-    with pytest.raises(InputError, match="must be above 0"):
-        episodes_of([(0, 1)], **options)
+    with pytest.raises(
+        ValueError, match=rf"\A1 validation error for Prescriptions\s+(gap|supply|.*the supply)"
+    ):
+        Prescriptions.model_validate(options, context={})
 
 
 def test_undated_prescriptions_are_counted():

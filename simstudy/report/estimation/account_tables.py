@@ -13,7 +13,7 @@ from simstudy.report.layout import capitalised, grouped, joined, with_labels
 from simstudy.report.table import Cells, TableColumn, TextTable, columns_of, filled
 
 LEGEND = "Cells are n (%), mean (SD), or for a skewed variable also median [quartiles]."
-Record = dict[Hashable, Any]
+ArmSummary = dict[Hashable, Any]
 
 
 def account_tables(account: Account) -> list[TextTable]:
@@ -77,15 +77,15 @@ def outcomes_table(account: Account) -> TextTable:
     )
 
 
-def _arms(records: list[Record]) -> dict[str, int]:
+def _arms(records: list[ArmSummary]) -> dict[str, int]:
     return {row["arm"]: row["observed"] + row["missing"] for row in records}
 
 
-def _arm_headers(records: list[Record]) -> list[str]:
+def _arm_headers(records: list[ArmSummary]) -> list[str]:
     return [f"{capitalised(arm)} (n={size:,})" for arm, size in _arms(records).items()]
 
 
-def _rows(records: list[Record], counted: bool) -> Iterator[tuple[str, str, Cells]]:
+def _rows(records: list[ArmSummary], counted: bool) -> Iterator[tuple[str, str, Cells]]:
     """Each row's label, its name in the balance table if it has one, and a cell for each arm."""
     for variable, own in grouped(records, lambda row: row["variable"]).items():
         levels = list(grouped(own, lambda row: row["level"]).items())
@@ -102,11 +102,11 @@ def _rows(records: list[Record], counted: bool) -> Iterator[tuple[str, str, Cell
             yield f"{variable}, missing", "", tuple(cells)
 
 
-def _cells(arms: list[Record], summary: str, counted: bool) -> Cells:
+def _cells(arms: list[ArmSummary], summary: str, counted: bool) -> Cells:
     spread = np.fmax.reduce([arm["sd"] for arm in arms])
     decimals = max(0, 2 - int(np.floor(np.log10(2 * spread)))) if spread > 0 else 1
 
-    def cell(arm: Record) -> str:
+    def cell(arm: ArmSummary) -> str:
         if np.isnan(arm["percent"]) and np.isnan(arm["mean"]):
             return ""
         if summary == "percent":

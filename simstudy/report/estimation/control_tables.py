@@ -8,10 +8,9 @@ import numpy as np
 from simstudy.generating.synthetic import LABEL
 from simstudy.report.digits import UNDEFINED, fixed
 from simstudy.report.estimation.findings import Findings
+from simstudy.report.interactions import p_text
 from simstudy.report.layout import blocks, by_estimand, headed_rows, lines_in, short_names
 from simstudy.report.table import Cells, TextTable, columns_of
-
-LEAST_P = 0.001
 
 
 def control_tables(findings: Findings) -> list[TextTable]:
@@ -88,4 +87,4 @@ def _inference(row: Mapping[Any, Any], prefix: str) -> tuple[str, str]:
     if np.isnan(value):
         return UNDEFINED, ""
     interval = f"{fixed(value, 2)} ({fixed(low, 2)} to {fixed(high, 2)})"
-    return interval, f"<{LEAST_P}" if p < LEAST_P else fixed(p, 3)
+    return interval, p_text(p)

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from simstudy.config.grid import CellValue
 from simstudy.core.data import Floats
 from simstudy.report.figures.shown import limits
 from simstudy.report.figures.style import (
@@ -38,7 +39,7 @@ from simstudy.report.layout import (
 from simstudy.report.measures import Performance
 from simstudy.report.segments import Z_95
 from simstudy.report.table import one_line
-from simstudy.study.results import CellValue, Manifest
+from simstudy.study.results import Manifest
 
 MOST_MARKED_CELLS, MOST_SERIES = 24, 12
 HANDLE = 0.65
