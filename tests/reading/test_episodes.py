@@ -65,7 +65,7 @@ def test_rows_agree_with_a_day_by_day_twin(prescriptions, followed, lengths, eve
 @pytest.mark.parametrize("options", [{"gap": 0}, {"supply": 0}, {"supply": 91}, {"gap": np.nan}])
 def test_impossible_lengths_are_refused(options):
     with pytest.raises(
-        ValueError, match=rf"\A1 validation error for Prescriptions\s+(gap|supply|.*the supply)"
+        ValueError, match=r"\A1 validation error for Prescriptions\s+(gap|supply|.*the supply)"
     ):
         Prescriptions.model_validate(options, context={})
 
