@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from importlib import import_module
 from importlib.util import find_spec
+from pkgutil import resolve_name
 from typing import Any
 from unittest.mock import patch
 
@@ -14,8 +14,12 @@ from benchmarks.measure import duration, header, row
 
 MOST_OVERHEAD = 0.1
 LIBRARY_CALLS = {
-    "XGBoost": ("xgboost", "XGBClassifier", "fit"),
-    "perceptron": ("sklearn.neural_network", "MLPClassifier", "partial_fit"),
+    "XGBoost": ("xgboost.XGBClassifier.fit", "xgboost.XGBClassifier.predict_proba"),
+    "perceptron": (
+        "sklearn.neural_network.MLPClassifier._backprop",
+        "sklearn.neural_network.MLPClassifier._forward_pass_fast",
+        "sklearn.neural_network._stochastic_optimizers.AdamOptimizer.update_params",
+    ),
 }
 
 
@@ -30,14 +34,13 @@ def timed(method: Callable[..., Any], seconds: list[float]) -> Callable[..., Any
 
 
 def overhead(feature: str, shape: str, n: int) -> str:
-    module, name, fit = LIBRARY_CALLS[feature]
-    kind, inside = getattr(import_module(module), name), list[float]()
+    inside: list[float] = []
     frame, config = case(feature, shape, n)
     simstudy.estimate(frame[:500], config=config, jobs=1)
     calls = max(10_000 // n, 1)
     with ExitStack() as patches:
-        for method in (fit, "predict_proba"):
-            patches.enter_context(patch.object(kind, method, timed(getattr(kind, method), inside)))
+        for name in LIBRARY_CALLS[feature]:
+            patches.enter_context(patch(name, timed(resolve_name(name), inside)))
         started = time.process_time()
         for _ in range(calls):
             estimates = simstudy.estimate(frame, config=config, jobs=1).estimates
@@ -51,8 +54,8 @@ def overhead(feature: str, shape: str, n: int) -> str:
 def main() -> None:
     sizes = (1_000, 10_000, 100_000)
     header("CPU time outside the library", "learner", "data", *(f"n = {n:,}" for n in sizes))
-    for feature, (module, _, _) in LIBRARY_CALLS.items():
-        if not find_spec(module):
+    for feature, names in LIBRARY_CALLS.items():
+        if not find_spec(module := names[0].partition(".")[0]):
             print(f"{module} is not installed, so is skipped.")
             continue
         for shape in ("mixed", "50 covariates"):
