@@ -6,7 +6,7 @@ cross-fitting.
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import partial
 from typing import Literal
 
@@ -21,6 +21,7 @@ from simstudy.config.requests import Request
 from simstudy.core.data import Data
 from simstudy.core.estimate import Estimate
 from simstudy.core.memory import reuse_freed_arrays
+from simstudy.core.records import record
 from simstudy.core.seeds import Seed
 from simstudy.core.threads import Mapper
 from simstudy.estimators.shared_fits import FitKey, SharedFits
@@ -33,7 +34,7 @@ from simstudy.learners.base import Fitter
 NO_SE = "no SE: for this model it needs `bootstrap`"
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Conditions:
     """The settings that apply to every request.
 
@@ -50,7 +51,7 @@ class Conditions:
     cluster_seed: Seed | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Result:
     """An estimate with its interval, or a failure.
 

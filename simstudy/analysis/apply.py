@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from simstudy.analysis.missing_values import with_placeholders
 from simstudy.config.requests import Request
-from simstudy.core.data import Data, Floats, is_binary
+from simstudy.core.data import Data, Floats, extremes, is_binary
 from simstudy.core.errors import FitError
 from simstudy.core.estimate import Estimate
 from simstudy.core.means import Means, SeForm
+from simstudy.core.records import record
 from simstudy.estimands.base import Estimand
 from simstudy.estimands.together import measured_for, own_part
 from simstudy.estimators.fits import Fits
@@ -31,7 +32,7 @@ from simstudy.periods.histories import Histories
 FEWEST_IN_ARM = 2
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Applied:
     """What an estimator found for each outcome, which all estimands of those means share."""
 
@@ -224,9 +225,9 @@ def _sample_problem(data: Data, request: Request, shared: SharedFits) -> str | N
         for name in filter(None, (data.outcome, data.time)):
             if count := np.count_nonzero(np.isnan(data[name][rows])):
                 return f"{name} has a missing value in {count:,} rows"
-        y = data.y[rows]
-        if y.min() == y.max() and (data.time is None or not y[0]):
-            return f"{data.outcome} is {y[0]:g} in every row" if y[0] else "there are no events"
+        least, most = extremes(data.y[rows])
+        if least == most and (data.time is None or not most):
+            return f"{data.outcome} is {most:g} in every row" if most else "there are no events"
         return None
 
     return shared.once((FitError, data.outcome, data.time, arms), problem)
@@ -283,9 +284,10 @@ def _interval_of_risks(
 def _stand_ins_for_treatment(data: Data) -> list[str]:
     """A flag for each covariate that copies the treatment, as no model can tell them apart."""
     controls, treated = data.arms[0], data.arms[-1]
+    columns = {name: data.columns[name] for name in data.covariates if len(controls)}
     return [
         f"{name} has one value in the treated and never in controls, so restates the treatment"
-        for name in (data.covariates if len(controls) else ())
-        if data[name][treated[-1]] == (value := data[name][treated[0]]) != data[name][controls[0]]
-        and np.array_equal(data[name] == value, data.in_arm[-1])
+        for name, values in columns.items()
+        if values[treated[-1]] == (value := values[treated[0]]) != values[controls[0]]
+        and not np.count_nonzero((values == value) != data.in_arm[-1])
     ]

@@ -1,13 +1,13 @@
 """Run some work so that its failure is a value, and the other estimators carry on."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from simstudy.analysis.clock import Clock, TimeLimitError, Value
 from simstudy.core.errors import depends_on_machine, reason_for
+from simstudy.core.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Failure:
     """Why an estimator has no result."""
 

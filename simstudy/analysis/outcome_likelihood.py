@@ -64,7 +64,7 @@ def of_times(
 
 
 def _matrix(x: Floats) -> ModelMatrix:
-    return DenseMatrix(x.shape[1], np.zeros(len(x) - 1), [(slice(None), x)].__iter__)
+    return DenseMatrix(x.shape[1], np.zeros(len(x) - 1), x)
 
 
 def _drawn(

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from simstudy.core.errors import FitError
+from simstudy.core.records import cached_property
 from simstudy.core.sampling import SIMPLE, Sampling
 from simstudy.core.selection import Selection
 
@@ -40,7 +40,7 @@ class Table:
     sampling: Sampling = field(default=SIMPLE, kw_only=True)
 
     def __post_init__(self) -> None:
-        if not isinstance(self.columns, Selection):
+        if type(self.columns) is not Selection:
             for column in self.columns.values():
                 column.setflags(write=False)
 
@@ -67,11 +67,11 @@ class Table:
     def selection(self) -> Selection:
         """These rows, as a selection from the whole data set."""
         columns = self.columns
-        return columns if isinstance(columns, Selection) else Selection(columns, self.n)
+        return columns if type(columns) is Selection else Selection(columns, self.n)
 
     def as_whole(self) -> Self:
         """The same table as a data set of its own, whose selections share model matrices."""
-        return replace(self, columns=Selection(dict(self.columns), self.n))
+        return self._selecting(Selection(dict(self.columns), self.n))
 
     def __getitem__(self, name: str) -> Floats:
         return self.columns[name]
@@ -82,7 +82,14 @@ class Table:
 
     def take(self, rows: Ints) -> Self:
         columns, sampling = self.selection.take(rows), self.sampling.take(rows)
-        return replace(self, columns=columns, ids=self.ids[rows], sampling=sampling)
+        return self._selecting(columns, ids=self.ids[rows], sampling=sampling)
+
+    def _selecting(self, columns: Selection, **changes: object) -> Self:
+        """`replace` with a selection, without the cost of a frozen class's `__init__`."""
+        table, values = object.__new__(type(self)), vars(self)
+        kept = {name: values[name] for name in self.__dataclass_fields__}
+        vars(table).update(kept, columns=columns, **changes)
+        return table
 
     def assign(self, name: str, values: Floats) -> Self:
         return replace(self, columns={**self.columns, name: values})
@@ -150,23 +157,22 @@ class Data(Table):
     @cached_property
     def in_arm(self) -> Bools:
         """Whether each row is in each arm, with a row of the result for each arm."""
-        return np.equal.outer(np.arange(len(self.arm_names)), self.a)
+        a = self.a
+        return np.array([a == arm for arm in range(len(self.arm_names))])
 
     @cached_property
     def arms(self) -> tuple[Ints, ...]:
         """The row numbers of each arm."""
-        return tuple(members.nonzero()[0] for members in self.in_arm)
+        return tuple([members.nonzero()[0] for members in self.in_arm])
 
     def under(self, arm: int) -> Self:
         """The same rows with everyone given one arm's treatment."""
         return self._counterfactuals[arm]
 
     @cached_property
-    def _counterfactuals(self) -> tuple[Self, ...]:
-        return tuple(
-            replace(self, columns=self.selection.fixing(self.treatment, float(arm)))
-            for arm in range(len(self.arm_names))
-        )
+    def _counterfactuals(self) -> list[Self]:
+        fixing, arms = self.selection.fixing, range(len(self.arm_names))
+        return [self._selecting(fixing(self.treatment, float(arm))) for arm in arms]
 
 
 def names_of_arms(table: Table, treatment: str, labelled: bool) -> tuple[str, ...]:
@@ -182,4 +188,13 @@ def read_only(values: Floats) -> Floats:
 
 
 def is_binary(values: Floats) -> bool:
-    return bool(((values == 0) | (values == 1)).all())
+    return bool(np.count_nonzero(values) == np.count_nonzero(values == 1))
+
+
+def weighted(values: Floats, weights: Floats | None) -> Floats:
+    return values if weights is None else weights * values
+
+
+def extremes(values: Floats) -> tuple[float, float]:
+    """The least and the greatest, or NaN if any is. On a short array, `min` and `max` cost more."""
+    return values.item(values.argmin()), values.item(values.argmax())

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import numpy as np
 
 from simstudy.core.data import Floats, Ints
+from simstudy.core.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Estimate:
     """An estimate, as a logarithm if the estimand is a ratio, and its SE if it has one.
 

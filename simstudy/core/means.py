@@ -1,15 +1,16 @@
 """What an estimator gives back: a mean for each arm, and how each row bears on them."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, Literal
 
 from simstudy.core.data import Floats, Ints
+from simstudy.core.records import record
 
 SeForm = Literal["corrected", "stacked", "robust", "classical"]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Means:
     """Estimates of one outcome's mean under each of some arms.
 

@@ -1,15 +1,17 @@
 """How the rows were sampled: their weights, their clusters, and the clusters' strata."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
+
+from simstudy.core.records import record
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Sampling:
     """A sampling design. By default the rows are independent and count equally.
 

@@ -14,7 +14,7 @@ from numpy.random.bit_generator import ISeedSequence
 from numpy.typing import DTypeLike, NDArray
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True)  # never changed, though not frozen: see `record`
 class Seed(ISeedSequence):
     """The seed of a random stream: a path of names, as in seed/cell/replication/variable."""
 
@@ -32,9 +32,9 @@ class Seed(ISeedSequence):
 
     def generate_state(self, n_words: int, dtype: DTypeLike = np.uint32) -> NDArray[Any]:
         """Hash the path into a generator's state. numpy calls this, in place of SeedSequence's."""
-        word = np.dtype(dtype)
+        word = np.dtype(dtype).newbyteorder("<")
         state = hashlib.shake_128(self.path.encode()).digest(n_words * word.itemsize)
-        return np.frombuffer(state, word.newbyteorder("<")).astype(word)
+        return np.frombuffer(state, word).astype(dtype, copy=False)
 
 
 def digest(content: object) -> str:

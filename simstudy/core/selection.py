@@ -19,28 +19,29 @@ class Selection(Mapping[str, NDArray[np.float64]]):
     whole: Mapping[str, NDArray[np.float64]]
     whole_size: int
     rows: NDArray[np.intp] | None = None
-    fixed: tuple[tuple[str, float], ...] = ()
+    fixed: Mapping[str, float] = field(default_factory=dict)
     designs: dict[Hashable, Any] = field(default_factory=dict)
     _read: dict[str, NDArray[np.float64]] = field(default_factory=dict)
 
     def take(self, rows: NDArray[np.intp]) -> "Selection":
-        return self.of_whole(rows if self.rows is None else self.rows[rows], self.fixed)
+        rows = rows if self.rows is None else self.rows[rows]
+        return Selection(self.whole, self.whole_size, rows, self.fixed, self.designs)
 
     def fixing(self, name: str, value: float) -> "Selection":
-        return self.of_whole(self.rows, tuple((dict(self.fixed) | {name: value}).items()))
+        return self.of_whole(self.rows, {**self.fixed, name: value})
 
-    def of_whole(
-        self, rows: NDArray[np.intp] | None, fixed: tuple[tuple[str, float], ...]
-    ) -> "Selection":
+    def of_whole(self, rows: NDArray[np.intp] | None, fixed: Mapping[str, float]) -> "Selection":
         return Selection(self.whole, self.whole_size, rows, fixed, self.designs)
 
     def __getitem__(self, name: str) -> NDArray[np.float64]:
+        if self.rows is None and name not in self.fixed:
+            return self.whole[name]
         if (values := self._read.get(name)) is None:
-            values = self.whole[name]
-            if self.fixed and (value := dict(self.fixed).get(name)) is not None:
-                values = np.full(self.whole_size if self.rows is None else len(self.rows), value)
-            elif self.rows is not None:
-                values = values[self.rows]
+            if name in self.fixed:
+                size = self.whole_size if self.rows is None else len(self.rows)
+                values = np.full(size, self.fixed[name])
+            else:
+                values = self.whole[name][self.rows]
             values.setflags(write=False)
             self._read[name] = values
         return values

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from functools import cached_property
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -15,6 +16,7 @@ from simstudy.estimands.summaries import MEAN, Summary
 from simstudy.formula.expression import Expression
 from simstudy.weighting.populations import ALL, TREATED, Population
 
+SIGNS = np.array([-1.0, 1.0])
 Kind = TypeVar("Kind", bound="Estimand")
 
 
@@ -86,24 +88,24 @@ class Estimand:
     def in_treated(self) -> bool:
         return self.population == TREATED
 
-    @property
+    @cached_property
     def arms(self) -> tuple[int, ...]:
         """The arms whose means it needs, the reference first."""
         return (0, self.arm)
 
-    @property
+    @cached_property
     def estimated_arms(self) -> tuple[int, ...]:
         """The arms whose means one call of an estimator gives, for all comparisons to share."""
         return self.arms if len(self.arm_names) == 2 else tuple(range(len(self.arm_names)))
 
-    @property
+    @cached_property
     def summary(self) -> Summary:
         """The outcome's mean; or for a time to an event, the risk by `at`."""
         if self.at is None or not self.outcome.time:
             return MEAN
         return Risk(self.at, self.outcome.cause or 1)
 
-    @property
+    @cached_property
     def outcomes(self) -> dict[str, str]:
         """Each column whose means it needs, with the role of the model of that column."""
         return {self.outcome.main: "q"}
@@ -120,7 +122,7 @@ class Estimand:
     def contrast(self, means: Floats) -> tuple[Floats, Floats]:
         """The effect on one outcome, and its gradient. The last axis of `means` is the arms."""
         linked, slopes = self.link(means)
-        signs = np.array([-1.0, 1.0][-len(self.arms) :])
+        signs = SIGNS[-len(self.arms) :]
         return linked.dot(signs), slopes * signs
 
     @classmethod

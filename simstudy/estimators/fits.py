@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from simstudy.core.data import OBSERVED, Bools, Data, Floats, read_only
+from simstudy.core.data import OBSERVED, Bools, Data, Floats, extremes, read_only
 from simstudy.core.errors import FitError
 from simstudy.core.means import Means, SeForm
 from simstudy.core.seeds import Seed
@@ -43,6 +43,7 @@ class Used(NamedTuple):
     fitter: Fitter
     task: Task
     model: FittedModel
+    predictions: Any = None
 
 
 @dataclass(eq=False)
@@ -174,6 +175,8 @@ class Fits:
 
     def _predicted_g(self) -> Floats:
         """The predictions of g. With more than two arms, there is a row for each arm."""
+        if "g" in self.used:
+            return self.used["g"].predictions  # type: ignore[no-any-return]
         learner, data = self._learner("g"), self.shared_fits.data
         key = FitKey(learner.fingerprint, data.treatment, self.cross_fit(learner))
 
@@ -271,16 +274,16 @@ class Fits:
         task: Callable[[], Task],
         predict: Callable[[FittedModel], Value],
     ) -> Value:
-        def fit() -> tuple[Used, Any]:
+        def fit() -> Used:
             its_task = task()
             model = self.shared_fits.fit(key, fitter, its_task)
-            return Used(key, fitter, its_task, model), predict(model)
+            return Used(key, fitter, its_task, model, predict(model))
 
         try:
-            self.used[name], predictions = self.shared_fits.once(key, fit)
+            used = self.used[name] = self.shared_fits.once(key, fit)
         except FitError as error:
             raise FitError(f"{name}: {error}") from error
-        return predictions  # type: ignore[no-any-return]
+        return used.predictions  # type: ignore[no-any-return]
 
 
 def _fit_of_observation(fitter: Fitter, task: Task) -> Fit:
@@ -295,10 +298,12 @@ def _fit_of_observation(fitter: Fitter, task: Task) -> Fit:
 
 
 def _checked_g(g: Floats, data: Data) -> Floats:
-    if g.min() < 0 or g.max() > 1 + 1e-12:
+    least, most = extremes(g)
+    if least < 0 or most > 1 + 1e-12:
         raise FitError("some predictions lie outside 0 to 1; use a learner of probabilities")
-    for chance, members in zip(np.atleast_2d(g)[::-1], data.in_arm[::-1], strict=False):
-        if not members.all() and chance[~members].max() < chance[members].min():
+    for chance, members in zip(g.reshape(-1, data.n)[::-1], data.arms[::-1], strict=False):
+        as_likely = np.count_nonzero(chance >= extremes(chance[members])[0])
+        if len(members) == as_likely < data.n:
             apart = "treated from controls" if g.ndim == 1 else "one arm from the others"
             raise FitError(f"the groups do not overlap: the covariates separate {apart}")
-    return read_only(np.minimum(g, 1))
+    return read_only(np.minimum(g, 1)) if most > 1 else g

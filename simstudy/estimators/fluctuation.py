@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
-from simstudy.core.data import Floats
+from simstudy.core.data import Floats, extremes
 from simstudy.core.errors import FitError
 from simstudy.kernels.fluctuation import logistic_epsilon
 
@@ -49,7 +49,7 @@ class LogisticPath(LinearPath):
         cls, y: Floats, bounds: tuple[float, float] | None, clip: float | None, weights: Floats
     ) -> "LogisticPath":
         """The path for this outcome. The default `clip` is too small to move even a rare mean."""
-        least, most = float(y.min()), float(y.max())
+        least, most = extremes(y)
         low, high = bounds or (least, most)
         if least < low or most > high:
             raise FitError(
@@ -65,7 +65,8 @@ class LogisticPath(LinearPath):
         return (values - self.low) / self.width
 
     def eta(self, q: Floats) -> Floats:
-        return logit(self.scaled(q).clip(self.clip, 1 - self.clip))
+        inside = self.scaled(q).clip(self.clip, 1 - self.clip)
+        return np.log(inside / (1 - inside))
 
     def q(self, eta: Floats) -> Floats:
         return self.low + self.width * expit(eta)

@@ -74,7 +74,7 @@ class Matching(MatchingEstimator):
         if q is None:
             means = fits.summarised(matches.weights * (matches.weights > UNUSED))
         else:
-            shares = data.in_arm * (matches.weights / target.total)
+            shares = data.in_arm * (matches.weights / matches.count)
             corrections, predicted = shares * q.residuals, q.values.dot(target.shares)
             means = Means(predicted + corrections.sum(axis=1), corrections)
         of_residuals, left_out = means.influence, matches.unmatched
@@ -84,7 +84,7 @@ class Matching(MatchingEstimator):
             influence=None,
             weights=matches.weights,
             sets=matches.sets,
-            flags=unmatched_flags(left_out, left_out + int(target.total), "rows have no match"),
+            flags=unmatched_flags(left_out, left_out + matches.count, "rows have no match"),
             details={**means.details, **({"rows_unmatched": left_out} if self.exact else {})},
         )
         if not fits.stacks:
@@ -99,12 +99,13 @@ class Matching(MatchingEstimator):
         return replace(means, influence=influence, leverage=trend.leverage)
 
     def covariance(self, outcomes: Sequence[Fits]) -> Floats:
-        models = [self.correction(fits) for fits in outcomes]
-        data = outcomes[0].data
-        q = np.array([np.zeros((2, data.n)) if each is None else each.values for each in models])
-        residuals = np.array([fits.data.y for fits in outcomes]) - (q * data.in_arm).sum(axis=1)
+        q, residuals = np.zeros((len(outcomes), 2, outcomes[0].data.n)), []
+        for index, fits in enumerate(outcomes):
+            if (model := self.correction(fits)) is not None:
+                q[index] = model.values
+            residuals.append(fits.data.y if model is None else np.add(*model.residuals))
         neighbours = 0 if self.se == "classical" else NEIGHBOURS
-        return self._matches(outcomes[0]).covariance(q, residuals, neighbours)
+        return self._matches(outcomes[0]).covariance(q, np.array(residuals), neighbours)
 
     def correction(self, fits: Fits) -> OutcomeModel | None:
         """The model that corrects for the distance to a match. Plain matching has none."""

@@ -1,18 +1,18 @@
 """An outcome model's predictions under each treatment."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from simstudy.core.data import Data, Floats, read_only
+from simstudy.core.data import Data, Floats
 from simstudy.core.means import SeForm
+from simstudy.core.records import record
 from simstudy.core.seeds import Seed
 from simstudy.learners.base import Task
 from simstudy.learners.fitted import FittedModel
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class OutcomeModel:
     """A fitted Q.
 
@@ -26,8 +26,7 @@ class OutcomeModel:
 
     @classmethod
     def of(cls, fitted: FittedModel, data: Data, arms: Sequence[int]) -> "OutcomeModel":
-        values = np.array([fitted.predict(data.under(arm)) for arm in arms])
-        return cls(arms, read_only(values), fitted, data)
+        return cls(arms, fitted.predict_each([data.under(arm) for arm in arms]), fitted, data)
 
     def __getitem__(self, arm: int) -> Floats:
         return self.values[self.arms.index(arm)]  # type: ignore[no-any-return]
@@ -65,4 +64,8 @@ def outcome_task(data: Data, seed: Seed, one_arm: bool = False) -> Task:
 
 def residuals_by_arm(data: Data, arms: Sequence[int], predictions: Floats) -> Floats:
     """Y less each arm's predictions, in that arm's rows, and 0 in the others."""
-    return np.where(data.in_arm.take(arms, axis=0), data.y - predictions, 0.0)
+    residuals = np.zeros(predictions.shape)
+    for index, arm in enumerate(arms):
+        rows = data.arms[arm]
+        residuals[index][rows] = (data.y - predictions[index])[rows]
+    return residuals

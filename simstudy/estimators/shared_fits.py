@@ -39,22 +39,22 @@ class SharedFits:
     seed: Seed
     inherited: Mapping[FitKey, Fitter] = field(default_factory=dict)
     refitters: dict[FitKey, Fitter] = field(default_factory=dict)
-    _results: dict[Hashable, Any] = field(default_factory=dict)
-    _locks: dict[Hashable, Lock] = field(default_factory=dict)
+    _results: dict[Hashable, tuple[Lock, list[Any]]] = field(default_factory=dict)
     _subsets: list["SharedFits"] = field(default_factory=list)
 
     def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """Call `compute` the first time that this key is given, and keep its result or error."""
-        if key not in self._results:
-            with self._locks.setdefault(key, Lock()):
-                if key not in self._results:
+        lock, kept = self._results.setdefault(key, (Lock(), []))
+        if not kept:
+            with lock:
+                if not kept:
                     try:
-                        self._results[key] = compute()
+                        kept.append(compute())
                     except Exception as error:
-                        self._results[key] = error
-        if isinstance(result := self._results[key], Exception):
-            raise result
-        return result  # type: ignore[no-any-return]
+                        kept.append(error)
+        if isinstance(kept[0], Exception):
+            raise kept[0]
+        return kept[0]  # type: ignore[no-any-return]
 
     def forget(self, key: Hashable) -> None:
         self._results.pop(key, None)

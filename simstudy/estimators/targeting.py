@@ -1,12 +1,11 @@
 """TMLE's targeting step: move Q along a path until its weighted residuals sum to 0."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from simstudy.core.data import Data, Floats
+from simstudy.core.records import cached_property, record
 from simstudy.estimators.fluctuation import LinearPath
 from simstudy.estimators.outcome_model import OutcomeModel, residuals_by_arm
 from simstudy.weighting.inverse import InverseProbabilities
@@ -15,7 +14,7 @@ from simstudy.weighting.observed import Observation
 Variant = Literal["weighted", "unweighted", "one_epsilon"]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Targeting:
     """One targeting step.
 

@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import field
 from itertools import chain, combinations, product
 from typing import Any, Protocol, Self, TypeVar
 
@@ -11,6 +10,7 @@ import numpy as np
 
 from simstudy.core.data import Floats, Ints, Table, read_only
 from simstudy.core.errors import FitError
+from simstudy.core.records import cached_property, record
 from simstudy.formula.splines import natural_spline, quantile_knots
 from simstudy.formula.terms import Factor, Terms
 
@@ -22,7 +22,7 @@ MANY_LEVELS, MANY_CELLS = 16, 2**17
 """With as many levels, and as many rows times levels, a term's indicators are not written out."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Levels:
     """Each row's level, numbered from 0."""
 
@@ -35,7 +35,7 @@ class Levels:
         return np.split(order, np.bincount(self.codes).cumsum()[:-1])
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Indicator:
     """1 in the rows of one level, and 0 in the others. numpy writes it out when it is used."""
 
@@ -69,7 +69,7 @@ Matrix = TypeVar("Matrix", bound=HasRows)
 Piece = TypeVar("Piece")
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Design:
     """A model's terms, with the levels of the whole data set and the knots of the fitted rows.
 
@@ -96,7 +96,7 @@ class Design:
             if factor.kind == "spline":
                 knots[index] = quantile_knots(_values(factor, table), factor.df)
             elif factor.kind == "categorical" or factor.column in table.levels:
-                levels[index] = _levels_by_frequency(factor, _whole(table, ()))
+                levels[index] = _levels_by_frequency(factor, _whole(table, {}))
         design = cls(terms, levels, knots, pairwise, selection.whole, selection.whole_size)
         if selection.rows is None or not knots:
             selection.designs[terms, pairwise] = design
@@ -110,10 +110,10 @@ class Design:
         selection = table.selection
         if selection.whole is not self.whole or selection.whole_size * self.width > SHARED_CELLS:
             return build(table)
-        fixed = tuple(each for each in selection.fixed if each[0] in self.terms.names)
-        whole: Matrix | None = self._built.get((kind, fixed))
+        fixed = {} if self.terms.names.isdisjoint(selection.fixed) else selection.fixed
+        whole: Matrix | None = self._built.get(key := (kind, *fixed.items()))
         if whole is None:
-            whole = self._built[kind, fixed] = build(_whole(table, fixed))
+            whole = self._built[key] = build(_whole(table, fixed))
         return whole if selection.rows is None else whole.take(selection.rows)
 
     def matrix(self, table: Table) -> Floats:
@@ -124,8 +124,10 @@ class Design:
     @cached_property
     def width(self) -> int:
         """The number of columns, or a few more."""
-        sizes = {index: len(values) for index, values in (self.levels | self.knots).items()}
-        width = sum(math.prod(sizes.get(i, 1) for i in term) for term in self.terms.products)
+        sizes = [1] * len(self.terms.factors)
+        for index, values in (self.levels | self.knots).items():
+            sizes[index] = len(values)
+        width = sum([math.prod(map(sizes.__getitem__, term)) for term in self.terms.products])
         return width * (width + 1) // 2 if self.pairwise else width
 
     def columns(self, table: Table) -> list[Column]:
@@ -174,7 +176,7 @@ class Design:
         return [each[:] for each in indicators]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Stacked:
     transposed: Floats
 
@@ -188,9 +190,11 @@ class _Stacked:
         return _Stacked(self.transposed.take(rows, axis=1))
 
 
-def _whole(table: Table, fixed: tuple[tuple[str, float], ...]) -> Table:
+def _whole(table: Table, fixed: Mapping[str, float]) -> Table:
     """The data set that `table` is a selection of."""
     selection = table.selection
+    if selection.rows is None and selection.fixed == fixed:
+        return table
     return Table(selection.of_whole(None, fixed), np.arange(selection.whole_size), table.levels)
 
 
@@ -202,10 +206,10 @@ def check_width(columns: list[Column]) -> None:
 def write_columns(columns: list[Column], transposed: Floats) -> None:
     """Multiply out each column into a row of `transposed`."""
     check_width(columns)
-    for parts, column in zip(columns, transposed, strict=True):
-        column[:] = parts[0]
-        for part in parts[1:]:
-            column *= part
+    for index, (first, *others) in enumerate(columns):
+        transposed[index] = first
+        for part in others:
+            transposed[index] *= part
 
 
 def _values(factor: Factor, table: Table) -> Floats:

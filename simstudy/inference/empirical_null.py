@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri, softmax
 
 from simstudy.core.data import Floats
+from simstudy.core.records import record
 from simstudy.inference.intervals import quantile
 
 SEARCH_POINTS, INTEGRATION_POINTS, BISECTIONS = 200, 400, 50
@@ -49,7 +50,7 @@ NO_BIAS = EmpiricalNull(0.0, 0.0)
 """Calibrating with this gives the ordinary p-values and intervals."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class IntegratedNull:
     """The bias of a new estimate, allowing for doubt about the null's mean and SD.
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,8 +10,9 @@ from simstudy.core.data import Floats, Ints
 from simstudy.core.errors import FitError
 from simstudy.core.estimate import Estimate
 from simstudy.core.means import Means
+from simstudy.core.records import record
 from simstudy.estimands.base import Estimand
-from simstudy.kernels.cholesky import factorise
+from simstudy.kernels.cholesky import every, factorise
 
 MOST_LEVERAGE = 0.9
 """A row that decides its own fit has no residual to inflate (Fay and Graubard 2001)."""
@@ -43,9 +44,9 @@ def by_independent_unit(
 
 def square_root(covariance: Floats) -> Floats:
     """A matrix L such that L L' is this covariance. It can stand in for influence values."""
-    if not np.isfinite(covariance).all():
+    if not math.isfinite(covariance.sum()):
         raise FitError("the variance is not a finite number")
-    return factorise(covariance, np.ones(len(covariance), dtype=bool))
+    return factorise(covariance, every(len(covariance)))
 
 
 def satterthwaite_df(influence: Floats) -> float:
@@ -71,7 +72,7 @@ def design_df(weights: Floats, arms: Sequence[Ints]) -> float:
     return min(float(squares.sum() ** 2 / squares.dot(squares)), len(squares) - len(arms))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class JointMeans:
     """The means of each outcome under each arm, and their influence by outcome, arm and unit.
 

@@ -1,5 +1,7 @@
 """A Cholesky factorisation that leaves out columns which depend on earlier ones."""
 
+from functools import cache
+
 import numpy as np
 
 from simstudy.core.data import Bools, Floats
@@ -7,6 +9,12 @@ from simstudy.kernels.jit import kernel
 
 ALIASED = 1e-11
 """A column is left out if the earlier ones explain all but this share of its sum of squares."""
+
+
+@cache
+def every(size: int) -> Bools:
+    """Allows all of so many columns."""
+    return np.ones(size, dtype=bool)
 
 
 @kernel(fastmath={"reassoc", "contract"})

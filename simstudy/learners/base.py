@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Protocol, runtime_checkable
 
@@ -13,6 +13,7 @@ from simstudy.core.data import Floats, Ints, Table, is_binary
 from simstudy.core.errors import FitError, Location
 from simstudy.core.means import SeForm
 from simstudy.core.phrases import Phrased
+from simstudy.core.records import record
 from simstudy.core.seeds import Seed, digest
 from simstudy.core.settings import Method, described
 from simstudy.formula.design import Design
@@ -20,7 +21,7 @@ from simstudy.formula.periods import Period, terms_in
 from simstudy.formula.terms import Formula, FormulaSetting, Terms, expand
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Task:
     """What a learner is asked to do: predict `target` from `table`.
 
@@ -81,7 +82,7 @@ class TargetInfluence(Protocol):
         """From an estimate's derivatives in `predict(table)` to those in the fitted target."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Fit:
     """A fitted model.
 
@@ -110,7 +111,7 @@ def columns_named_in(options: Method) -> Iterator[tuple[Location, str]]:
 
 
 def finite(predictions: Floats) -> Floats:
-    if not np.isfinite(predictions).all():
+    if np.count_nonzero(np.isfinite(predictions)) < np.size(predictions):
         raise FitError("some predictions are not finite numbers")
     return predictions
 

@@ -1,14 +1,13 @@
 """A model of one data set: one fit to its rows, or a fit for each fold of them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from simstudy.core.data import Floats, Ints, Table, read_only
 from simstudy.core.means import SeForm
+from simstudy.core.records import cached_property, record
 from simstudy.learners.base import Fit, TargetInfluence, finite
 
 
@@ -20,16 +19,16 @@ class Part(NamedTuple):
     predicted: Ints | None = None
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class FittedModel:
     """A model of a data set's `n` rows, which predicts them under any treatment."""
 
     parts: Sequence[Part]
     n: int
 
-    @property
+    @cached_property
     def flags(self) -> tuple[str, ...]:
-        return tuple(flag for part in self.parts for flag in part.fit.flags)
+        return tuple([flag for part in self.parts for flag in part.fit.flags])
 
     @property
     def details(self) -> Mapping[str, Any]:
@@ -41,10 +40,18 @@ class FittedModel:
 
     def predict(self, table: Table) -> Floats:
         """Predict each row. A model of several arms gives a row of values for each arm."""
-        found = [fit.predict(_take(table, rows)) for fit, _, rows in self.parts]
-        predictions = np.empty((*np.shape(found[0])[:-1], self.n))
-        for part, its in zip(self.parts, found, strict=True):
-            predictions[..., _index(part.predicted)] = its
+        return self.predict_each([table])[0]  # type: ignore[no-any-return]
+
+    def predict_each(self, tables: Sequence[Table]) -> Floats:
+        """The predictions for several versions of the rows, along a first axis."""
+        predictions = None
+        for index, table in enumerate(tables):
+            for fit, _, rows in self.parts:
+                found = np.asarray(fit.predict(_take(table, rows)))
+                if predictions is None:
+                    predictions = np.empty((len(tables), *found.shape[:-1], self.n))
+                predictions[index][..., _index(rows)] = found
+        assert predictions is not None
         return read_only(finite(predictions))
 
     def influence(self, table: Table, derivatives: Floats, se: SeForm) -> Floats:

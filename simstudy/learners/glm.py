@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from simstudy.core.data import Floats, is_binary
+from simstudy.core.data import Floats, extremes, is_binary
 from simstudy.core.errors import FitError
 from simstudy.formula.design import Design
 from simstudy.learners.base import Fit, Learner, Task
@@ -47,12 +47,13 @@ class GeneralisedLinear(Learner):
 
     def _fit_from(self, start: Start | None, task: Task) -> Fit:
         family = self.family(ZERO_AND_ONE if task.holds_risks else task.target)
-        if family in OF_PROBABILITIES and (task.target.max() == 0 or task.target.min() == 1):
+        if family in OF_PROBABILITIES and extremes(task.target) in ((0, 0), (1, 1)):
             return fit_mean(task, flags=(SEPARATION,))
         if family is POISSON and task.target.max() == 0:
             return fit_mean(task, flags=(ZERO_MEANS,))
         solved = SolvedGlm.of(family, task, self.design(task), start)
-        return solved.as_fit(partial(self._fit_from, solved.start) if solved.start else None)
+        nearby = solved.start
+        return solved.as_fit(partial(self._fit_from, nearby) if nearby else None)
 
 
 class Ols(GeneralisedLinear):
@@ -94,7 +95,7 @@ class Probit(GeneralisedLinear):
 
 
 def _require_shares(target: Floats, model: str) -> None:
-    low, high = target.min(), target.max()
+    low, high = extremes(target)
     if low < 0 or high > 1:
         raise FitError(f"a {model} model needs values from 0 to 1, not {low:.3g} to {high:.3g}")
 

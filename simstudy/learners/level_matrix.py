@@ -1,14 +1,14 @@
 """A model matrix whose categorical columns have too many levels to write out."""
 
-from dataclasses import dataclass
 from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from simstudy.core.data import Floats, Ints
+from simstudy.core.records import record
 from simstudy.formula.design import Column, Indicator, check_width
-from simstudy.learners.dense_matrix import DenseMatrix
+from simstudy.learners.dense_matrix import WrittenOut, written_out
 from simstudy.learners.model_matrix import ModelMatrix
 
 ROWS_AT_ONCE = 4096
@@ -18,10 +18,10 @@ def matrix_of(columns: list[Column], n: int, centre: Floats | None = None) -> Mo
     """The matrix of these columns. Predictions pass the fitted matrix's `centre`."""
     if Indicator in {type(part) for column in columns for part in column}:
         return LevelMatrix.of(columns, n, centre)
-    return DenseMatrix.of(columns, n, centre)
+    return written_out(columns, n, centre)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class LevelMatrix(ModelMatrix):
     """X = D + S: the columns `dense_places` are those of `dense`, and the rest are indicators.
 
@@ -29,7 +29,7 @@ class LevelMatrix(ModelMatrix):
     categorical term, however many levels there are.
     """
 
-    dense: DenseMatrix
+    dense: WrittenOut
     dense_places: Ints
     sparse: Any
 
@@ -38,7 +38,7 @@ class LevelMatrix(ModelMatrix):
         check_width(columns)
         plain = [index for index, column in enumerate(columns) if _first_indicator(column) is None]
         its_centre = None if centre is None else centre[plain]
-        dense = DenseMatrix.of([columns[index] for index in plain], n, its_centre)
+        dense = written_out([columns[index] for index in plain], n, its_centre)
         centre = np.zeros(len(columns))
         centre[plain] = dense.centre
         return cls(n, centre, dense, np.array([-1, *plain]) + 1, _sparse_part(columns, n))
@@ -60,7 +60,7 @@ class LevelMatrix(ModelMatrix):
     def gram(self, weights: Floats | None = None) -> Floats:
         weighted, places = self._weighted(weights), self.dense_places
         total: Floats = (self.sparse.T @ weighted).toarray()
-        between = sum(block @ weighted[rows] for rows, block in self.dense.blocks())
+        between = sum(block.transposed @ weighted[rows] for rows, block in self.dense.blocks())
         total[places] = between
         total[:, places] = total[places].T
         total[np.ix_(places, places)] = self.dense.gram(weights)
@@ -72,8 +72,8 @@ class LevelMatrix(ModelMatrix):
         to_dense, within_dense = inverse[:, places], inverse[np.ix_(places, places)]
         lengths = self._sparse_squares(inverse)
         for rows, block in self.dense.blocks():
-            moved = within_dense.dot(block) + 2 * (self.sparse[rows] @ to_dense).T
-            lengths[rows] += np.einsum("ji,ji->i", block, moved)
+            moved = block.times(within_dense) + 2 * (self.sparse[rows] @ to_dense).T
+            lengths[rows] += np.einsum("ji,ji->i", block.transposed, moved)
         return lengths
 
     def products_within(self, groups: Ints, weights: Floats, inverse: Floats) -> Floats:
@@ -113,7 +113,7 @@ class LevelMatrix(ModelMatrix):
         return squares
 
     def _all_sparse(self) -> Any:
-        values = np.hstack([block for _, block in self.dense.blocks()])
+        values = np.hstack([block.transposed for _, block in self.dense.blocks()])
         rows, places = np.broadcast_arrays(np.arange(self.n), self.dense_places[:, None])
         dense = _compressed(values.ravel(), rows.ravel(), places.ravel(), self.sparse.shape)
         return dense + self.sparse

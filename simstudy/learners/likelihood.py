@@ -2,15 +2,16 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, log_ndtr, logit, ndtr, ndtri
 
-from simstudy.core.data import Bools, Floats
+from simstudy.core.data import Bools, Floats, extremes, weighted
 from simstudy.core.errors import FitError
-from simstudy.kernels.cholesky import factorise, solve
+from simstudy.core.records import record
+from simstudy.kernels.cholesky import every, factorise, solve
 from simstudy.learners.model_matrix import ModelMatrix
 
 MOST_STEPS = 100
@@ -22,7 +23,7 @@ LARGEST_PROBIT = 8.0
 """Beyond this a probability rounds to 1, and its eta could not be recovered."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Family:
     """A link and a variance. `loss` is the negative log-likelihood of each row at its eta.
 
@@ -127,16 +128,11 @@ class GlmSolution(NamedTuple):
 
 def least_squares(matrix: ModelMatrix, y: Floats, weights: Floats | None = None) -> GlmSolution:
     """The normal equations, solved again on the residuals to win back the digits they lose."""
-    lower = factorise(matrix.gram(weights), np.ones(matrix.width, dtype=bool))
-
-    def regress(values: Floats) -> Floats:
-        return solve(
-            lower, matrix.transposed_times(values if weights is None else weights * values)
-        )
-
-    coefficients = regress(y)
-    coefficients += regress(y - matrix.times(coefficients))
-    return GlmSolution(coefficients, lower.diagonal() > 0, information_root=lower)
+    lower = factorise(matrix.gram(weights), every(matrix.width))
+    coefficients = solve(lower, matrix.transposed_times(weighted(y, weights)))
+    residuals = y - matrix.times(coefficients)
+    coefficients += solve(lower, matrix.transposed_times(weighted(residuals, weights)))
+    return GlmSolution(coefficients, lower.diagonal() > 0, False, lower)
 
 
 def newton(
@@ -155,10 +151,11 @@ def newton(
         with suppress(FitError), np.errstate(all="ignore"):
             solution = _descend(matrix, y, family, weights, start, LAST_STEP_OF_RESAMPLE)
             # What a column that these rows lack, or separate, comes to must not depend on `start`.
-            if not solution.separated and not solution.coefficients[~solution.kept].any():
+            if not (solution.separated or np.count_nonzero(solution.coefficients[~solution.kept])):
                 return solution
     coefficients = np.zeros(matrix.width)
-    coefficients[0] = family.link(np.asarray(np.average(y, weights=weights)))
+    mean = y.sum() / len(y) if weights is None else weights.dot(y) / weights.sum()
+    coefficients[0] = family.link(mean)
     return _descend(matrix, y, family, weights, coefficients, LAST_STEP)
 
 
@@ -171,37 +168,40 @@ def _descend(
     last_step: float,
 ) -> GlmSolution:
     if weights is not None:
-        family = family.weighted(weights * (len(weights) / weights.sum()))  # for the tolerances
+        weights = weights * (len(weights) / weights.sum())  # for the tolerances
     eta = matrix.times(coefficients)
     mu = family.mean(eta)
-    lower = factorise(matrix.gram(family.information(mu)), np.ones(matrix.width, dtype=bool))
+    lower = factorise(matrix.gram(weighted(family.information(mu), weights)), every(matrix.width))
     kept = lower.diagonal() > 0
     negligible = 1e-7 * family.loss_unit(y)
     for _ in range(MOST_STEPS):
-        gradient = matrix.transposed_times(family.score(y, mu))
+        gradient = matrix.transposed_times(weighted(family.score(y, mu), weights))
         step = solve(lower, gradient)
         move = matrix.times(step)
-        longest = float(np.abs(move).max())
-        share = _descending_share(family, y, eta, move, longest)
-        coefficients += share * step
-        eta += share * move
-        if longest < last_step or (longest > 0.1 and gradient.dot(step) < negligible):
+        least, most = extremes(move)
+        longest = max(-least, most)
+        has_levelled_off = longest > 0.1 and gradient.dot(step) < negligible
+        if longest > family.sure_descent:
+            share = _descending_share(family, y, weights, eta, move, longest)
+            step, move = share * step, share * move
+        coefficients += step
+        if longest < last_step or has_levelled_off:
             lost_a_column = np.count_nonzero(lower.diagonal()) < np.count_nonzero(kept)
             return GlmSolution(coefficients, kept, bool(longest > 0.1 or lost_a_column))
+        eta += move
         mu = family.mean(eta)
-        lower = factorise(matrix.gram(family.curvature(y, mu)), kept)
+        lower = factorise(matrix.gram(weighted(family.curvature(y, mu), weights)), kept)
     raise FitError(f"the model did not converge in {MOST_STEPS} steps")
 
 
+@np.errstate(over="ignore")
 def _descending_share(
-    family: Family, y: Floats, eta: Floats, move: Floats, longest: float
+    family: Family, y: Floats, weights: Floats | None, eta: Floats, move: Floats, longest: float
 ) -> float:
-    share = 1.0
-    if longest > family.sure_descent:
-        with np.errstate(over="ignore"):
-            before = family.loss(y, eta).sum()
-            while share * longest > family.sure_descent and not (
-                family.loss(y, eta + share * move).sum() <= before
-            ):
-                share /= 2
+    """Halve a long step until it lowers the loss, or is short enough that it must."""
+    share, before = 1.0, weighted(family.loss(y, eta), weights).sum()
+    while share * longest > family.sure_descent:
+        if weighted(family.loss(y, eta + share * move), weights).sum() <= before:
+            break
+        share /= 2
     return share

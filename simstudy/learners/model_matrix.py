@@ -1,18 +1,17 @@
 """The products that fitting a linear model, and finding its sampling error, need."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from simstudy.core.data import Floats, Ints
+from simstudy.core.data import Floats, Ints, weighted
+from simstudy.core.records import cached_property, record
 
 LEAST_SHARE_TO_VIEW = 0.25
 """Copying fewer of a matrix's rows than this costs less than a product with all of them."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class ModelMatrix(ABC):
     """An intercept, then the columns less `centre`, which keeps sums of squares well conditioned.
 
@@ -59,7 +58,7 @@ class ModelMatrix(ABC):
         return self, y, weights
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _RowsOf(ModelMatrix):
     """Some rows of a matrix. Predictions, which are all that a resample needs, copy nothing."""
 
@@ -96,6 +95,6 @@ class _RowsOf(ModelMatrix):
         distinct = (totals > 0).nonzero()[0]
         if len(distinct) == self.n:
             return self._copy, y, weights
-        sums = np.bincount(self.rows, y if weights is None else weights * y)
-        merged_weights = totals[distinct].astype(float)
-        return self.whole.copy_of(distinct), sums[distinct] / merged_weights, merged_weights
+        sums = np.bincount(self.rows, weighted(y, weights))
+        merged_weights = totals.take(distinct).astype(float)
+        return self.whole.copy_of(distinct), sums.take(distinct) / merged_weights, merged_weights

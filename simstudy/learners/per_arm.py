@@ -1,7 +1,7 @@
 """Fit any learner in each treatment arm apart."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from simstudy.core.data import TWO_ARMS, Floats, Ints, Table
 from simstudy.core.errors import FitError
 from simstudy.core.means import SeForm
+from simstudy.core.records import record
 from simstudy.learners.base import Fit, Fitter, Influence, Learner, Task
 
 
@@ -52,7 +53,7 @@ def fit_per_arm(refitters: Mapping[int, Fitter], fitter: Fitter, task: Task) -> 
     )
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _ArmsInfluence:
     by_arm: list[Influence]
     rows: list[Ints]
@@ -72,7 +73,7 @@ class _ArmsInfluence:
 
 
 def _by_arm(table: Table, treatment: str, arms: int) -> Iterator[tuple[int, Ints | slice, Table]]:
-    given_to_all = dict(table.selection.fixed).get(treatment)
+    given_to_all = table.selection.fixed.get(treatment)
     for arm in range(arms):
         if arm == given_to_all:
             yield arm, slice(None), table

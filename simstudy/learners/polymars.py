@@ -1,7 +1,6 @@
 """Adaptive regression on linear splines and their pairwise products."""
 
 import math
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Annotated, Literal
 
@@ -10,6 +9,7 @@ from pydantic import Field
 
 from simstudy.core.data import Floats, read_only
 from simstudy.core.errors import FitError
+from simstudy.core.records import record
 from simstudy.core.settings import Count, Integer, Number
 from simstudy.kernels.polymars import (
     FACTOR,
@@ -26,7 +26,7 @@ CACHE_LINE = 64
 ROW_MULTIPLE = 32
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Spline:
     """The chosen model, and the RSS and GCV of every model on the way: forward, then backward.
 

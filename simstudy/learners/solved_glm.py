@@ -1,7 +1,7 @@
 """A fitted generalised linear model, which predicts and knows its own influence."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import field
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy.linalg.lapack import dtrtri
 from simstudy.core.data import Floats, Table, is_binary, read_only
 from simstudy.core.errors import FitError
 from simstudy.core.means import SeForm
+from simstudy.core.records import cached_property, record
 from simstudy.formula.design import Design
 from simstudy.kernels.cholesky import factorise
 from simstudy.learners.base import Fit, Fitter, Task
@@ -45,7 +46,7 @@ class Start(NamedTuple):
         return moved
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class SolvedGlm:
     family: Family
     task: Task
@@ -148,8 +149,12 @@ class SolvedGlm:
         return self._likelihood.curvature(self.task.target, self._fitted)
 
     @cached_property
+    def _information(self) -> Floats:
+        return self._likelihood.information(self._fitted)
+
+    @cached_property
     def _scores(self) -> Floats:
-        if self.matrix.n <= self.solution.kept.sum():
+        if self.matrix.n <= np.count_nonzero(self.solution.kept):
             raise FitError(
                 f"the model has as many coefficients as rows ({self.matrix.n}), so no SE"
             )
@@ -157,29 +162,29 @@ class SolvedGlm:
 
     @cached_property
     def _score_sds(self) -> Floats:
-        return np.asarray(np.sqrt(self.dispersion * self._likelihood.information(self._fitted)))
+        return np.asarray(np.sqrt(self.dispersion * self._information))
 
     @cached_property
     def dispersion(self) -> float:
         """Pearson's estimate, or 1 for a 0/1 target."""
-        scores, information = self._scores, self._likelihood.information(self._fitted)
+        scores, information = self._scores, self._information
         if self.family in OF_PROBABILITIES and is_binary(self.task.target):
             return 1.0
-        spare_rows = self.matrix.n - self.solution.kept.sum()
+        spare_rows = self.matrix.n - np.count_nonzero(self.solution.kept)
         return float(scores.dot(scores / np.maximum(information, 1e-300)) / spare_rows)
 
     @cached_property
     def _observed_root(self) -> Floats:
-        return self._inverse_root(self._curvature)
+        return self._inverse_root(lambda: self._curvature)
 
     @cached_property
     def _expected_root(self) -> Floats:
-        return self._inverse_root(self._likelihood.information(self._fitted))
+        return self._inverse_root(lambda: self._information)
 
-    def _inverse_root(self, information: Floats) -> Floats:
+    def _inverse_root(self, information: Callable[[], Floats]) -> Floats:
         lower = self.solution.information_root
         if lower is None:
-            lower = factorise(self.matrix.gram(information), self.solution.kept)
+            lower = factorise(self.matrix.gram(information()), self.solution.kept)
         return inverse_root(lower)
 
     def _evaluated(self, table: Table) -> tuple[ModelMatrix, Floats]:
@@ -198,7 +203,7 @@ class SolvedGlm:
     def _effect_is_aliased(self) -> bool:
         """Whether a dropped column would count again if everyone switched treatment."""
         treatment, kept, table = self.task.treatment, self.solution.kept, self.task.table
-        if treatment is None or kept.all():
+        if treatment is None or np.count_nonzero(kept) == len(kept):
             return False
         others = (table[treatment] + 1) % (table[treatment].max() + 1)
         switched = self._matrix_of(table.assign(treatment, others))
@@ -216,5 +221,7 @@ def model_matrix(design: Design, table: Table, centre: Floats | None = None) -> 
 def inverse_root(lower: Floats) -> Floats:
     """R, with R'R the inverse of L L'. A column that the factor L left out is 0."""
     kept = lower.diagonal() > 0
-    inverse: Floats = dtrtri(lower + np.diag(~kept), lower=1)[0]
+    invertible = lower.copy()
+    invertible.flat[:: len(lower) + 1] += ~kept
+    inverse: Floats = dtrtri(invertible, lower=1)[0]
     return inverse * kept

@@ -1,7 +1,7 @@
 """A model for an outcome with a point mass at one end of its range."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,7 @@ from pydantic import ValidationInfo, model_validator
 from simstudy.core.data import Floats, Ints, Table
 from simstudy.core.errors import FitError, Location
 from simstudy.core.means import SeForm
+from simstudy.core.records import record
 from simstudy.core.settings import Number
 from simstudy.learners.base import Fit, Fitter, Influence, Learner, Member, Task
 from simstudy.learners.per_arm import fitter_of
@@ -82,7 +83,7 @@ class TwoPart(Learner):
         )
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _ProductInfluence:
     """The product rule. `distance` is fitted to the rows `off` the mass."""
 

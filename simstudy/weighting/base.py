@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from simstudy.core.data import Data, Floats
+from simstudy.core.records import record
 from simstudy.formula.design import Design
 from simstudy.weighting.populations import Population
 
@@ -28,7 +29,7 @@ class Weights(Protocol):
         """Each row's influence through them, given estimates' derivatives in log `values`."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class WeightingTask:
     """Make the rows of `arms` resemble the population in the terms of `design`."""
 

@@ -1,17 +1,17 @@
 """Weights that are capped at a quantile."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from simstudy.core.data import Bools, Data, Floats, read_only
+from simstudy.core.records import record
 from simstudy.weighting.base import Weights
 from simstudy.weighting.quantiles import RankedValues
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class CappedWeights:
     """min(w, cap), as by WeightIt's `trim`. The SE takes the cap as fixed."""
 

@@ -1,12 +1,13 @@
 """The covariate balancing propensity score."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import numpy as np
 
 from simstudy.core.data import Floats, read_only
+from simstudy.core.records import record
 from simstudy.learners.solved_glm import model_matrix
 from simstudy.weighting.balancing import ExponentialTilt, UnbalancedError
 from simstudy.weighting.base import WeightingTask, Weights
@@ -31,7 +32,7 @@ def cbps_weights(task: WeightingTask) -> Weights:
     return _CbpsWeights(read_only(base + tilt.weights), tilt)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _CbpsWeights:
     values: Floats
     tilt: ExponentialTilt

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import field
 from typing import Protocol
 
 import numpy as np
 
-from simstudy.core.data import Floats, Ints, Table
+from simstudy.core.data import Floats, Ints, Table, extremes
+from simstudy.core.records import cached_property, record
 from simstudy.kernels.cholesky import factorise
 from simstudy.kernels.neighbours import nearest_windows
 from simstudy.learners.solved_glm import inverse_root
@@ -46,22 +46,26 @@ def set_apart(score: Floats, groups: Ints | None, reach: float) -> Floats:
     return score if groups is None else score + groups * (2 * np.ptp(score) + reach + 1)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class ScoreDistance:
     """The difference of a score, in SDs."""
 
     score: Floats
     tolerance: float
     groups: Ints | None = None
+    _orders: dict[bytes, Ints] = field(default_factory=dict)
 
     @cached_property
     def z(self) -> Floats:
-        varies = np.ptp(self.score) > 1e-12
-        return self.score / self.score.std(ddof=1) if varies else np.zeros(len(self.score))
+        n, (least, most) = len(self.score), extremes(self.score)
+        if most - least <= 1e-12:
+            return np.zeros(n)
+        centred = self.score - self.score.sum() / n
+        return self.score / math.sqrt(centred.dot(centred) / (n - 1))
 
     def nearest(self, rows: Ints, pool: Ints, count: int, across_groups: bool = False) -> Windows:
         line, groups = self._line, self.groups
-        rows, pool = rows[np.argsort(line[rows])], pool[np.argsort(line[pool])]
+        rows, pool = self._in_order(rows), self._in_order(pool)
         bounds = nearest_windows(line[rows], line[pool], count, self.tolerance + ROUNDING)
         if groups is not None and not across_groups:
             own, of_pool = groups[rows], groups[pool]
@@ -71,12 +75,18 @@ class ScoreDistance:
     def trend_terms(self, weights: Floats) -> Floats:
         return spline_terms(self.z, weights)
 
+    def _in_order(self, rows: Ints) -> Ints:
+        """The rows along the line. Each arm is asked for twice, so the answer is kept."""
+        if (key := rows.tobytes()) not in self._orders:
+            self._orders[key] = rows[self._line[rows].argsort()]
+        return self._orders[key]
+
     @cached_property
     def _line(self) -> Floats:
         return set_apart(self.z, self.groups, math.sqrt(self.tolerance))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class MahalanobisDistance:
     """(x - y)' S^-1 (x - y), where S is the covariance of the covariates over all rows.
 

@@ -1,20 +1,20 @@
 """Entropy balancing."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import field
 from typing import Any
 
 import numpy as np
 
 from simstudy.core.data import Floats, Ints, read_only
+from simstudy.core.records import cached_property, record
 from simstudy.learners.model_matrix import ModelMatrix
 from simstudy.learners.solved_glm import model_matrix
 from simstudy.weighting.balancing import ExponentialTilt, UnbalancedError
 from simstudy.weighting.base import WeightingTask
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class EntropyWeights:
     """In each arm, the weights w = exp(x'b) that give x the population's total (Hainmueller 2012).
 

@@ -1,12 +1,11 @@
 """Matched sets by greedy k:1 caliper matching."""
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
 from simstudy.core.data import Floats, Ints, read_only
+from simstudy.core.records import cached_property, record
 from simstudy.core.seeds import Seed
 from simstudy.kernels.greedy import take_in_rounds
 from simstudy.kernels.neighbours import nearest_windows
@@ -16,7 +15,7 @@ from simstudy.weighting.windows import Windows
 Order = Literal["random", "largest", "smallest", "data"]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class MatchedSets:
     """Sets of one treated row and its controls, in which any number of outcomes can be compared."""
 

@@ -1,18 +1,17 @@
 """Inverse probability weights, and the influence that fitting them has on an estimate."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from simstudy.core.data import Bools, Data, Floats, read_only
+from simstudy.core.data import Bools, Data, Floats, extremes, read_only, weighted
 from simstudy.core.errors import FitError
+from simstudy.core.records import cached_property, record
 from simstudy.weighting.populations import Population
 from simstudy.weighting.score import LEAST_PROBABILITY, Score
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class InverseProbabilities:
     """The weights tilt(g) / P(A = a | W), which make each arm resemble the population.
 
@@ -35,8 +34,11 @@ class InverseProbabilities:
     @cached_property
     def values(self) -> Floats:
         """Each row's weight in the arm that it is in, times its sampling weight."""
-        weights = (self.by_arm * self.data.in_arm).sum(axis=0) * self.data.sampling_weights
-        if weights.max() * LEAST_PROBABILITY > 1e-50:
+        weights = np.zeros(self.data.n)
+        for rows, of_arm in zip(self.data.arms, self.by_arm, strict=True):
+            weights[rows] = of_arm[rows]
+        weights = weighted(weights, self.data.sampling.weights)
+        if extremes(weights)[1] * LEAST_PROBABILITY > 1e-50:
             raise FitError("g gives some rows no chance of the treatment they had; set `truncate`")
         return read_only(weights)
 

@@ -1,25 +1,23 @@
 """Matches with replacement and with ties, and Abadie and Imbens' covariance."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import combinations
 
 import numpy as np
-from scipy.special import logit
 
 from simstudy.core.data import Floats, Ints, read_only
 from simstudy.core.errors import FitError
+from simstudy.core.records import cached_property, record
 from simstudy.weighting.distances import Distance, Pairs
 
 FEWEST_MATCHED = 2
 
 
 def finite_logit(probabilities: Floats) -> Floats:
-    return logit(probabilities.clip(1e-15, 1 - 1e-15))
+    inside = probabilities.clip(1e-15, 1 - 1e-15)
+    return np.log(inside / (1 - inside))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Matches:
     """Each focal row's matches in the other arm, as R's `Match` finds them.
 
@@ -56,14 +54,19 @@ class Matches:
             focal[pairs.rows] = 1
         return focal
 
-    @property
+    @cached_property
+    def count(self) -> int:
+        """The number of focal rows."""
+        return sum(len(pairs.rows) for pairs in self.pairs.values())
+
+    @cached_property
     def unmatched(self) -> int:
-        return sum(len(self.arms[arm]) - len(pairs.rows) for arm, pairs in self.pairs.items())
+        return sum(len(self.arms[arm]) for arm in self.pairs) - self.count
 
     @property
     def uses(self) -> Floats:
         """K: how often each row serves as a match, where one of m ties counts 1 / m."""
-        return self._shares[0]  # type: ignore[no-any-return]
+        return self._shares[0]
 
     @cached_property
     def weights(self) -> Floats:
@@ -85,7 +88,7 @@ class Matches:
         """Each row of `values`, with the other arm's focal rows given their matches' mean."""
         seen = values.copy()
         if pairs := self.pairs.get(1 - arm):
-            seen[:, pairs.rows] = [pairs.means(each) for each in values]
+            seen[:, pairs.rows] = [pairs.moments(each)[0] for each in values]
         return seen
 
     def covariance(self, q: Floats, residuals: Floats, neighbours: int) -> Floats:
@@ -98,46 +101,55 @@ class Matches:
         sigma_j^2 is the variance of the residuals over j and its `neighbours` in its own arm; or,
         for no neighbours, half the mean squared deviation of the matched pairs' effects.
         """
-        count, outcomes = self.focal.sum(), len(q)
-        completed = q + np.array([self.seen_from(arm, residuals) for arm in (0, 1)]).swapaxes(0, 1)
-        deviations = self.focal * (completed - (completed @ self.focal / count)[..., None])
-        flat, effects = deviations.reshape(2 * outcomes, -1), deviations[:, 1] - deviations[:, 0]
-        total = flat.dot(flat.T)
-        uses, squared_uses = self._shares
-        reuse = uses * (uses + 2 * self.focal) - squared_uses
+        count, imputed, within = self.count, residuals.repeat(2, axis=0), 0.0
+        for arm, pairs in self.pairs.items():
+            means, covariances = _moments(pairs, residuals)
+            imputed[1 - arm :: 2, pairs.rows] = means
+            within += covariances.sum(axis=-1)
+        deviations = q.reshape(imputed.shape) + imputed
+        deviations -= (deviations.dot(self.focal) / count)[:, None]
+        deviations *= self.focal
+        total = deviations.dot(deviations.T)
         if neighbours:
-            noises = [self._noise(rows, reuse, residuals, neighbours) for rows in self.arms]
+            noises = [self._noise(rows, residuals, neighbours) for rows in self.arms]
         else:
-            within = sum(_covariances(each, residuals).sum(-1) for each in self.pairs.values())
+            effects = deviations[1::2] - deviations[::2]
             common = (effects.dot(effects.T) + within) / (2 * count)
-            noises = [common * reuse[rows].sum() for rows in self.arms]
+            noises = [common * self._reuse[rows].sum() for rows in self.arms]
         for arm, noise in enumerate(noises):
             total[arm::2, arm::2] += noise
         return np.asarray(total / count**2)
 
-    def _noise(self, rows: Ints, reuse: Floats, residuals: Floats, neighbours: int) -> Floats:
+    def _noise(self, rows: Ints, residuals: Floats, neighbours: int) -> Floats:
         """The sum of sigma_j^2 x reuse_j over one arm's rows."""
-        if not len(reused := rows[reuse[rows] > 0]):
+        if not len(reused := rows[self._reuse[rows] > 0]):
             return np.zeros((len(residuals), len(residuals)))
         size = min(neighbours + 1, len(rows))
         own = self.distance.nearest(reused, rows, size, across_groups=True)
         unbiased = own.size / (own.size - 1)
-        return _covariances(own, residuals) @ (reuse[own.rows] * unbiased)
+        return _moments(own, residuals)[1] @ (self._reuse[own.rows] * unbiased)
 
     @cached_property
-    def _shares(self) -> Floats:
-        shares = np.zeros((2, self.n))
+    def _reuse(self) -> Floats:
+        uses, squared_uses = self._shares
+        return uses * (self.weights + self.focal) - squared_uses
+
+    @cached_property
+    def _shares(self) -> tuple[Floats, Floats]:
+        uses, squared_uses = np.zeros(self.n), np.zeros(self.n)
         for pairs in self.pairs.values():
-            shares[:, pairs.pool] = pairs.shares()
-        return shares
+            uses[pairs.pool], squared_uses[pairs.pool] = pairs.shares()
+        return uses, squared_uses
 
 
-def _covariances(pairs: Pairs, values: Floats) -> Floats:
-    """The covariances of the rows of `values`, over the neighbours of each of `pairs.rows`."""
-    found = np.empty((len(values), len(values), len(pairs.rows)))
-    for index, each in enumerate(values):
-        found[index, index] = pairs.variances(each)
-    for i, j in combinations(range(len(values)), 2):
-        of_sum = pairs.variances(values[i] + values[j])
-        found[i, j] = found[j, i] = (of_sum - found[i, i] - found[j, j]) / 2
-    return found
+def _moments(pairs: Pairs, values: Floats) -> tuple[Floats, Floats]:
+    """The means and covariances of the rows of `values`, over each of `pairs.rows`' neighbours."""
+    count, size = len(values), len(pairs.rows)
+    means, covariances = np.empty((count, size)), np.empty((count, count, size))
+    for i in range(count):
+        means[i], covariances[i, i] = pairs.moments(values[i])
+        for j in range(i):
+            of_sum = pairs.moments(values[i] + values[j])[1]
+            both = (of_sum - covariances[i, i] - covariances[j, j]) / 2
+            covariances[i, j] = covariances[j, i] = both
+    return means, covariances

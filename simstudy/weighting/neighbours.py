@@ -1,13 +1,12 @@
 """Nearest neighbours in several dimensions, with all their ties."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from simstudy.core.data import Floats, Ints
 from simstudy.core.errors import FitError
+from simstudy.core.records import cached_property, record
 from simstudy.learners.library_calls import calling
 
 LEAF_ROWS = 48
@@ -18,7 +17,7 @@ MOST_COMPARISONS = 5e10
 """A search of this size takes several minutes."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Neighbours:
     """Each of `rows` is paired with some of `pool`.
 
@@ -56,16 +55,16 @@ class Neighbours:
         by_profile = (np.bincount(self.row_profiles, each) for each in (shares, shares**2))
         return np.array([np.bincount(far, x[near], count)[self.pool_profiles] for x in by_profile])
 
-    def means(self, values: Floats) -> Floats:
-        """The mean of `values` over each row's neighbours."""
+    def moments(self, values: Floats) -> Floats:
+        """The mean of `values` over each row's neighbours, and their mean squared deviation."""
+        centre = values[self.pool].mean()
+        means, squares = self._means(values - centre), self._means((values - centre) ** 2)
+        return np.array([centre + means, np.maximum(squares - means**2, 0)])
+
+    def _means(self, values: Floats) -> Floats:
         near, far = self.links
         sums = np.bincount(near, np.bincount(self.pool_profiles, values[self.pool])[far])
         return np.asarray(sums / self._profile_sizes)[self.row_profiles]
-
-    def variances(self, values: Floats) -> Floats:
-        """The mean squared deviation of `values` over each row's neighbours."""
-        centred = values - values[self.pool].mean()
-        return np.asarray(np.maximum(self.means(centred**2) - self.means(centred) ** 2, 0))
 
     @cached_property
     def _profile_sizes(self) -> Floats:

@@ -1,20 +1,19 @@
 """Weights for a missing outcome: 1 / P(observed | A, W) where it is observed, and otherwise 0."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from simstudy.core.data import Bools, Floats, read_only
 from simstudy.core.errors import FitError
+from simstudy.core.records import cached_property, record
 from simstudy.weighting.base import Weights
 
 LEAST_CHANCE = 1e-6
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Observation:
     """Whose outcome is observed, and each row's chance of that (Robins, Rotnitzky and Zhao 1994).
 
@@ -37,7 +36,7 @@ class Observation:
         return self.through_model(-derivatives * self.values) if self.through_model else 0.0
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class ObservedWeights:
     """Any weights, multiplied by those for a missing outcome."""
 

@@ -1,15 +1,14 @@
 """Quantiles of rows that have sampling weights."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from simstudy.core.data import Floats
+from simstudy.core.records import record
 
 ROUNDING = 1e-6
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class RankedValues:
     """Values in order, each with the rank of its last copy.
 

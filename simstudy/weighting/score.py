@@ -1,19 +1,18 @@
 """The propensity score, and the target population's weights."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from simstudy.core.data import Data, Floats
+from simstudy.core.data import Data, Floats, weighted
+from simstudy.core.records import cached_property, record
 from simstudy.weighting.populations import Population
 
 LEAST_PROBABILITY = 1e-150
 """It stands for 0, so that ratios and squares of probabilities stay finite."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Score:
     """Every row's probability of each arm, with a row of `probabilities` for each arm.
 
@@ -41,7 +40,7 @@ class Score:
         return cls(probabilities, lambda slopes: influence(slopes[:, 1] - slopes[:, 0]))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Target:
     """The population that means are averaged over, as a weight for each row."""
 
@@ -53,7 +52,7 @@ class Target:
     def of(cls, data: Data, population: Population, score: Score | None) -> "Target":
         """Weigh each row by its membership. `score` is for a population that needs it."""
         members = population.tilt(score.probabilities) if score else population.members(data.a)
-        return cls(data.sampling_weights * members, population, score)
+        return cls(weighted(members, data.sampling.weights), population, score)
 
     @cached_property
     def total(self) -> float:

@@ -1,20 +1,19 @@
 """Strata of the propensity score, and the weights that they give."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from simstudy.core.data import Floats, Ints, read_only
 from simstudy.core.errors import FitError
+from simstudy.core.records import cached_property, record
 from simstudy.weighting.quantiles import RankedValues
 
 FEWEST_STRATA = 5
 FEWEST_IN_CELL = 2
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Strata:
     """Strata of the score. A row weighs (the population in its stratum) / (its arm there).
 

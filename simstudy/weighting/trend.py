@@ -1,11 +1,11 @@
 """The influence values of a matched comparison."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from simstudy.core.data import Data, Floats, Ints
+from simstudy.core.records import record
 from simstudy.formula.splines import natural_spline
 from simstudy.kernels.cholesky import factorise
 from simstudy.learners.solved_glm import inverse_root
@@ -23,7 +23,7 @@ def spline_terms(score: Floats, weights: Floats) -> Floats:
     return np.array(natural_spline(score - knots[0], knots - knots[0]))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _ArmTrend:
     """Least squares over the arm's matched `rows`, on a level for each cell and on `terms`.
 
@@ -73,7 +73,7 @@ def _cell_means(values: Floats, cells: Ints, sizes: Ints) -> Floats:
     return sums.reshape(len(values), len(sizes)) / sizes
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class MatchedTrend:
     """Takes out of a weighted mean's influence values what matching has balanced.
 

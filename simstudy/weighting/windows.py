@@ -1,14 +1,13 @@
 """Neighbours on a line, where each row's are a run of the sorted pool."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from simstudy.core.data import Floats, Ints
+from simstudy.core.records import record
 from simstudy.kernels.neighbours import window_moments, window_shares
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Windows:
     """Row `rows[i]` is paired with each of `pool[bounds[0, i]:bounds[1, i]]`."""
 
@@ -32,10 +31,6 @@ class Windows:
         """For each of the pool, the sums of 1/m and 1/m^2 over the rows of m neighbours with it."""
         return window_shares(self.bounds, len(self.pool))
 
-    def means(self, values: Floats) -> Floats:
-        """The mean of `values` over each row's neighbours."""
-        return np.asarray(window_moments(values[self.pool], self.bounds)[0])
-
-    def variances(self, values: Floats) -> Floats:
-        """The mean squared deviation of `values` over each row's neighbours."""
-        return np.asarray(window_moments(values[self.pool], self.bounds)[1])
+    def moments(self, values: Floats) -> Floats:
+        """The mean of `values` over each row's neighbours, and their mean squared deviation."""
+        return window_moments(values[self.pool], self.bounds)
