@@ -1,7 +1,7 @@
 """Fit each model once for a data set, however many estimators use it."""
 
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from threading import Lock
 from typing import Any, NamedTuple, TypeVar
 
@@ -82,7 +82,7 @@ class SharedFits:
         parts = []
         for fold, (training, held_out) in enumerate(self.folds(key.cross_fit)):
             rows = training if usable is None else training[np.isin(training, usable)]
-            its_task = replace(task.take(rows), seed=task.seed.child(fold))
+            its_task = task.take(rows, seed=task.seed.child(fold))
             parts.append(Part(self._fit(key._replace(fold=fold), fitter, its_task), rows, held_out))
         return FittedModel(parts, self.data.n)
 

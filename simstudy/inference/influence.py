@@ -95,7 +95,7 @@ class JointMeans:
             )
         influence = None
         if self.influence is not None:
-            influence = (gradients[:, None] @ self.influence)[:, 0]
+            influence = np.array(list(map(np.ndarray.dot, gradients, self.influence)))
         means = None
         if not estimand.summary.is_relative:
             means = tuple(np.dot(estimand.outcome_weights, self.values).tolist())

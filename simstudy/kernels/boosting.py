@@ -449,7 +449,7 @@ def _search_leaf(
     return to_beat, best_position
 
 
-@summing_step
+@step
 def _residual_before(
     blocks: Blocks,
     rows: RowState,
@@ -470,11 +470,19 @@ def _residual_before(
         reached, before_reached = start, 0.0
     onward = position - reached <= start + n - position
     side = blocks.rows[reached:position] if onward else blocks.rows[position : start + n]
-    in_leaf, is_root, total = leaves.indicator[leaf], leaves.n_rows[leaf] == n, 0.0
-    for index in range(len(side)):
-        row = side[index]
-        total += rows.residual[row] if is_root else rows.residual[row] * in_leaf[rows.leaf[row]]
+    in_leaf, is_root = leaves.indicator[leaf], leaves.n_rows[leaf] == n
+    even = odd = 0.0  # two sums, so that each addition need not wait for the last
+    for pair in range(np.uint64(len(side) // 2)):
+        even += _residual_in(rows, side[pair << ONE], in_leaf, is_root)
+        odd += _residual_in(rows, side[(pair << ONE) + ONE], in_leaf, is_root)
+    total = even + odd + (_residual_in(rows, side[-1], in_leaf, is_root) if len(side) % 2 else 0.0)
     return before_reached + total if onward else float(leaves.residual[leaf] - total)
+
+
+@step
+def _residual_in(rows: RowState, row: int, in_leaf: Floats, is_root: bool) -> float:
+    """A row's residual, or 0 if it is in another leaf."""
+    return float(rows.residual[row] if is_root else rows.residual[row] * in_leaf[rows.leaf[row]])
 
 
 @step
@@ -617,6 +625,12 @@ def _newton_steps(leaves: Leaves, shrinkage: float, odds_ratios: Floats) -> floa
 
 @step
 def _update_odds(odds: Floats, leaf: Labels, odds_ratios: Floats) -> None:
-    """Multiply each row's odds by its leaf's ratio. Adding to logits would take an `exp` a row."""
-    for row in range(len(odds)):
-        odds[row] = min(max(odds[row] * odds_ratios[leaf[row]], 1 / MAX_ODDS), MAX_ODDS)
+    """Multiply each row's odds by its leaf's ratio. Adding to logits would take an `exp` a row.
+
+    A pass for each leaf vectorises, and looking up each row's ratio does not.
+    """
+    for each, ratio in enumerate(odds_ratios):
+        label = np.uint8(each)
+        for row in range(len(odds)):
+            moved = odds[row] * (ratio if leaf[row] == label else 1.0)
+            odds[row] = min(max(moved, 1 / MAX_ODDS), MAX_ODDS)

@@ -12,7 +12,7 @@ import numpy as np
 
 from simstudy.core.data import Floats, Ints
 from simstudy.kernels.jit import kernel
-from simstudy.kernels.polymars import Records
+from simstudy.kernels.polymars import SCRATCH, TARGET, WEIGHT, Records
 
 TERM = np.dtype(
     [
@@ -27,8 +27,6 @@ TERM = np.dtype(
         ("refused_at", "i8"),  # the last size of model that it would have left ill-conditioned
     ]
 )
-WEIGHT, TARGET, SCRATCH = -3, -2, -1
-"""What follows the predictors in `data`: each row's count, its sum of targets, and work space."""
 
 TOLERANCE = 1e-6
 """The least reciprocal condition number of R, and so the least unexplained share of a term."""
@@ -41,9 +39,12 @@ BLOCK = 1024
 """Rows that are read at a time, so that they stay in cache while all terms pass over them."""
 
 # Sums may be reordered, so that they vectorise. Only kernels call these, and leaving out the entry
-# points for Python shortens compilation.
+# points for Python shortens compilation. None allocates, so none need count references.
 step = kernel(
-    fastmath={"reassoc", "contract", "nnan", "nsz"}, no_cpython_wrapper=True, no_cfunc_wrapper=True
+    fastmath={"reassoc", "contract", "nnan", "nsz"},
+    no_cpython_wrapper=True,
+    forceinline=True,
+    _nrt=False,
 )
 
 
@@ -99,9 +100,9 @@ def forward(
         rss[size] = rss[size - 1] - along * along
         for k in range(1, size + 1):
             coefficients[size, k] = coefficients[size - 1, k] + along * basis[size, k]
-        terms[winner].unexplained, model[size] = 0.0, winner
+        terms[winner].unexplained, terms[winner].cross, model[size] = 0.0, 0.0, winner
         size += 1
-        waiting = _list_waiting(terms[:count], spare)
+        waiting = spare[: _list_waiting(terms[:count], spare)]
         _correlate(data, factors, terms, winner, waiting, r)
         _sweep(terms[:count], waiting, correlations, r, basis[size - 1, :size], along)
     return model[:size]
@@ -137,9 +138,9 @@ def _allow_products(factors: Records, terms: Records, model: Ints, count: int) -
             other = terms[model[k]]
             for f, above_g in ((other.first, other.second), (other.second, other.first)):
                 if (
-                    min(f, g) > 0
+                    factors[g].parent == above_g
                     and factors[f].parent == above_f
-                    and factors[g].parent == above_g
+                    and min(f, g) > 0
                     and factors[f].column != factors[g].column
                 ):
                     _set_term(terms[count], f, g, place, k)
@@ -199,9 +200,14 @@ def _correlate(
         for k in range(len(others)):
             term, total = terms[others[k]], 0.0
             f, g = _unpack(factors[term.first]), _unpack(factors[term.second])
-            if term.first == 0:
+            column, knot, floor = f
+            if floor > 0:  # the constant
                 for i in range(rows):
                     total += centred[i] * _value(g, data, first + i)
+            elif floor < 0:  # a predictor, which needs no maximum
+                for i in range(rows):
+                    linear = data[column, first + i] - knot
+                    total += centred[i] * linear * _value(g, data, first + i)
             else:
                 for i in range(rows):
                     total += centred[i] * _value(f, data, first + i) * _value(g, data, first + i)
@@ -225,10 +231,10 @@ def _best(terms: Records, size: int) -> int:
     best, to_beat = 0, -1.0
     for c in range(len(terms)):
         term = terms[c]
-        if term.unexplained > TOLERANCE and term.refused_at < size:
+        is_better = term.cross * term.cross > to_beat * term.unexplained  # seldom, so tested first
+        if is_better and term.unexplained > TOLERANCE and term.refused_at < size:
             gain = term.cross * term.cross / term.unexplained
-            if gain > to_beat:
-                best, to_beat = c, gain * (1 + TIE) + TIE * TIE
+            best, to_beat = c, gain * (1 + TIE) + TIE * TIE
     return best
 
 
@@ -263,21 +269,21 @@ def _condition(inverses: Floats, norms: Floats, w: Floats, r: Floats) -> float:
         norm = max(norm, norms[new, k], norms[new, size])
     inverse_norm = 0.0
     for k in range(1, size + 1):
-        total = 0.0
+        total, share, before, after = 0.0, w[k], inverses[old, k], inverses[new, k]
         for j in range(size + 1):
-            entry = inverses[new, k, j] = inverses[old, k, j] + w[k] * w[j]
+            entry = after[j] = before[j] + share * w[j]
             total += abs(entry)
         inverse_norm = max(inverse_norm, total)
     return norm * inverse_norm
 
 
 @step
-def _list_waiting(terms: Records, out: Ints) -> Ints:
+def _list_waiting(terms: Records, out: Ints) -> int:
     count = 0
     for c in range(len(terms)):
         out[count] = c
         count += terms[c].unexplained > TOLERANCE
-    return out[:count]
+    return count
 
 
 @step
@@ -293,8 +299,9 @@ def _sweep(
     for c in range(len(terms)):  # from here on, each candidate's length along the new vector
         found[c] = 0.0
     for k in range(1, len(w)):
+        share, row = w[k], correlations[k]
         for c in range(len(terms)):
-            found[c] += w[k] * correlations[k, c]
+            found[c] += share * row[c]
     for c in waiting:
         terms[c].unexplained -= found[c] * found[c]
         terms[c].cross -= found[c] * along
@@ -325,8 +332,13 @@ def backward(model: Records, inverse: Floats, rss: Floats, coefficients: Floats)
             if needed_by[k] >= 0:
                 share = pivot[k] / pivot[out]
                 coefficients[row, k] = before[k] - share * before[out]
-                for j in range(size):
-                    inverse[k, j] -= share * pivot[j]
+                _subtract(inverse[k], share, pivot)
+
+
+@step
+def _subtract(values: Floats, share: float, others: Floats) -> None:
+    for j in range(len(values)):
+        values[j] -= share * others[j]
 
 
 @step

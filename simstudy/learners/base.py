@@ -56,9 +56,11 @@ class Task:
         """The model's columns, without an intercept."""
         return Design.fit(self.terms(formula), self.table, pairwise)
 
-    def take(self, rows: Ints) -> "Task":
+    def take(self, rows: Ints, **changes: Any) -> "Task":
+        """The task for some of its rows, with any other fields changed too."""
+        table, target = self.table.take(rows), self.target[rows]
         weights = None if self.weights is None else self.weights[rows]
-        return replace(self, table=self.table.take(rows), target=self.target[rows], weights=weights)
+        return replace(self, table=table, target=target, weights=weights, **changes)
 
 
 class Influence(Protocol):

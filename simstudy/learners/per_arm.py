@@ -1,7 +1,6 @@
 """Fit any learner in each treatment arm apart."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -33,7 +32,7 @@ def fit_per_arm(refitters: Mapping[int, Fitter], fitter: Fitter, task: Task) -> 
         rows.append((task.table[treatment] == arm).nonzero()[0])
         if not len(rows[arm]):
             raise FitError(f"the {name} arm is empty")
-        its_task = replace(task.take(rows[arm]), treatment=None, seed=task.seed.child(arm))
+        its_task = task.take(rows[arm], treatment=None, seed=task.seed.child(arm))
         fits.append(refitters.get(arm, fitter)(its_task))
 
     def predict(table: Table) -> Floats:

@@ -13,17 +13,14 @@ from simstudy.core.records import record
 from simstudy.core.settings import Count, Integer, Number
 from simstudy.kernels.polymars import (
     FACTOR,
+    WEIGHT,
     Records,
     add_terms,
+    distinct_rows,
     list_factors,
-    number_rows,
-    unit_columns,
 )
-from simstudy.kernels.polymars_search import ROUNDING, TARGET, TERM, WEIGHT, backward, forward
+from simstudy.kernels.polymars_search import ROUNDING, TERM, backward, forward
 from simstudy.learners.base import Fit, Learner, Task
-
-CACHE_LINE = 64
-ROW_MULTIPLE = 32
 
 
 @record
@@ -91,8 +88,8 @@ class Polymars(Learner):
         Any `weights` have a mean of 1.
         """
         n, p = x.shape
-        mean, length, weighted_target = _standardise(y, weights)
-        data, maps = _distinct_rows(x, weighted_target, weights)
+        weights = np.ones(n) if weights is None else weights
+        data, maps, mean, length = distinct_rows(x.T, np.array(y, float), weights)
 
         knots = min(self.knots, round(n / 4))
         factors = np.empty(1 + p * (1 + knots), FACTOR)
@@ -123,36 +120,3 @@ def _gcv_factors(size: int, n: int, penalty: float) -> Floats:
     """
     left = n - penalty * np.r_[1 : size + 1, size + 1 : 2 : -1]
     return read_only(np.divide(n, left * left, out=np.full(len(left), np.inf), where=left > 0))
-
-
-def _times(weights: Floats | None, values: Floats) -> Floats:
-    return values if weights is None else weights * values
-
-
-def _standardise(y: Floats, weights: Floats | None) -> tuple[float, float, Floats]:
-    """The target's mean, its length once centred, and weight x (target - mean) / length."""
-    centred = y - y[0]  # exact for a constant target, and for a mean far larger than the spread
-    shift = float(_times(weights, centred).sum()) / len(y)
-    centred -= shift
-    weighted = _times(weights, centred)
-    length = math.sqrt(weighted.dot(centred))
-    return y[0] + shift, length, weighted / (length or 1.0)
-
-
-def _distinct_rows(
-    x: Floats, weighted_target: Floats, weights: Floats | None
-) -> tuple[Floats, Floats]:
-    """The search's `data`, and the maps that took its predictors to [0, 1].
-
-    Rows with the same predictors become one weighted row: a third of a bootstrap resample goes,
-    and nearly all of a large table of binary columns. Rows of weight 0 pad each column to whole
-    vector instructions, and columns start on a cache line, which speeds the loops over rows.
-    """
-    numbers, firsts = number_rows(x.T.view(np.uint64))
-    height, width = x.shape[1] + 3, math.ceil(len(firsts) / ROW_MULTIPLE) * ROW_MULTIPLE
-    memory = np.zeros(height * width + CACHE_LINE // 8)
-    skip = -memory.ctypes.data % CACHE_LINE // 8
-    data = memory[skip : skip + height * width].reshape(height, width)
-    data[WEIGHT] = np.bincount(numbers, weights, minlength=width)
-    data[TARGET] = np.bincount(numbers, weighted_target, minlength=width)
-    return data, unit_columns(x.T, firsts, data)

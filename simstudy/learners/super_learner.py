@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import Field, model_validator
 
-from simstudy.core.data import Floats, Table, is_binary
+from simstudy.core.data import Floats, Table, extremes, is_binary
 from simstudy.core.errors import FitError, Location, SettingError, depends_on_machine, reason_for
 from simstudy.core.settings import Several
 from simstudy.learners.base import Fit, Fitter, Learner, Member, Task, finite
@@ -186,7 +186,6 @@ def _refit_average(
     resample would swamp a bootstrap. So predictions stay within a range's width of the targets.
     """
     fit = _fit_average(library, weights, binary, task, kept)
-    low, high = task.target.min(), task.target.max()
-    return replace(
-        fit, predict=lambda table: fit.predict(table).clip(2 * low - high, 2 * high - low)
-    )
+    low, high = extremes(task.target)
+    limits = 2 * low - high, 2 * high - low
+    return Fit(lambda table: fit.predict(table).clip(*limits), fit.flags, refit=fit.refit)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationInfo, model_validator
 
-from simstudy.core.data import Floats, Ints, Table
+from simstudy.core.data import Floats, Ints, Table, extremes
 from simstudy.core.errors import FitError, Location
 from simstudy.core.means import SeForm
 from simstudy.core.records import record
@@ -61,13 +61,14 @@ class TwoPart(Learner):
 
     def _fit(self, fit_chance: Fitter, fit_distance: Fitter, task: Task) -> Fit:
         excess = task.target - self.mass
-        if excess.min() < 0 < excess.max():
+        least, most = extremes(excess)
+        if least < 0 < most:
             raise FitError(f"values lie on both sides of the mass at {self.mass:g}; set `mass`")
         is_off = excess != 0
         off = is_off.nonzero()[0]
         if not len(off):
             raise FitError(f"every value is at the mass, {self.mass:g}")
-        sign = float(np.sign(excess[off[0]]))
+        sign = 1.0 if most > 0 else -1.0
         chance = fit_chance(replace(task, target=is_off.astype(float)))
         distance = fit_distance(replace(task, target=np.abs(excess)).take(off))
 

@@ -104,7 +104,8 @@ class Matches:
         count, imputed, within = self.count, residuals.repeat(2, axis=0), 0.0
         for arm, pairs in self.pairs.items():
             means, covariances = _moments(pairs, residuals)
-            imputed[1 - arm :: 2, pairs.rows] = means
+            for of_other_arm, its_means in zip(imputed[1 - arm :: 2], means, strict=True):
+                of_other_arm[pairs.rows] = its_means
             within += covariances.sum(axis=-1)
         deviations = q.reshape(imputed.shape) + imputed
         deviations -= (deviations.dot(self.focal) / count)[:, None]
