@@ -1,6 +1,6 @@
 """Columns of numbers, and the roles they play in an analysis."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -170,7 +170,7 @@ class Data(Table):
         return self._counterfactuals[arm]
 
     @cached_property
-    def _counterfactuals(self) -> list[Self]:
+    def _counterfactuals(self) -> Sequence[Self]:
         fixing, arms = self.selection.fixing, range(len(self.arm_names))
         return [self._selecting(fixing(self.treatment, float(arm))) for arm in arms]
 

@@ -66,7 +66,7 @@ class LogisticPath(LinearPath):
 
     def eta(self, q: Floats) -> Floats:
         inside = self.scaled(q).clip(self.clip, 1 - self.clip)
-        return np.log(inside / (1 - inside))
+        return np.asarray(np.log(inside / (1 - inside)))
 
     def q(self, eta: Floats) -> Floats:
         return self.low + self.width * expit(eta)

@@ -15,7 +15,8 @@ a threshold, and are cut into *blocks* (`blocks.py`). For each tree, `grow` does
    the leaf's best gain, and an upper bound on the gains in each block.
 4. Find the best split: scan, with the present residuals, only the blocks whose upper bound reaches
    the best gain so far. The square root of a gain is the length of a projection of the residuals,
-   so it is off by at most their distance from the snapshot, the *lag*. Bounds are widened by that.
+   so it is off by at most the distance that they have travelled since the snapshot, the *lag*.
+   Bounds are widened by that. A scan renews the bounds, which spares later trees most of theirs.
 5. Split the leaf, and go back to 3 until the tree has all its splits or nothing gains.
 6. Take a shrunken Newton step in each leaf, and update the odds.
 
@@ -57,10 +58,10 @@ MIN_GAIN = 1e-20
 """A smaller gain is a zero with rounding error."""
 
 # These three affect only speed.
-MAX_LAG = 0.03
+MAX_LAG = 0.12
 """The lag that ends a snapshot, as a share of the square root of the root's best gain."""
-MAX_SNAPSHOT_SHRINKAGE = 0.002
-"""With more shrinkage a snapshot would end before it paid off, so each tree takes its own."""
+NEGLIGIBLE = 1 - 4 * MAX_LAG
+"""A gain below this share of the best can hardly catch up within a snapshot."""
 MAX_DRIFT = 0.008
 """How far a probability may move before the blocks' excursions are measured again."""
 
@@ -90,9 +91,9 @@ def grow(
     """Fill in trees `first` to `stop - 1`, and apply them to `rows.odds`."""
     splits = trees.parent.shape[1]
     for tree in range(first, stop):
-        _start_tree(rows, leaves)
+        snapshot.lag[0] += _start_tree(rows, leaves)
 
-        if shrinkage > MAX_SNAPSHOT_SHRINKAGE or not _snapshot_still_serves(rows, snapshot, splits):
+        if not _snapshot_still_serves(snapshot, splits):
             _take_snapshot(rows, snapshot)
             _sum_by_block(blocks, rows, leaves, snapshot, ROOT)
             _update_excursions(blocks, rows, snapshot, excursions)
@@ -149,12 +150,13 @@ def apply_trees(
 
 
 @summing_step
-def _start_tree(rows: RowState, leaves: Leaves) -> None:
-    """Compute the residuals, and put all rows in the root."""
-    total_residual = total_hessian = 0.0
+def _start_tree(rows: RowState, leaves: Leaves) -> float:
+    """Compute the residuals, put all rows in the root, and return how far the residuals moved."""
+    total_residual = total_hessian = squares = 0.0
     for row in range(len(rows.odds)):
         odds, weight = rows.odds[row], _weight(rows.weight, row)
         residual = np.rint((1.0 if rows.treated[row] else -odds) * weight * rows.scale / (1 + odds))
+        squares += (residual - rows.residual[row]) ** 2 / weight
         rows.residual[row] = residual
         total_residual += residual
         total_hessian += _hessian(residual, weight, rows.scale)
@@ -164,6 +166,7 @@ def _start_tree(rows: RowState, leaves: Leaves) -> None:
     leaves.residual[ROOT] = total_residual
     leaves.hessian[ROOT] = total_hessian
     leaves.slot[ROOT] = leaves.tie_order[0] = ROOT
+    return math.sqrt(squares) * (1 + 1e-6)  # a little more, for rounding
 
 
 @step
@@ -184,15 +187,11 @@ def _weight(weights: Floats | None, row: int | np.uint64) -> float:
 # ---- 2. The snapshot
 
 
-@summing_step
-def _snapshot_still_serves(rows: RowState, snapshot: Snapshot, splits: int) -> bool:
-    """Measure the lag, and say whether it is small and there are slots for one more tree."""
-    squares = 0.0
-    for row in range(len(rows.residual)):
-        squares += (rows.residual[row] - snapshot.residual[row]) ** 2 / _weight(rows.weight, row)
-    snapshot.lag[0] = math.sqrt(squares) * (1 + 1e-6)  # a little more, for rounding
+@step
+def _snapshot_still_serves(snapshot: Snapshot, splits: int) -> bool:
+    """Whether the lag is small, and there are slots for one more tree."""
     has_room = snapshot.slots_used[0] + 2 * splits <= len(snapshot.split_key)
-    return bool(has_room and squares <= MAX_LAG**2 * snapshot.lower_bound[ROOT])
+    return bool(has_room and snapshot.lag[0] ** 2 <= MAX_LAG**2 * snapshot.lower_bound[ROOT])
 
 
 @step
@@ -391,6 +390,8 @@ def _best_split(
         to_beat, position = _search_leaf(blocks, rows, leaves, snapshot, leaf, to_beat, min_leaf)
         if position >= 0:
             best_leaf, best_position = leaf, position
+            reached = _shift_gain(to_beat * (1 - 2 * TIE), snapshot.lag[0] * (1 - TIE))
+            snapshot.lower_bound[leaves.slot[leaf]] = reached
     return best_leaf, best_position
 
 
@@ -437,13 +438,12 @@ def _search_leaf(
             before = _residual_before(blocks, rows, leaves, leaf, start, reached, before)
             reached = start
         n, k = snapshot.total_weight[slot], snapshot.sums[slot, WEIGHT_BEFORE, block]
-        # A gain much below the best cannot catch up within this snapshot.
-        negligible = to_beat * (1 - 4 * MAX_LAG) if lag > 0 else to_beat
+        negligible = to_beat * NEGLIGIBLE if lag > 0 else to_beat
         to_beat, position, largest = _scan_block(
             blocks, rows, leaves, leaf, block, n, k, before, negligible, to_beat, min_leaf
         )
-        # The scan gives a tight bound, which spares later trees most of their scans.
-        upper_bounds[block] = min(upper_bounds[block], _shift_gain(largest, lag) * (1 + TIE))
+        # Later trees widen a bound by their whole lag, of which only the further part counts.
+        upper_bounds[block] = _shift_gain(largest, -lag * (1 - TIE)) * (1 + TIE)
         if position >= 0:
             best_position, needed = position, _shift_gain(to_beat, -lag)
     return to_beat, best_position

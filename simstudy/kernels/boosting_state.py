@@ -146,7 +146,7 @@ class Snapshot(NamedTuple):
     """
 
     residual: Floats  # by row
-    lag: Floats  # one number: the distance from these residuals to the present ones
+    lag: Floats  # one number: how far the residuals have travelled since
     slots_used: Counts  # one number
     split_key: Counts  # by first slot of a pair: the parent's slot and the position, as one number
     total_weight: Floats  # by slot

@@ -14,7 +14,7 @@ FEWEST_MATCHED = 2
 
 def finite_logit(probabilities: Floats) -> Floats:
     inside = probabilities.clip(1e-15, 1 - 1e-15)
-    return np.log(inside / (1 - inside))
+    return np.asarray(np.log(inside / (1 - inside)))
 
 
 @record

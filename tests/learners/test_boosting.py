@@ -190,10 +190,15 @@ def test_many_rows_match_the_naive_twin():
     splits=st.sampled_from([1, 2, 3, 6, 40]),
     min_leaf=st.sampled_from([1, 10]),
     spread=st.sampled_from([0, 0, 0.3, 1.5]),
+    shrinkage=st.sampled_from([1e-5, 0.002, 0.002, 0.03]),
 )
-def test_old_snapshots_give_the_trees_that_fresh_ones_do(seed, n, levels, splits, min_leaf, spread):
+def test_old_snapshots_give_the_trees_that_fresh_ones_do(
+    seed, n, levels, splits, min_leaf, spread, shrinkage
+):
     weights = draw_weights(seed + 1, n, spread)
-    assert_old_snapshots_change_nothing(*draw(seed, n, levels), splits, min_leaf, weights)
+    assert_old_snapshots_change_nothing(
+        *draw(seed, n, levels), splits, min_leaf, weights, shrinkage
+    )
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -204,12 +209,12 @@ def test_a_leaf_with_no_gain_in_the_snapshot_may_gain_later(seed):
     assert_old_snapshots_change_nothing(x, rng.random(150) < expit(8 * x[:, 0]), 6, 10)
 
 
-def assert_old_snapshots_change_nothing(x, a, splits, min_leaf, weights=None):
+def assert_old_snapshots_change_nothing(x, a, splits, min_leaf, weights=None, shrinkage=0.002):
     kept, fresh = (ensemble.Ensemble(x, a == 1, 600, splits, weights) for _ in range(2))
-    kept.grow(600, boosting.MAX_SNAPSHOT_SHRINKAGE, min_leaf)
+    kept.grow(600, shrinkage, min_leaf)
     for count in range(1, 601):
         fresh.snapshot.slots_used[0] = len(fresh.snapshot.split_key)  # no room, so a new snapshot
-        fresh.grow(count, boosting.MAX_SNAPSHOT_SHRINKAGE, min_leaf)
+        fresh.grow(count, shrinkage, min_leaf)
     for ours, expected in zip(kept.trees, fresh.trees, strict=True):
         np.testing.assert_array_equal(ours, expected)
 
