@@ -29,6 +29,8 @@ TARGET_RATIO = 2
 TOLERANCE = 1e-6
 """In SEs."""
 NO_CLIPPING = 1e-12
+ZEPID_HAS_TMLE = pd.__version__.startswith("2.")
+"""That of zEpid 0.9.1 fails under pandas 3."""
 
 
 class Answer(NamedTuple):
@@ -128,7 +130,7 @@ CASES = (
     Case(
         "TMLE, unweighted",
         {"method": "tmle", "variant": "unweighted", "floor": 0, "clip": NO_CLIPPING},
-        {"zepid": partial(with_zepid, targeted=True)},
+        {"zepid": partial(with_zepid, targeted=True)} if ZEPID_HAS_TMLE else {},
     ),
     Case(
         "TMLE, weighted",

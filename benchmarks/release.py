@@ -25,6 +25,8 @@ from benchmarks.paper import SIX
 
 COMMIT = "3a1ff6b"
 LEVELS = 500
+NO_SLOWER = 0.9
+"""The floor for a feature that has none of its own."""
 GRID = f"""
 replications: 5
 parameters: {{effect: 1, confounding: 1}}
@@ -113,8 +115,12 @@ def compare(work: str, now: float, then: float, floor: float, memory: str = "") 
     row(work, duration(now), duration(then), f"{then / now:.2f}x", verdict, memory)
 
 
-def whole(work: str, floor: float, versions: list[Version], *arguments: object) -> None:
-    now, then = (version(*arguments) for version in versions)
+def whole(
+    work: str, floor: float, versions: list[Version], *arguments: object, times: int = 1
+) -> None:
+    """The least of so many `times`, with the versions in turn, since a machine's speed drifts."""
+    costs = [[version(*arguments) for version in versions] for _ in range(times)]
+    now, then = map(min, zip(*costs, strict=True))
     compare(work, now.cpu, then.cpu, floor, f"{now.megabytes:.0f} MB, {then.megabytes:.0f} MB")
 
 
@@ -127,7 +133,10 @@ def a_replicate(version: Version, replications: int, *arguments: object) -> floa
 def starting(versions: list[Version], folder: Path) -> None:
     smoke = "run", "dgp3", "--replications", 2, "--jobs", 2
     whole("the first run, compiling included", 1.3, versions, *smoke)
-    whole("a smoke run with figures", 1.4, versions, *smoke)
+    whole("a smoke run with figures", 1.4, versions, *smoke, times=3)
+    whole("`check dgp3`", NO_SLOWER, versions, "check", "dgp3", times=3)
+    example = "estimate", "example_analysis", "--jobs", 1
+    whole("`estimate example_analysis`", NO_SLOWER, versions, *example, times=3)
 
 
 def replicates(versions: list[Version], folder: Path) -> None:
@@ -152,7 +161,7 @@ def grid(versions: list[Version], folder: Path) -> None:
 
 def levels(versions: list[Version], folder: Path) -> None:
     estimating = with_levels(folder / "levels.csv", 200_000)
-    whole(f"`estimate` with {LEVELS} levels, 200,000 rows", 10, versions, *estimating)
+    whole(f"`estimate` with {LEVELS} levels, 200,000 rows", 10, versions, *estimating, times=2)
     cost = versions[0](*with_levels(folder / "missing.csv", 20_000, 0.1), "--missing", 5)
     work, memory = "imputing that column, 20,000 rows", f"{cost.megabytes:.0f} MB"
     row(work, duration(cost.cpu), "", "", "under 30 s", memory)
@@ -164,14 +173,13 @@ def plasmode(versions: list[Version], folder: Path) -> None:
 
 
 def features(versions: list[Version], folder: Path) -> None:
-    """The least time of several, with the versions in turn, since a machine's speed drifts."""
     with features_of(versions[0]) as today, features_of(versions[1]) as release:
         for title in today.titles:
             times: list[tuple[float, float]] = []
             while len(times) < 3 or np.sum(times[1:]) < 1:  # the first loads and compiles
                 times.append((today.seconds(title), release.seconds(title)))
             now, then = np.min(times[1:], axis=0)
-            compare(f"in Python: {title}", now, then, 0.9)
+            compare(f"in Python: {title}", now, then, NO_SLOWER)
 
 
 def main() -> None:
