@@ -191,6 +191,11 @@ def is_binary(values: Floats) -> bool:
     return bool(np.count_nonzero(values) == np.count_nonzero(values == 1))
 
 
+def is_finite(values: Floats) -> bool:
+    finite = np.isfinite(values)
+    return bool(np.count_nonzero(finite) == finite.size)
+
+
 def weighted(values: Floats, weights: Floats | None) -> Floats:
     return values if weights is None else weights * values
 

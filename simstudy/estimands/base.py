@@ -45,6 +45,8 @@ class Estimand:
     beside: tuple[Summary, ...] = field(default=(), compare=False)
     """The summaries of a curve that are estimated in one pass, its own among them."""
 
+    revision: ClassVar[int] = 1
+    """Raise this when a change alters its value, so that stored results are computed again."""
     words: ClassVar[str] = "difference"
     outcome_forms: ClassVar[tuple[tuple[str, ...], ...]] = (ONE_COLUMN, TIME_TO_EVENT)
     own_population: ClassVar[Population | None] = None
@@ -147,6 +149,7 @@ class Estimand:
         options = {"threshold": self.threshold, "at": self.at}
         return {
             "name": self.name,
+            **({"revision": self.revision} if self.revision > 1 else {}),
             "outcome": self.outcome.model_dump(exclude_none=True),
             **({} if self.arm_names == TWO_ARMS else {"arms": self.arm_names, "arm": self.arm}),
             **({"subgroup": self.subgroup.label} if self.subgroup else {}),

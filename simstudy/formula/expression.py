@@ -61,6 +61,11 @@ class Expression:
         """A value for each row, or a single one (a 0-d array) where no column is used."""
         return np.asarray(self._compiled(table))
 
+    @cached_property
+    def value(self) -> Floats:
+        """Its one value, if it uses no column."""
+        return self.evaluate()
+
     def column(self, table: Table) -> Floats:
         values = self.evaluate(table)
         return values if values.ndim else np.full(table.n, values)

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from simstudy.core.data import Floats, Ints, Table, is_binary
+from simstudy.core.data import Floats, Ints, Table, is_binary, is_finite
 from simstudy.core.errors import InputError, located, unknown
 from simstudy.core.seeds import Seed
 from simstudy.formula.expression import Expression
@@ -160,7 +160,7 @@ class Draw:
             values = variable.draw(self.seed.child(name).generator(), table.n, *arguments)
         else:
             values = variable.from_normal(normal, *arguments)
-        if values.dtype.kind == "f" and not variable.unbounded and not np.isfinite(values).all():
+        if values.dtype.kind == "f" and not variable.unbounded and not is_finite(values):
             raise InputError("some draws are too large to hold. Use smaller parameters.")
         return np.ascontiguousarray(values, dtype=float)
 

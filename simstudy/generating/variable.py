@@ -38,7 +38,7 @@ def checked(
 ) -> Floats:
     """Evaluate a parameter, and refuse any value that is not allowed."""
     assert expression is not None
-    values = expression.evaluate(table)
+    values = expression.evaluate(table) if expression.names else expression.value
     fine = allowed.holds(values[()])  # a constant is checked faster as a scalar than as an array
     if not (fine.all() if fine.ndim else fine):
         worst = np.broadcast_to(values, fine.shape)[~fine].flat[0]

@@ -22,52 +22,14 @@ FACTOR = np.dtype([("column", "u8"), ("knot", "f8"), ("floor", "f8"), ("parent",
 WEIGHT, TARGET, SCRATCH = -3, -2, -1
 """What follows the predictors in `data`: each row's count, its sum of targets, and work space."""
 
+ROW_MULTIPLE = 32
+"""Rows of weight 0 pad `data` to whole vector instructions."""
 KNOT_SPACING = 3
-CACHE_LINE, ROW_MULTIPLE = 64, 32
 HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
-step = kernel(no_cpython_wrapper=True)
-
-
 @kernel()
-def distinct_rows(x: Floats, y: Floats, weights: Floats) -> tuple[Floats, Floats, float, float]:
-    """The search's `data`, the maps of its predictors to [0, 1], and the target's mean and length.
-
-    Rows with the same predictors become one weighted row: a third of a bootstrap resample goes,
-    and nearly all of a large table of binary columns. Rows of weight 0 pad each column to whole
-    vector instructions, and columns start on a cache line, which speeds the loops over rows.
-    """
-    numbers, firsts = _number_rows(x.view(np.uint64))
-    height, width = len(x) + 3, -(-len(firsts) // ROW_MULTIPLE) * ROW_MULTIPLE
-    memory = np.zeros(height * width + CACHE_LINE // 8)
-    skip = -np.intp(memory.ctypes.data) % CACHE_LINE // 8
-    data = memory[skip : skip + height * width].reshape(height, width)
-    shift, length = _spread(y, weights)
-    shrink = 1 / length if length else 0.0
-    for i in range(len(y)):
-        data[WEIGHT, numbers[i]] += weights[i]
-        data[TARGET, numbers[i]] += weights[i] * (y[i] - y[0] - shift) * shrink
-    return data, _unit_columns(x, firsts, data), y[0] + shift, length
-
-
-@step
-def _spread(y: Floats, weights: Floats) -> tuple[float, float]:
-    """The target's mean less its first value, and its length once centred.
-
-    That is exact for a constant target, and for a mean far larger than the spread.
-    """
-    total = squares = 0.0
-    for i in range(len(y)):
-        total += weights[i] * (y[i] - y[0])
-    shift = total / len(y)
-    for i in range(len(y)):
-        squares += weights[i] * (y[i] - y[0] - shift) ** 2
-    return shift, np.sqrt(squares)
-
-
-@step
-def _number_rows(bits: NDArray[np.uint64]) -> tuple[Ints, Ints]:
+def number_rows(bits: NDArray[np.uint64]) -> tuple[Ints, Ints]:
     """Each row's number among the distinct rows, and where each of those first occurs.
 
     `bits` views the predictors (columns by rows) as integers, for an open-addressing hash table.
@@ -110,8 +72,8 @@ def _same_row(bits: NDArray[np.uint64], one: int, other: int) -> bool:
     return same
 
 
-@step
-def _unit_columns(x: Floats, firsts: Ints, out: Floats) -> Floats:
+@kernel()
+def unit_columns(x: Floats, firsts: Ints, out: Floats) -> Floats:
     """Write the distinct rows, mapped to [0, 1], to `out`. Returns each column's (low, 1/range).
 
     The padding at the end of `out` holds 0, which is no new value for the knots to count.
@@ -127,6 +89,28 @@ def _unit_columns(x: Floats, firsts: Ints, out: Floats) -> Floats:
             out[j, i] = (out[j, i] - low) * shrink
         maps[j, 0], maps[j, 1] = low, shrink
     return maps
+
+
+@kernel()
+def add_targets(y: Floats, weights: Floats, numbers: Ints, out: Floats) -> tuple[float, float]:
+    """Add each row's weight, and its target at length 1, to its distinct row in `out`.
+
+    Returns the target's mean, and its length once centred. Taking off the first value makes that
+    exact for a constant target, and for a mean far larger than the spread.
+    """
+    total = squares = 0.0
+    for i in range(len(y)):
+        total += weights[i] * (y[i] - y[0])
+    shift = total / len(y)
+    for i in range(len(y)):
+        centred = y[i] - y[0] - shift
+        squares += weights[i] * centred * centred
+        out[WEIGHT, numbers[i]] += weights[i]
+        out[TARGET, numbers[i]] += weights[i] * centred
+    length = np.sqrt(squares)
+    for i in range(out.shape[1]):
+        out[TARGET, i] /= length or 1.0
+    return y[0] + shift, length
 
 
 @kernel()
@@ -162,10 +146,13 @@ def _set_factor(factor: Any, column: int, knot: float, floor: float, parent: int
 
 
 @kernel(fastmath={"contract", "nnan", "nsz"})
-def add_terms(
-    x: Floats, maps: Floats, factors: Records, terms: Records, coefficients: Floats, out: Floats
-) -> None:
-    """Add each standardised term, times its coefficient, to `out`."""
+def sum_terms(
+    x: Floats, maps: Floats, factors: Records, terms: Records, coefficients: Floats, start: float
+) -> Floats:
+    """The sum of `start` and each standardised term times its coefficient."""
+    out = np.empty(x.shape[1])
+    for i in range(len(out)):
+        out[i] = start
     for k in range(1, len(terms)):
         if coefficients[k] == 0:
             continue
@@ -179,3 +166,4 @@ def add_terms(
             first = max((a[i] - a_low) * a_shrink - a_knot, a_floor)
             second = max((b[i] - b_low) * b_shrink - b_knot, b_floor)
             out[i] += slope * (first * second - mean)
+    return out

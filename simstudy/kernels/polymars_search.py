@@ -12,7 +12,7 @@ import numpy as np
 
 from simstudy.core.data import Floats, Ints
 from simstudy.kernels.jit import kernel
-from simstudy.kernels.polymars import SCRATCH, TARGET, WEIGHT, Records
+from simstudy.kernels.polymars import ROW_MULTIPLE, SCRATCH, TARGET, WEIGHT, Records
 
 TERM = np.dtype(
     [
@@ -102,7 +102,7 @@ def forward(
             coefficients[size, k] = coefficients[size - 1, k] + along * basis[size, k]
         terms[winner].unexplained, terms[winner].cross, model[size] = 0.0, 0.0, winner
         size += 1
-        waiting = spare[: _list_waiting(terms[:count], spare)]
+        waiting = spare[: _list_waiting(terms[:count], spare) if size < most else 0]
         _correlate(data, factors, terms, winner, waiting, r)
         _sweep(terms[:count], waiting, correlations, r, basis[size - 1, :size], along)
     return model[:size]
@@ -161,6 +161,14 @@ def _value(factor: tuple[int, float, float], data: Floats, row: Any) -> Any:
 
 
 @step
+def _linear(factor: tuple[int, float, float], data: Floats, row: Any) -> Any:
+    """The value of a predictor or of the constant."""
+    column, knot, floor = factor
+    slope, intercept = (0.0, 1.0) if floor > 0 else (1.0, -knot)
+    return slope * data[column, row] + intercept
+
+
+@step
 def _standardise(data: Floats, n: int, factors: Records, term: Any) -> None:
     """Find a new candidate's mean, scale and inner product with the target."""
     f, g = _unpack(factors[term.first]), _unpack(factors[term.second])
@@ -192,26 +200,44 @@ def _correlate(
     for start in range(0, len(weight), BLOCK):
         # Offsets, as each slice would cost a reference count; unsigned, or they do not vectorise.
         first, rows = np.uint64(start), np.uint64(min(BLOCK, len(weight) - start))
+        rows -= rows % np.uint64(ROW_MULTIPLE)  # no change, but the compiler drops its tail loops
         f, g = _unpack(factors[terms[one].first]), _unpack(factors[terms[one].second])
         mean, scale = terms[one].mean, terms[one].scale
         for i in range(rows):
             value = _value(f, data, first + i) * _value(g, data, first + i)
             centred[i] = weight[first + i] * (value - mean) * scale
-        for k in range(len(others)):
-            term, total = terms[others[k]], 0.0
-            f, g = _unpack(factors[term.first]), _unpack(factors[term.second])
-            column, knot, floor = f
-            if floor > 0:  # the constant
-                for i in range(rows):
-                    total += centred[i] * _value(g, data, first + i)
-            elif floor < 0:  # a predictor, which needs no maximum
-                for i in range(rows):
-                    linear = data[column, first + i] - knot
-                    total += centred[i] * linear * _value(g, data, first + i)
-            else:
-                for i in range(rows):
-                    total += centred[i] * _value(f, data, first + i) * _value(g, data, first + i)
-            out[k] += total * term.scale
+        for k in range(0, len(others), 2):  # in pairs, which share the reading of the rows
+            a, b = terms[others[k]], terms[others[min(k + 1, len(others) - 1)]]
+            with_a, with_b = _inner_products(data, first, rows, factors, a, b)
+            out[k] += with_a * a.scale
+            if k + 1 < len(others):
+                out[k + 1] += with_b * b.scale
+
+
+@step
+def _inner_products(
+    data: Floats, first: Any, rows: Any, factors: Records, a: Any, b: Any
+) -> tuple[float, float]:
+    """The inner products of the scratch row with terms a and b, over `rows` rows from `first`.
+
+    A maximum is the dearest part of a term, and only a hinge needs one.
+    """
+    a1, a2 = _unpack(factors[a.first]), _unpack(factors[a.second])
+    b1, b2 = _unpack(factors[b.first]), _unpack(factors[b.second])
+    with_a = with_b = 0.0
+    if a.first == b.first == 0:
+        for i in range(rows):
+            with_a += data[SCRATCH, i] * _value(a2, data, first + i)
+            with_b += data[SCRATCH, i] * _value(b2, data, first + i)
+    elif factors[a.first].parent == factors[b.first].parent == 0:
+        for i in range(rows):
+            with_a += data[SCRATCH, i] * _linear(a1, data, first + i) * _value(a2, data, first + i)
+            with_b += data[SCRATCH, i] * _linear(b1, data, first + i) * _value(b2, data, first + i)
+    else:
+        for i in range(rows):
+            with_a += data[SCRATCH, i] * _value(a1, data, first + i) * _value(a2, data, first + i)
+            with_b += data[SCRATCH, i] * _value(b1, data, first + i) * _value(b2, data, first + i)
+    return with_a, with_b
 
 
 @step
@@ -257,6 +283,7 @@ def _extend_basis(basis: Floats, r: Floats, unexplained: float) -> None:
 def _condition(inverses: Floats, norms: Floats, w: Floats, r: Floats) -> float:
     """The 1-norm condition number of R with one more term, whose row of W is `w`.
 
+    It stops as soon as that is known to be too large.
     The inverse, W' W, gains w w'. It and the 1-norms of R's columns each alternate between two
     buffers, so a refusal has nothing to undo.
     """
@@ -268,12 +295,14 @@ def _condition(inverses: Floats, norms: Floats, w: Floats, r: Floats) -> float:
         norms[new, size] += abs(r[k])
         norm = max(norm, norms[new, k], norms[new, size])
     inverse_norm = 0.0
-    for k in range(1, size + 1):
+    for k in range(size, 0, -1):
         total, share, before, after = 0.0, w[k], inverses[old, k], inverses[new, k]
         for j in range(size + 1):
             entry = after[j] = before[j] + share * w[j]
             total += abs(entry)
         inverse_norm = max(inverse_norm, total)
+        if norm * inverse_norm * TOLERANCE > 1:
+            break
     return norm * inverse_norm
 
 

@@ -6,10 +6,9 @@ from dataclasses import field, replace
 from functools import cached_property
 from typing import Annotated, Any, ClassVar, Protocol, runtime_checkable
 
-import numpy as np
 from pydantic import PlainSerializer, PlainValidator, ValidationInfo
 
-from simstudy.core.data import Floats, Ints, Table, is_binary
+from simstudy.core.data import Floats, Ints, Table, is_binary, is_finite
 from simstudy.core.errors import FitError, Location
 from simstudy.core.means import SeForm
 from simstudy.core.phrases import Phrased
@@ -113,7 +112,7 @@ def columns_named_in(options: Method) -> Iterator[tuple[Location, str]]:
 
 
 def finite(predictions: Floats) -> Floats:
-    if np.count_nonzero(np.isfinite(predictions)) < np.size(predictions):
+    if not is_finite(predictions):
         raise FitError("some predictions are not finite numbers")
     return predictions
 

@@ -13,14 +13,19 @@ from simstudy.core.records import record
 from simstudy.core.settings import Count, Integer, Number
 from simstudy.kernels.polymars import (
     FACTOR,
+    ROW_MULTIPLE,
     WEIGHT,
     Records,
-    add_terms,
-    distinct_rows,
+    add_targets,
     list_factors,
+    number_rows,
+    sum_terms,
+    unit_columns,
 )
 from simstudy.kernels.polymars_search import ROUNDING, TERM, backward, forward
 from simstudy.learners.base import Fit, Learner, Task
+
+CACHE_LINE = 64
 
 
 @record
@@ -40,9 +45,7 @@ class Spline:
     gcv: Floats
 
     def predict(self, x: Floats) -> Floats:
-        predictions = np.full(len(x), self.mean)
-        add_terms(x.T, self.maps, self.factors, self.terms, self.coefficients, predictions)
-        return predictions
+        return sum_terms(x.T, self.maps, self.factors, self.terms, self.coefficients, self.mean)
 
 
 class Polymars(Learner):
@@ -88,8 +91,13 @@ class Polymars(Learner):
         Any `weights` have a mean of 1.
         """
         n, p = x.shape
+        # Rows with the same predictors become one weighted row: a third of a bootstrap resample
+        # goes, and nearly all of a large table of binary columns.
+        numbers, firsts = number_rows(x.T.view(np.uint64))
+        data = _aligned_zeros(p + 3, len(firsts))
+        maps = unit_columns(x.T, firsts, data)
         weights = np.ones(n) if weights is None else weights
-        data, maps, mean, length = distinct_rows(x.T, np.array(y, float), weights)
+        mean, length = add_targets(np.array(y, float), weights, numbers, data)
 
         knots = min(self.knots, round(n / 4))
         factors = np.empty(1 + p * (1 + knots), FACTOR)
@@ -120,3 +128,11 @@ def _gcv_factors(size: int, n: int, penalty: float) -> Floats:
     """
     left = n - penalty * np.r_[1 : size + 1, size + 1 : 2 : -1]
     return read_only(np.divide(n, left * left, out=np.full(len(left), np.inf), where=left > 0))
+
+
+def _aligned_zeros(columns: int, rows: int) -> Floats:
+    """Columns that start on a cache line, and are padded to whole vector instructions."""
+    width = math.ceil(rows / ROW_MULTIPLE) * ROW_MULTIPLE
+    memory = np.zeros(columns * width + CACHE_LINE // 8)
+    skip = -memory.__array_interface__["data"][0] % CACHE_LINE // 8
+    return memory[skip : skip + columns * width].reshape(columns, width)

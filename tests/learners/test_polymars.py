@@ -10,7 +10,13 @@ from pydantic import ValidationError
 from simstudy.core.data import Table
 from simstudy.core.errors import FitError
 from simstudy.core.seeds import Seed
-from simstudy.kernels.polymars import add_terms, distinct_rows, list_factors
+from simstudy.kernels.polymars import (
+    add_targets,
+    list_factors,
+    number_rows,
+    sum_terms,
+    unit_columns,
+)
 from simstudy.kernels.polymars_search import backward, forward
 from simstudy.learners.base import Task
 from simstudy.learners.polymars import Polymars
@@ -386,5 +392,13 @@ def test_each_kernel_is_compiled_once_whatever_the_shape():
     for n, p in [(1, 1), (1, 3), (50, 0), (50, 1), (50, 3)]:
         x, y = draw(0, n)
         predict(x[:, :p], y)
-    for kernel in (distinct_rows, list_factors, forward, backward, add_terms):
+    for kernel in (
+        number_rows,
+        unit_columns,
+        add_targets,
+        list_factors,
+        forward,
+        backward,
+        sum_terms,
+    ):
         assert len(kernel.signatures) == 1
