@@ -2,7 +2,7 @@
 
 import math
 
-from simstudy.core.data import Floats
+from simstudy.core.data import Floats, extremes
 from simstudy.core.means import Means
 from simstudy.estimators.fits import Fits
 
@@ -20,6 +20,6 @@ def standardised_means(
         return Means(values)
     through_covariates = target.deviations(predictions, values)
     if not fits.stacks:
-        unbiased = through_covariates / math.sqrt(1 - target.shares.max())
+        unbiased = through_covariates / math.sqrt(1 - extremes(target.shares)[1])
         return Means(values, through_q, independent_influence=unbiased)
     return Means(values, through_q + through_covariates, leverage)

@@ -95,11 +95,13 @@ class JointMeans:
             )
         influence = None
         if self.influence is not None:
-            influence = np.array(list(map(np.ndarray.dot, gradients, self.influence)))
-        means = None
+            influence = np.empty((len(effects), self.influence.shape[-1]))
+            for outcome in range(len(effects)):
+                gradients[outcome].dot(self.influence[outcome], influence[outcome])
+        means, weights = None, np.array(estimand.outcome_weights)
         if not estimand.summary.is_relative:
-            means = tuple(np.dot(estimand.outcome_weights, self.values).tolist())
-        value, se, total, covariance = _weighted_sum(estimand, effects, influence)
+            means = tuple(weights.dot(self.values).tolist())
+        value, se, total, covariance = _weighted_sum(weights, effects, influence)
         df = self.df
         if self.heavy_tails and total is not None:
             df = min(df, satterthwaite_df(total))
@@ -120,7 +122,7 @@ def combined(estimates: Sequence[Estimate], estimand: Estimand) -> Estimate:
     effects = np.array([each.value for each in estimates], dtype=float)
     given = [np.ravel(each.influence) for each in estimates if each.influence is not None]
     influence = np.array(given, dtype=float) if len(given) == len(estimates) else None
-    value, se, _, covariance = _weighted_sum(estimand, effects, influence)
+    value, se, _, covariance = _weighted_sum(np.array(estimand.outcome_weights), effects, influence)
     if len(estimates) > 1:
         return Estimate(value, se, effects=effects, covariance=covariance)
     (own,) = estimates
@@ -129,10 +131,9 @@ def combined(estimates: Sequence[Estimate], estimand: Estimand) -> Estimate:
 
 
 def _weighted_sum(
-    estimand: Estimand, effects: Floats, influence: Floats | None
+    weights: Floats, effects: Floats, influence: Floats | None
 ) -> tuple[float, float, Floats | None, Floats | None]:
     """The estimate, its SE, its influence values, and the covariance of the effects."""
-    weights = np.array(estimand.outcome_weights)
     value = float(weights.dot(effects))
     if influence is None:
         return value, math.nan, None, None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.lapack import dtrtri
 
-from simstudy.core.data import Floats, Table, is_binary, read_only
+from simstudy.core.data import Floats, Table, is_binary, read_only, weighted
 from simstudy.core.errors import FitError
 from simstudy.core.means import SeForm
 from simstudy.core.records import cached_property, record
@@ -115,7 +115,8 @@ class SolvedGlm:
 
     def _gradient(self, table: Table, derivatives: Floats) -> Floats:
         matrix, mean = self._evaluated(table)
-        return matrix.transposed_times(derivatives * self.family.slope(mean))
+        slopes = None if self.family is GAUSSIAN else self.family.slope(mean)
+        return matrix.transposed_times(weighted(derivatives, slopes))
 
     def _influence(self, gradient: Floats, se: SeForm) -> Floats:
         scores = self._score_sds if se == "classical" else self._scores

@@ -116,7 +116,7 @@ class Matches:
         else:
             effects = deviations[1::2] - deviations[::2]
             common = (effects.dot(effects.T) + within) / (2 * count)
-            noises = [common * self._reuse[rows].sum() for rows in self.arms]
+            noises = [common * total for total in self._reuse_by_arm]
         for arm, noise in enumerate(noises):
             total[arm::2, arm::2] += noise
         return np.asarray(total / count**2)
@@ -134,6 +134,10 @@ class Matches:
     def _reuse(self) -> Floats:
         uses, squared_uses = self._shares
         return uses * (self.weights + self.focal) - squared_uses
+
+    @cached_property
+    def _reuse_by_arm(self) -> list[float]:
+        return [self._reuse[rows].sum() for rows in self.arms]
 
     @cached_property
     def _shares(self) -> tuple[Floats, Floats]:
