@@ -6,11 +6,9 @@ import numpy as np
 
 from simstudy.config.model import Config
 from simstudy.config.requests import Listed, model_location
-from simstudy.core.data import Floats, Table, is_binary
+from simstudy.core.data import Floats, Table
 from simstudy.core.errors import FitError, SettingError
 from simstudy.learners.base import Learner
-from simstudy.learners.boosting import Boosting
-from simstudy.learners.glm import GeneralisedLinear
 
 PARTS = 10
 """A model is refused if it fits none of this many parts of the rows. A few values beyond its range
@@ -42,11 +40,8 @@ def check_outcome_models(config: Config, entries: Iterable[Listed], table: Table
 
 
 def _misfit(model: Learner, y: Floats) -> str | None:
-    if isinstance(model, Boosting) and not is_binary(y):
-        return "boosting is only for 0s and 1s, while xgboost takes any outcome"
     try:
-        if isinstance(model, GeneralisedLinear):
-            model.family(y)
+        model.check_target(y)
     except FitError as error:
         return str(error)
     return None

@@ -23,7 +23,7 @@ MANY_LEVELS, MANY_CELLS = 16, 2**17
 
 
 @record
-class Levels:
+class LevelCodes:
     """Each row's level, numbered from 0."""
 
     codes: Ints
@@ -39,7 +39,7 @@ class Levels:
 class Indicator:
     """1 in the rows of one level, and 0 in the others. numpy writes it out when it is used."""
 
-    levels: Levels
+    levels: LevelCodes
     code: int
 
     @property
@@ -169,7 +169,7 @@ class Design:
     def _indicators(self, values: Floats, levels: Floats) -> Sequence[Floats | Indicator]:
         order = np.argsort(levels)
         codes = order[np.searchsorted(levels[order], values).clip(max=len(levels) - 1)]
-        each_row = Levels(np.where(levels[codes] == values, codes, 0))
+        each_row = LevelCodes(np.where(levels[codes] == values, codes, 0))
         indicators = [Indicator(each_row, code) for code in range(len(levels))]
         if len(levels) >= MANY_LEVELS and len(levels) * self.whole_size >= MANY_CELLS:
             return indicators

@@ -176,6 +176,9 @@ class Learner(Phrased):
     def check_takes_weights(self) -> None:
         """Raises InputError if its fit cannot weight the rows."""
 
+    def check_target(self, target: Floats) -> None:
+        """Raises FitError if it cannot model values like these, whatever the predictors."""
+
     def members(self) -> "Mapping[Location, Learner]":
         """The learners that this one wraps, by their place among its options."""
         return {}

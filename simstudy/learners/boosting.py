@@ -54,9 +54,12 @@ class Boosting(Learner):
         "stop=none": "not stopped early",
     }
 
+    def check_target(self, target: Floats) -> None:
+        if not is_binary(target):
+            raise FitError("boosting needs a target of 0s and 1s, while xgboost takes any")
+
     def fit(self, task: Task) -> Fit:
-        if not is_binary(task.target):
-            raise FitError("boosting needs a target of 0s and 1s. Choose another learner.")
+        self.check_target(task.target)
         treated = task.target == 1
         if treated.all() or not treated.any():
             raise FitError("boosting needs both 0s and 1s, but its target is constant.")

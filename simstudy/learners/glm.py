@@ -39,6 +39,9 @@ class GeneralisedLinear(Learner):
     def family(self, target: Floats) -> Family:
         """The family for this target. Raises FitError if the model cannot have it."""
 
+    def check_target(self, target: Floats) -> None:
+        self.family(target)
+
     def design(self, task: Task) -> Design:
         return task.design(self.formula, self.pairwise)
 

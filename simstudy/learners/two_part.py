@@ -56,19 +56,22 @@ class TwoPart(Learner):
     def members(self) -> Mapping[Location, Learner]:
         return {("off_mass",): self.off_mass, ("distance",): self.distance}
 
+    def check_target(self, target: Floats) -> None:
+        least, most = extremes(target)
+        if least < self.mass < most:
+            raise FitError(f"values lie on both sides of the mass at {self.mass:g}; set `mass`")
+
     def fit(self, task: Task) -> Fit:
         return self._fit(fitter_of(self.off_mass), fitter_of(self.distance), task)
 
     def _fit(self, fit_chance: Fitter, fit_distance: Fitter, task: Task) -> Fit:
+        self.check_target(task.target)
         excess = task.target - self.mass
-        least, most = extremes(excess)
-        if least < 0 < most:
-            raise FitError(f"values lie on both sides of the mass at {self.mass:g}; set `mass`")
         is_off = excess != 0
         off = is_off.nonzero()[0]
         if not len(off):
             raise FitError(f"every value is at the mass, {self.mass:g}")
-        sign = 1.0 if most > 0 else -1.0
+        sign = 1.0 if excess[off[0]] > 0 else -1.0
         chance = fit_chance(replace(task, target=is_off.astype(float)))
         distance = fit_distance(replace(task, target=np.abs(excess)).take(off))
 

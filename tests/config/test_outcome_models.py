@@ -32,6 +32,11 @@ def test_a_model_of_another_kind_of_outcome(tmp_path, learner):
         estimate(learner)
 
 
+def test_a_two_part_model_of_values_on_both_sides_of_its_mass():
+    with pytest.raises(InputError, match="cannot model Y: values lie on both sides"):
+        estimate("two_part")
+
+
 def test_a_stray_value_fails_only_the_model_that_meets_it():
     found = estimate("gamma", FRAME.assign(Y=np.arange(100.0)))
     assert found.estimates["status"].tolist() == ["failed"]

@@ -9,14 +9,14 @@ from scipy.special import expit
 
 from simstudy.core.data import Table
 from simstudy.formula import design as design_module
-from simstudy.formula.design import Indicator, Levels
+from simstudy.formula.design import Indicator, LevelCodes
 from simstudy.learners.level_matrix import LevelMatrix, matrix_of
 from tests.support import confounded, learner, outcome_task, result_of
 
 
 def columns_with_levels(rng, n):
     x, a = rng.normal(3, size=n), rng.binomial(1, 0.5, n).astype(float)
-    site, ward = Levels(rng.integers(5, size=n)), Levels(rng.integers(3, size=n))
+    site, ward = LevelCodes(rng.integers(5, size=n)), LevelCodes(rng.integers(3, size=n))
     sites, wards = [Indicator(site, code) for code in range(1, 7)], [Indicator(ward, 1)]
     return [
         (x,),

@@ -1,4 +1,4 @@
-"""The estimand and the estimator that the architecture page shows how to add."""
+"""The estimands and the estimator that the architecture page shows how to add."""
 
 import re
 from pathlib import Path
@@ -24,7 +24,8 @@ def added(monkeypatch):
     for code in re.findall(r"(?ms)^```python\n(.*?)^```", PAGE.read_text("utf-8")):
         exec(code, names)
     monkeypatch.setitem(ESTIMANDS, "geometric_ratio", names["GeometricRatio"])
-    monkeypatch.setitem(ESTIMATORS, "horvitz_thompson", names["HorvitzThompson"])
+    monkeypatch.setitem(ESTIMANDS, "number_needed", names["NumberNeeded"])
+    monkeypatch.setitem(ESTIMATORS, "augmented", names["Augmented"])
 
 
 def test_the_truth_of_another_summary_allows_for_the_outcomes_noise():
@@ -43,7 +44,7 @@ def test_the_truth_of_another_summary_allows_for_the_outcomes_noise():
     assert_near(log_ratio, 0.3)
 
 
-def test_both_give_their_textbook_values():
+def test_all_give_their_textbook_values():
     rng = np.random.default_rng(1)
     w = rng.integers(2, size=400)
     a = (rng.random(400) < 0.3 + 0.4 * w).astype(int)
@@ -53,8 +54,8 @@ def test_both_give_their_textbook_values():
         treatment="A",
         outcome="Y",
         covariates=["W"],
-        estimand=["ate", "geometric_ratio"],
-        scenarios={"main": {"estimators": ["iptw", "horvitz_thompson", "regression"]}},
+        estimand=["ate", "geometric_ratio", "number_needed"],
+        scenarios={"main": {"estimators": ["iptw", "augmented", "regression"]}},
     ).estimates.set_index(["estimand", "estimator"])
 
     def standardised(y):
@@ -62,8 +63,26 @@ def test_both_give_their_textbook_values():
         means = y.groupby([w, a]).mean().unstack()
         return (means[1] - means[0]) @ np.bincount(w) / len(w)
 
-    added, iptw = found.loc["ate", "horvitz_thompson"], found.loc["ate", "iptw"]
+    added, iptw = found.loc["ate", "augmented"], found.loc["ate", "iptw"]
     assert added["estimate"] == pytest.approx(standardised(frame["Y"]))
     assert added["se"] == pytest.approx(iptw["se"], rel=0.02)
     ratios = found.loc["geometric_ratio", "estimate"].to_dict()
     assert ratios == {"iptw": pytest.approx(np.exp(standardised(np.log(frame["Y"]))))}
+    number = found.loc["number_needed", "iptw"]
+    assert number["estimate"] == pytest.approx(1 / iptw["estimate"])
+    assert number["se"] == pytest.approx(iptw["se"] / iptw["estimate"] ** 2)
+
+
+def test_an_estimands_revision_renews_its_estimates_and_its_truth(monkeypatch):
+    config = {
+        "generate": {"n": 100, "variables": {"W": W, "A": A, "Y": {"distribution": "normal"}}},
+        "treatment": "A",
+        "outcome": "Y",
+        "estimand": "number_needed",
+        "scenarios": {"only": {"estimators": "crude"}},
+    }
+    before = plan(load(config))
+    monkeypatch.setattr(ESTIMANDS["number_needed"], "revision", 2)
+    after = plan(load(config))
+    assert before.definitions.keys().isdisjoint(after.definitions)
+    assert before.targets.keys().isdisjoint(after.targets)

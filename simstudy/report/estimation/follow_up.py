@@ -15,7 +15,6 @@ from simstudy.periods.histories import Histories
 from simstudy.report.layout import grouped, joined, scenario_title
 from simstudy.study.results import Line, Manifest
 from simstudy.study.stored import key_columns
-from simstudy.weighting.matches import finite_logit
 
 NUMBERS = ("time", "risk", "se", "ci_low", "ci_high")
 
@@ -70,20 +69,16 @@ def curves_of(
 
 def _rows_used(data: Data, line: int, entries: Sequence[Listed], results: Sequence[Result]) -> Data:
     """The data without the rows that the line's estimator trimmed, or left unmatched."""
-    parts = {
-        entry.request.estimand.arm: result.parts[0]
+    own = (
+        result.parts[0]
         for entry, result in zip(entries, results, strict=True)
         if result.parts and curve_key(entry) == curve_key(entries[line])
-    }
-    first = next(iter(parts.values()), None)
+    )
+    first = next(own, None)
     if first and first.weights is not None:
         return data.take(np.flatnonzero(first.weights))
-    if first and "trim_limit" in first.details:
-        # Each comparison's score gives one arm's odds against the reference.
-        scores = np.array([part.score for part in parts.values()])
-        odds = np.vstack([np.ones(data.n), np.exp(finite_logit(scores))])
-        least_chance = odds.min(axis=0) / odds.sum(axis=0)
-        return data.take(np.flatnonzero(least_chance > first.details["trim_limit"]))
+    if first and first.untrimmed is not None:
+        return data.take(first.untrimmed)
     return data
 
 
