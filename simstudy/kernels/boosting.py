@@ -57,11 +57,9 @@ TIE = 1e-11
 MIN_GAIN = 1e-20
 """A smaller gain is a zero with rounding error."""
 
-# These three affect only speed.
+# These two affect only speed.
 MAX_LAG = 0.12
 """The lag that ends a snapshot, as a share of the square root of the root's best gain."""
-NEGLIGIBLE = 1 - 4 * MAX_LAG
-"""A gain below this share of the best can hardly catch up within a snapshot."""
 MAX_DRIFT = 0.008
 """How far a probability may move before the blocks' excursions are measured again."""
 
@@ -438,9 +436,8 @@ def _search_leaf(
             before = _residual_before(blocks, rows, leaves, leaf, start, reached, before)
             reached = start
         n, k = snapshot.total_weight[slot], snapshot.sums[slot, WEIGHT_BEFORE, block]
-        negligible = to_beat * NEGLIGIBLE if lag > 0 else to_beat
         to_beat, position, largest = _scan_block(
-            blocks, rows, leaves, leaf, block, n, k, before, negligible, to_beat, min_leaf
+            blocks, rows, leaves, leaf, block, n, k, before, to_beat, min_leaf
         )
         # Later trees widen a bound by their whole lag, of which only the further part counts.
         upper_bounds[block] = _shift_gain(largest, -lag * (1 - TIE)) * (1 + TIE)
@@ -495,29 +492,26 @@ def _scan_block(
     n: float,
     k: float,
     before: float,
-    negligible: float,
     to_beat: float,
     min_leaf: MinLeaf,
 ) -> tuple[float, int, float]:
     """Try each split in a block. Before it lie weight `k` of `n`, and residuals `before`.
 
-    Returns the gain to beat from here on, the position that beat it or -1, and the largest gain
-    or `negligible` if that is more.
+    Returns the gain to beat from here on, the position that beat it or -1, and the largest gain.
     """
     in_leaf, mean = leaves.indicator[leaf], leaves.residual[leaf] / n
-    d, best_position, largest = before - k * mean, -1, negligible
-    position, negligible_over_n = np.uint64(blocks.start[block]), negligible / n
+    d, best_position, largest = before - k * mean, -1, 0.0
+    position = np.uint64(blocks.start[block])
     while position <= blocks.last[block]:
-        if d * d > negligible_over_n * (k * (n - k)):  # which spares most rows a division
-            gain = _gain(n, k * (n - k), d, rows.least_weight)
-            largest = max(largest, gain)
-            if gain > to_beat and blocks.is_new[position]:
-                here, lighter_side = int(np.int64(position)), min(k, n - k)
-                if lighter_side >= min_leaf.sufficient_weight or (
-                    lighter_side >= min_leaf.necessary_weight
-                    and _rows_on_smaller_side(blocks, rows, leaves, leaf, here) >= min_leaf.rows
-                ):
-                    to_beat, best_position = gain * (1 + TIE), here
+        gain = _gain(n, k * (n - k), d, rows.least_weight)
+        largest = max(largest, gain)
+        if gain > to_beat and blocks.is_new[position]:
+            here, lighter_side = int(np.int64(position)), min(k, n - k)
+            if lighter_side >= min_leaf.sufficient_weight or (
+                lighter_side >= min_leaf.necessary_weight
+                and _rows_on_smaller_side(blocks, rows, leaves, leaf, here) >= min_leaf.rows
+            ):
+                to_beat, best_position = gain * (1 + TIE), here
         row = blocks.rows[position]
         weight = _weight(rows.weight, row)
         k += in_leaf[rows.leaf[row]] * weight
