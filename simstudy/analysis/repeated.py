@@ -48,4 +48,4 @@ def _without_rows(found: Estimate | Failure) -> Estimate | Failure:
     """Drop a repeat's per-row arrays. Only the first's are reported, and there may be hundreds."""
     if isinstance(found, Failure):
         return found
-    return replace(found, weights=None, score=None, sets=None, untrimmed=None)
+    return replace(found, weights=None, score=None, sets=None, kept_rows=None)

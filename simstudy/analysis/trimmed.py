@@ -51,7 +51,7 @@ def on_rows_kept(
         weights=None if found.weights is None else in_all_rows(found.weights),
         sets=None if sets is None else lambda: in_all_rows(sets()),
         score=g,
-        untrimmed=rows,
+        kept_rows=rows,
         notes=(note, *found.notes),
         details={**found.details, "trim_limit": limit, "rows_trimmed": trimmed},
     )

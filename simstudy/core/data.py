@@ -197,6 +197,7 @@ def is_finite(values: Floats) -> bool:
 
 
 def weighted(values: Floats, weights: Floats | None) -> Floats:
+    """The values times any weights."""
     return values if weights is None else weights * values
 
 

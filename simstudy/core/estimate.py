@@ -23,7 +23,7 @@ class Estimate:
     effects, covariance: the effect on each outcome that the estimand combines, and theirs.
     outcome_means: where it combines outcomes, the mean of each (rows) in each arm (columns).
     weights, score, sets, flags, details: as in `Means`.
-    untrimmed: the rows that trimming kept, if there was any.
+    kept_rows: the rows that trimming kept, if there was any.
     notes: what a reader should know of a result that is sound.
     """
 
@@ -42,7 +42,7 @@ class Estimate:
     details: Mapping[str, Any] = field(default_factory=dict)
     sets: Callable[[], Ints] | None = None
     outcome_means: Floats | None = None
-    untrimmed: Ints | None = None
+    kept_rows: Ints | None = None
 
 
 def mean_outcome_means(estimates: Sequence[Estimate]) -> Floats | None:

@@ -24,8 +24,7 @@ class Selection(Mapping[str, NDArray[np.float64]]):
     _read: dict[str, NDArray[np.float64]] = field(default_factory=dict)
 
     def take(self, rows: NDArray[np.intp]) -> "Selection":
-        rows = rows if self.rows is None else self.rows[rows]
-        return Selection(self.whole, self.whole_size, rows, self.fixed, self.designs)
+        return self.of_whole(rows if self.rows is None else self.rows[rows], self.fixed)
 
     def fixing(self, name: str, value: float) -> "Selection":
         return self.of_whole(self.rows, {**self.fixed, name: value})

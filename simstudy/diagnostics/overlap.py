@@ -7,7 +7,7 @@ import numpy as np
 
 from simstudy.core.data import Data, Floats
 from simstudy.diagnostics.characteristics import weighted_quantiles
-from simstudy.weighting.matches import finite_logit
+from simstudy.weighting.score import finite_logit
 
 FEWEST_BINS, MOST_BINS = 10, 60
 

@@ -9,6 +9,7 @@ from scipy.special import expit
 from simstudy.core.data import Floats, extremes
 from simstudy.core.errors import FitError
 from simstudy.kernels.fluctuation import logistic_epsilon
+from simstudy.weighting.score import finite_logit
 
 USUAL_CLIP = 0.0005
 CLIP_AS_SHARE_OF_MEAN = 0.001
@@ -65,8 +66,7 @@ class LogisticPath(LinearPath):
         return (values - self.low) / self.width
 
     def eta(self, q: Floats) -> Floats:
-        inside = self.scaled(q).clip(self.clip, 1 - self.clip)
-        return np.asarray(np.log(inside / (1 - inside)))
+        return finite_logit(self.scaled(q), self.clip)
 
     def q(self, eta: Floats) -> Floats:
         return self.low + self.width * expit(eta)

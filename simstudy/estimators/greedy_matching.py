@@ -18,8 +18,8 @@ from simstudy.estimators.outcome_model import OutcomeModel
 from simstudy.learners.base import Learner
 from simstudy.weighting.distances import exact_groups
 from simstudy.weighting.greedy import MatchedSets, Order
-from simstudy.weighting.matches import finite_logit
 from simstudy.weighting.populations import TREATED
+from simstudy.weighting.score import finite_logit
 from simstudy.weighting.trend import MatchedTrend, spline_terms
 
 FEWEST_SETS = 2

@@ -17,9 +17,9 @@ from simstudy.estimators.fits import Fits
 from simstudy.estimators.matched import MatchingEstimator, matched_influence, unmatched_flags
 from simstudy.estimators.outcome_model import OutcomeModel
 from simstudy.weighting.distances import Distance, MahalanobisDistance, ScoreDistance, exact_groups
-from simstudy.weighting.matches import Matches, finite_logit
+from simstudy.weighting.matches import Matches
 from simstudy.weighting.populations import ALL, CONTROLS, TREATED
-from simstudy.weighting.score import Target
+from simstudy.weighting.score import Target, finite_logit
 from simstudy.weighting.trend import UNUSED, MatchedTrend
 
 FOCAL_ARMS = {ALL: (0, 1), TREATED: (1,), CONTROLS: (0,)}

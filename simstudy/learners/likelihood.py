@@ -132,7 +132,7 @@ def least_squares(matrix: ModelMatrix, y: Floats, weights: Floats | None = None)
     coefficients = solve(lower, matrix.transposed_times(weighted(y, weights)))
     residuals = y - matrix.times(coefficients)
     coefficients += solve(lower, matrix.transposed_times(weighted(residuals, weights)))
-    return GlmSolution(coefficients, lower.diagonal() > 0, False, lower)
+    return GlmSolution(coefficients, lower.diagonal() > 0, information_root=lower)
 
 
 def newton(

@@ -12,11 +12,6 @@ from simstudy.weighting.distances import Distance, Pairs
 FEWEST_MATCHED = 2
 
 
-def finite_logit(probabilities: Floats) -> Floats:
-    inside = probabilities.clip(1e-15, 1 - 1e-15)
-    return np.asarray(np.log(inside / (1 - inside)))
-
-
 @record
 class Matches:
     """Each focal row's matches in the other arm, as R's `Match` finds them.

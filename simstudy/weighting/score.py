@@ -12,6 +12,11 @@ LEAST_PROBABILITY = 1e-150
 """It stands for 0, so that ratios and squares of probabilities stay finite."""
 
 
+def finite_logit(probabilities: Floats, margin: float = 1e-15) -> Floats:
+    inside = probabilities.clip(margin, 1 - margin)
+    return np.asarray(np.log(inside / (1 - inside)))
+
+
 @record
 class Score:
     """Every row's probability of each arm, with a row of `probabilities` for each arm.

@@ -77,8 +77,8 @@ def _rows_used(data: Data, line: int, entries: Sequence[Listed], results: Sequen
     first = next(own, None)
     if first and first.weights is not None:
         return data.take(np.flatnonzero(first.weights))
-    if first and first.untrimmed is not None:
-        return data.take(first.untrimmed)
+    if first and first.kept_rows is not None:
+        return data.take(first.kept_rows)
     return data
 
 
