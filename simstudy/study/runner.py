@@ -24,8 +24,6 @@ from simstudy.study.tuning import needs_tuning, tuned
 from simstudy.study.versions import combined, libraries_providing, note_on_mixed, versions
 from simstudy.study.workers import Workers, local_workers
 
-SMALL_REPLICATES, SMALL_BYTES = 10, 10_000_000
-
 
 @dataclass(frozen=True)
 class Execution:
@@ -65,13 +63,10 @@ def run_plan(plan: Plan, store: Store, execution: Execution, progress: Progress)
         cells = _tuned_cells(plan.cells, blocks, jobs, progress)
         progress.stage("starting workers; the first run also compiles its kernels")
         if execution.scheduler is None:
-            has_code = bool(_users_code(plan))
-            pool = local_workers(
-                cells,
-                _local_count(cells, blocks, jobs, progress),
-                isolated=execution.isolate_code and has_code,
-                small=_is_small(cells, blocks) and not has_code,
-            )
+            replicates = sum(len(block.replications) for block in blocks)
+            count = _local_count(cells, replicates, jobs, progress)
+            isolated = bool(_users_code(plan)) and (execution.isolate_code or count > 1)
+            pool = local_workers(cells, count, replicates, isolated=isolated)
         else:
             from simstudy.study.cluster import cluster_workers
 
@@ -159,19 +154,10 @@ def _compute(
     return manifest
 
 
-def _is_small(cells: Sequence[Cell], blocks: Sequence[Block]) -> bool:
-    """Whether the work may be over at once, and is too little to exhaust the memory."""
-    few = sum(len(block.replications) for block in blocks) <= SMALL_REPLICATES
-    return few and all(cell.bytes_needed <= SMALL_BYTES for cell in cells)
-
-
-def _local_count(
-    cells: Sequence[Cell], blocks: Sequence[Block], jobs: int, progress: Progress
-) -> int:
+def _local_count(cells: Sequence[Cell], replicates: int, jobs: int, progress: Progress) -> int:
     """How many workers this machine has the memory and the work for."""
     affordable = max(usable_memory() // max(cell.bytes_needed for cell in cells), 1)
     if affordable < jobs:
         progress.note(f"Memory allows {affordable} replicates at a time, not {jobs}.")
     # Even one replicate may run in a worker if there may be several, so that a crash is survived.
-    replicates = sum(len(block.replications) for block in blocks)
     return min(jobs, affordable, max(replicates, 2))

@@ -28,6 +28,7 @@ THREAD_LIMITS = (
     "MKL_NUM_THREADS",
     "VECLIB_MAXIMUM_THREADS",
 )
+SMALL_REPLICATES, SMALL_BYTES = 10, 10_000_000
 SECONDS_BEFORE_WORKERS = 2.0
 
 
@@ -68,7 +69,7 @@ class Processes:
     versions: Mapping[str, str] = {}
 
     def __init__(self, count: int, cells_file: Path) -> None:
-        self.count, self.cells_file = count, cells_file
+        self.count, self.processes, self.cells_file = count, count, cells_file
         self.running: dict[Future[StoredRows], Block] = {}
         self.pool: Any = None
 
@@ -76,7 +77,7 @@ class Processes:
         from joblib.externals.loky import ProcessPoolExecutor
 
         self.pool = self.pool or ProcessPoolExecutor(
-            self.count,
+            self.processes,
             initializer=start_worker,
             initargs=(os.getpid(), self.cells_file.parent),
             env=dict.fromkeys(THREAD_LIMITS, "1"),
@@ -107,8 +108,11 @@ class ProcessesIfSlow(Processes):
     `SECONDS_BEFORE_WORKERS` go to workers, even while the thread is still busy.
     """
 
-    def __init__(self, count: int, cells_file: Path, cells: Sequence[Cell]) -> None:
+    def __init__(
+        self, count: int, cells_file: Path, cells: Sequence[Cell], replicates: int
+    ) -> None:
         super().__init__(count, cells_file)
+        self.processes = max(min(count, replicates - 1), 1)  # the thread has the first
         self.cells, self.started = cells, time.monotonic()
         self.waiting: deque[Block] = deque()
 
@@ -140,11 +144,11 @@ def result_or_none(result: Callable[[], Value], death: type[BaseException]) -> V
 
 @contextmanager
 def local_workers(
-    cells: Sequence[Cell], count: int, *, isolated: bool, small: bool
+    cells: Sequence[Cell], count: int, replicates: int, *, isolated: bool
 ) -> Iterator[Workers]:
-    """Start `count` workers, or for a `small` study only if it proves slow.
+    """Start `count` workers. A single one is this process, and a small study begins in it too.
 
-    A single one is this process, unless it is to be `isolated`.
+    Neither holds if the work is to be `isolated` from this process.
     """
     if count == 1 and not isolated:
         yield ThisProcess(cells)
@@ -154,11 +158,19 @@ def local_workers(
     with scratch(Path(tempfile.gettempdir(), f"simstudy-{uuid4().hex}")) as folder:
         file = folder / "cells"
         joblib.dump(cells, file)
-        workers = ProcessesIfSlow(count, file, cells) if small else Processes(count, file)
+        workers = Processes(count, file)
+        if _is_small(cells, replicates) and not isolated:
+            workers = ProcessesIfSlow(count, file, cells, replicates)
         try:
             yield workers
         finally:
             workers.stop()
+
+
+def _is_small(cells: Sequence[Cell], replicates: int) -> bool:
+    """Whether the work may be over at once, and is too little to exhaust the memory."""
+    most_bytes = max(cell.bytes_needed for cell in cells)
+    return replicates <= SMALL_REPLICATES and most_bytes <= SMALL_BYTES
 
 
 @contextmanager
