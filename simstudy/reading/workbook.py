@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -30,8 +31,7 @@ def open_workbook(
         if key(layout.sheet) not in known:
             raise SettingError(unknown("sheet", layout.sheet, book.sheet_names), "sheet")
         names = [known[key(layout.sheet)]]
-    merges = b"opendocument" not in content[:MEDIA_TYPE_BYTES]  # calamine does not read theirs
-    sheets = {name: _rows(book, name, merges, layout) for name in names}
+    sheets = _rows_by_sheet(content, tuple(names), Layout(decimal=layout.decimal))
     found = {name: header_row(rows, layout, wanted) for name, rows in sheets.items()}
     name = max(names, key=lambda name: (found[name][1], len(sheets[name])))
     rivals = [each for each in names if found[each][1] == found[name][1] > len(wanted) - 1]
@@ -44,6 +44,7 @@ def open_workbook(
     below = [row for row in sheets[name] if row[0] > header.line]
 
     def read(chosen: Sequence[int]) -> Body:
+        _rows_by_sheet.cache_clear()
         texts = ([cells[at] or None for _, cells in below] for at in range(len(header.names)))
         table = pa.table({str(at): pa.array(each, pa.string()) for at, each in enumerate(texts)})
         lines = np.array([line for line, _ in below], np.intp)
@@ -53,6 +54,15 @@ def open_workbook(
         return Body(lines, {position: table.column(position) for position in chosen}, notes)
 
     return DataSheet(header, read)
+
+
+@lru_cache(maxsize=1)  # a file is opened for its column names, and again for its cells
+def _rows_by_sheet(
+    content: bytes, names: tuple[str, ...], layout: Layout
+) -> dict[str, list[SheetRow]]:
+    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+    merges = b"opendocument" not in content[:MEDIA_TYPE_BYTES]  # calamine does not read theirs
+    return {name: _rows(book, name, merges, layout) for name in names}
 
 
 def _rows(book: CalamineWorkbook, name: str, merges: bool, layout: Layout) -> list[SheetRow]:
