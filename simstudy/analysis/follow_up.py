@@ -1,8 +1,8 @@
 """Curves and checks of proportional hazards, as further requests that share an analysis's fits."""
 
 import math
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
@@ -34,43 +34,19 @@ class CurveRequest(NamedTuple):
     request: Request
 
 
-@dataclass(frozen=True, eq=False)
-class FollowUpRequests:
-    """The requests for curves' points, and for each hazard ratio's trend, by its line."""
-
-    points: Sequence[CurveRequest]
-    trends: Mapping[int, Request]
-
-    @classmethod
-    def of(cls, entries: Sequence[Listed], data: Data) -> "FollowUpRequests":
-        trends = {
-            line: replace(entry.request, estimand=estimand.as_kind(HazardTrend))
-            for line, entry in enumerate(entries)
-            if isinstance(estimand := entry.request.estimand, HazardRatio)
-        }
-        has_curves = data.time is not None and data.episodes is None
-        return cls(list(_points(entries, data)) if has_curves else [], trends)
-
-    @property
-    def requests(self) -> list[Request]:
-        return [*(point.request for point in self.points), *self.trends.values()]
-
-    def with_results(self, results: Sequence[Result]) -> "FollowUpResults":
-        of_points, of_trends = results[: len(self.points)], results[len(self.points) :]
-        return FollowUpResults(
-            list(zip(self.points, of_points, strict=True)),
-            dict(zip(self.trends, map(_p_value, of_trends), strict=True)),
-        )
+CurveResults = Sequence[tuple[CurveRequest, Result]]
 
 
-class FollowUpResults(NamedTuple):
-    """The points of the curves; and by line, the p-value against proportional hazards."""
+def trend_requests(entries: Sequence[Listed]) -> dict[int, Request]:
+    """By line, the request for each hazard ratio's trend over time."""
+    return {
+        line: replace(entry.request, estimand=estimand.as_kind(HazardTrend))
+        for line, entry in enumerate(entries)
+        if isinstance(estimand := entry.request.estimand, HazardRatio)
+    }
 
-    points: Sequence[tuple[CurveRequest, Result]] = ()
-    p_values: Mapping[int, float] = {}
 
-
-def _p_value(trend: Result) -> float:
+def proportional_hazards_p(trend: Result) -> float:
     if trend.pooled is None or not trend.se > 0:
         return math.nan
     return float(2 * stdtr(trend.pooled.df, -abs(trend.estimate / trend.se)))
@@ -82,8 +58,10 @@ def curve_key(entry: Listed) -> Hashable:
     return entry.scenario, entry.name, estimand.population, estimand.subgroup
 
 
-def _points(entries: Sequence[Listed], data: Data) -> Iterator[CurveRequest]:
+def curve_requests(entries: Sequence[Listed], data: Data) -> Iterator[CurveRequest]:
     """A curve for each arm of each estimator, population and subgroup."""
+    if data.time is None or data.episodes is not None:
+        return
     groups: dict[Hashable, list[int]] = {}
     for line, entry in enumerate(entries):
         groups.setdefault(curve_key(entry), []).append(line)

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,12 @@ import pandas as pd
 from simstudy.analysis.analyse import Conditions
 from simstudy.analysis.controls import by_control, control_requests, with_controls
 from simstudy.analysis.failure import Failure
-from simstudy.analysis.follow_up import FollowUpRequests
+from simstudy.analysis.follow_up import (
+    CurveResults,
+    curve_requests,
+    proportional_hazards_p,
+    trend_requests,
+)
 from simstudy.analysis.imputation_model import ImputationModel
 from simstudy.analysis.missing_values import complete
 from simstudy.analysis.views import analyse_views, seed_of, within
@@ -35,7 +41,7 @@ from simstudy.core.data import Data
 from simstudy.core.errors import FitError, InputError
 from simstudy.core.progress import Progress
 from simstudy.core.seeds import Seed, digest
-from simstudy.core.threads import Mapper, over_threads, worker_count
+from simstudy.core.threads import Mapper, one_thread, over_threads, worker_count
 from simstudy.diagnostics.arms import arm_names
 from simstudy.report.estimation.findings import Analysed
 from simstudy.report.estimation.write import OUTPUT_NAMES, Estimation, write_estimation
@@ -109,7 +115,7 @@ def answer(
     if folder is not None:
         claim(folder, OUTPUT_NAMES, beside="estimates.csv")
     with contained(), over_threads(jobs) as mapper:
-        analysed = _analysed(resolved, records, mapper, progress)
+        analysed = _analysed(resolved, records, mapper, progress, with_curves=folder is not None)
     manifest = _manifest(
         question, resolved, records, analysed.samples[0], time.monotonic() - started
     )
@@ -121,17 +127,22 @@ def answer(
     return estimation
 
 
-def _analysed(resolved: Resolved, records: Records, mapper: Mapper, progress: Progress) -> Analysed:
+def _analysed(
+    resolved: Resolved, records: Records, mapper: Mapper, progress: Progress, with_curves: bool
+) -> Analysed:
+    """Without `with_curves`, any curves wait until they are read, and then fit the models again."""
     config, entries = records.config, resolved.entries
     seed = Seed(digest(config.seed)).child("analysis")
     requests = [entry.request for entry in entries]
     controls, main = config.negative_controls, len(requests)
     requests += [each for entry in entries for each in control_requests(entry.request, controls)]
-    follow_up, asked = FollowUpRequests.of(entries, records.data), len(requests)
-    requests += follow_up.requests
+    trends, asked = trend_requests(entries), len(requests)
+    points = list(curve_requests(entries, records.data)) if with_curves else []
+    requests += [*trends.values(), *(point.request for point in points)]
     samples: dict[View, list[Data]] = {}
+    datasets: dict[View, list[Data] | Failure] = {}
 
-    def datasets_of(view: View) -> list[Data] | Failure:
+    def prepared(view: View) -> list[Data] | Failure:
         data = within(records.data, view.subgroup, columns_modelled(config))
         if records.missing_counts and view.missing and view.missing.imputations:
             progress.stage(f"imputing {view.missing.imputations} times")
@@ -148,13 +159,31 @@ def _analysed(resolved: Resolved, records: Records, mapper: Mapper, progress: Pr
         return [with_controls(each, records.cohort.table, controls) for each in samples[view]]
 
     conditions = Conditions(config.level, config.time_limit, check_support=True)
-    results = analyse_views(datasets_of, requests, seed, conditions, mapper)
+    results = analyse_views(
+        lambda view: datasets.setdefault(view, prepared(view)), requests, seed, conditions, mapper
+    )
+    of_trends, of_points = results[asked:][: len(trends)], results[asked:][len(trends) :]
+    later = partial(_curves, entries, records.data, datasets, seed, conditions)
     return Analysed(
         [samples[entry.request.view] for entry in entries],
         *(config, records.data, records.cohort, entries),
         *(results[:main], by_control(results[main:asked], controls)),
-        follow_up=follow_up.with_results(results[asked:]),
+        dict(zip(trends, map(proportional_hazards_p, of_trends), strict=True)),
+        list(zip(points, of_points, strict=True)).copy if with_curves else later,
     )
+
+
+def _curves(
+    entries: Sequence[Listed],
+    data: Data,
+    datasets: Mapping[View, list[Data] | Failure],
+    seed: Seed,
+    conditions: Conditions,
+) -> CurveResults:
+    points = list(curve_requests(entries, data))
+    with contained(), one_thread():
+        results = analyse_views(datasets.__getitem__, [p.request for p in points], seed, conditions)
+    return list(zip(points, results, strict=True))
 
 
 def _check_times(data: Data, entries: Sequence[Listed]) -> None:

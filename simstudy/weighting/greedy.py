@@ -7,6 +7,7 @@ import numpy as np
 from simstudy.core.data import Floats, Ints, read_only
 from simstudy.core.records import cached_property, record
 from simstudy.core.seeds import Seed
+from simstudy.core.sorting import stable_order
 from simstudy.kernels.greedy import take_in_rounds
 from simstudy.kernels.neighbours import nearest_windows
 from simstudy.weighting.distances import set_apart
@@ -103,7 +104,7 @@ def _nearest(
 def _by_score(rows: Ints, score: Floats, rng: np.random.Generator) -> Ints:
     """Sort rows by score, with ties at random, since the file's order may follow the outcome."""
     shuffled = rng.permutation(rows)
-    return shuffled[np.argsort(score[shuffled], kind="stable")]
+    return shuffled[stable_order(score[shuffled])]
 
 
 def _turns(treated: Ints, order: Order, rng: np.random.Generator) -> Ints:

@@ -51,6 +51,15 @@ def test_one_command_gives_risks_curves_and_follow_up(tmp_path):
     assert (tmp_path / "figures" / "curves.png").exists()
 
 
+def test_curves_that_wait_to_be_read_equal_those_that_are_written(tmp_path):
+    incomplete = TIES.assign(W1=TIES["W1"].where(TIES.index % 9 > 0))
+    later, at_once = (
+        estimate(incomplete, missing=2, **out) for out in ({}, {"out": tmp_path, "figures": False})
+    )
+    assert set(later.curves["estimator"]) == set(METHODS)
+    pd.testing.assert_frame_equal(later.curves, at_once.curves, check_exact=True)
+
+
 def test_the_crude_curve_is_kaplan_and_meiers_with_greenwoods_se():
     curves = estimate(
         scenarios={"main": {"estimators": {"method": "crude", "se": "robust"}}}, estimators=()

@@ -1,6 +1,6 @@
 """What an analysis of real data found, as DataFrames."""
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from operator import attrgetter
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.analysis.analyse import Result
-from simstudy.analysis.follow_up import FollowUpResults
+from simstudy.analysis.follow_up import CurveResults
 from simstudy.config.model import Config, Diagnostics
 from simstudy.config.requests import Listed
 from simstudy.core.data import Data, is_binary
@@ -53,7 +53,8 @@ class Analysed:
     entries: Sequence[Listed]
     results: Sequence[Result]
     controls: Sequence[dict[str, Result]] = ()
-    follow_up: FollowUpResults = field(default_factory=FollowUpResults)
+    proportional_hazards_p: Mapping[int, float] = field(default_factory=dict)
+    curve_points: Callable[[], CurveResults] = list
 
     @property
     def balance_sd(self) -> Denominator:
@@ -125,7 +126,7 @@ class Findings:
             estimate_row(entry.request.estimand, result, sample[0], self.manifest.level)
             for entry, result, sample in lines
         )
-        if p_values := analysed.follow_up.p_values:
+        if p_values := analysed.proportional_hazards_p:
             values["proportional_hazards_p"] = pd.Series(p_values)
         return pd.DataFrame({**keys, **values})
 
@@ -135,7 +136,7 @@ class Findings:
         of_lines = analysed.results, analysed.entries, analysed.samples, self.manifest
         if analysed.config.periods:
             return regime_curves(*of_lines)
-        return curves_of(analysed.follow_up, *of_lines)
+        return curves_of(analysed.curve_points(), *of_lines)
 
     @cached_property
     def curves(self) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from simstudy.analysis.analyse import Result
-from simstudy.analysis.follow_up import FollowUpResults, curve_key
+from simstudy.analysis.follow_up import CurveResults, curve_key
 from simstudy.config.requests import Listed
 from simstudy.core.data import Data, Floats
 from simstudy.diagnostics.follow_up import number_at_risk
@@ -44,7 +44,7 @@ class Curve(NamedTuple):
 
 
 def curves_of(
-    found: FollowUpResults,
+    found: CurveResults,
     results: Sequence[Result],
     entries: Sequence[Listed],
     samples: Sequence[Sequence[Data]],
@@ -52,7 +52,7 @@ def curves_of(
 ) -> list[Curve]:
     """Gather the points into curves. Times at which an estimator failed are left out."""
     curves = []
-    usable = [pair for pair in found.points if pair[1].status != "failed"]
+    usable = [pair for pair in found if pair[1].status != "failed"]
     for (line, arm), own in grouped(usable, lambda pair: pair[0][:2]).items():
         numbers = [(point.time, r.estimate, r.se, r.ci_low, r.ci_high) for point, r in own]
         time, risk, se, low, high = np.array(numbers).T
