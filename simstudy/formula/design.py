@@ -109,7 +109,9 @@ class Design:
         """
         selection = table.selection
         if selection.whole is not self.whole or selection.whole_size * self.width > SHARED_CELLS:
-            return build(table)
+            # A new selection, or the table would keep a copy of each column beside the matrix.
+            same_rows = selection.of_whole(selection.rows, selection.fixed)
+            return build(Table(same_rows, table.ids, table.levels))
         fixed = {} if self.terms.names.isdisjoint(selection.fixed) else selection.fixed
         whole: Matrix | None = self._built.get(key := (kind, *fixed.items()))
         if whole is None:
