@@ -124,10 +124,15 @@ def whole(
     compare(work, now.cpu, then.cpu, floor, f"{now.megabytes:.0f} MB, {then.megabytes:.0f} MB")
 
 
-def a_replicate(version: Version, replications: int, *arguments: object) -> float:
-    """What each further replicate adds to a run, so without starting and the truth."""
+def a_replicate(versions: list[Version], replications: int, *arguments: object) -> list[float]:
+    """What each further replicate adds to each version's run, so without starting and the truth."""
     run = "run", *arguments, "--no-figures", "--jobs", 1, "--replications"
-    return (version(*run, 2 + replications).cpu - version(*run, 2).cpu) / replications
+    costs = [
+        [[version(*run, count).cpu for version in versions] for count in (2, 2 + replications)]
+        for _ in range(3)
+    ]
+    short, long = np.min(costs, axis=0)
+    return list((long - short) / replications)
 
 
 def starting(versions: list[Version], folder: Path) -> None:
@@ -146,9 +151,7 @@ def replicates(versions: list[Version], folder: Path) -> None:
         ("a DGP 5 replicate", 1.7, 20, ["dgp5"]),
         ("the six (d1) estimators", 1.5, 3000, ["dgp3", *six]),
     ):
-        for version in versions:  # compiles what is left
-            version("run", *arguments, "--no-figures", "--jobs", 1, "--replications", 2)
-        now, then = (a_replicate(version, replications, *arguments) for version in versions)
+        now, then = a_replicate(versions, replications, *arguments)
         compare(work, now, then, floor)
 
 
@@ -161,7 +164,7 @@ def grid(versions: list[Version], folder: Path) -> None:
 
 def levels(versions: list[Version], folder: Path) -> None:
     estimating = with_levels(folder / "levels.csv", 200_000)
-    whole(f"`estimate` with {LEVELS} levels, 200,000 rows", 10, versions, *estimating, times=2)
+    whole(f"`estimate` with {LEVELS} levels, 200,000 rows", 10, versions, *estimating, times=3)
     cost = versions[0](*with_levels(folder / "missing.csv", 20_000, 0.1), "--missing", 5)
     work, memory = "imputing that column, 20,000 rows", f"{cost.megabytes:.0f} MB"
     row(work, duration(cost.cpu), "", "", "under 30 s", memory)
