@@ -163,19 +163,31 @@ class Design:
         for index, knots in self.knots.items():
             full[index] = contrasts[index] = natural_spline(values[index], knots)
         for index, levels in self.levels.items():
-            full[index] = self._indicators(values[index], levels)
+            full[index] = self._indicators(values[index], levels, table)
             contrasts[index] = full[index][1:]
         bases = full + contrasts
         return [product(*map(bases.__getitem__, term)) for term in self.terms.codings]
 
-    def _indicators(self, values: Floats, levels: Floats) -> Sequence[Floats | Indicator]:
-        order = np.argsort(levels)
-        codes = order[np.searchsorted(levels[order], values).clip(max=len(levels) - 1)]
-        each_row = LevelCodes(np.where(levels[codes] == values, codes, 0))
-        indicators = [Indicator(each_row, code) for code in range(len(levels))]
-        if len(levels) >= MANY_LEVELS and len(levels) * self.whole_size >= MANY_CELLS:
-            return indicators
-        return [each[:] for each in indicators]
+    def _indicators(
+        self, values: Floats, levels: Floats, table: Table
+    ) -> Sequence[Floats | Indicator]:
+        if len(levels) < MANY_LEVELS or len(levels) * self.whole_size < MANY_CELLS:
+            return [each[:] for each in _indicators_of(values, levels)]
+        # A whole column comes back for each model and treatment, and its levels are slow to find.
+        known, key = table.selection.designs, (id(values), levels.tobytes())
+        if key in known:
+            return known[key]  # type: ignore[no-any-return]
+        indicators = _indicators_of(values, levels)
+        if any(values is column for column in table.selection.whole.values()):
+            known[key] = indicators
+        return indicators
+
+
+def _indicators_of(values: Floats, levels: Floats) -> list[Indicator]:
+    order = np.argsort(levels)
+    codes = order[np.searchsorted(levels[order], values).clip(max=len(levels) - 1)]
+    each_row = LevelCodes(np.where(levels[codes] == values, codes, 0))
+    return [Indicator(each_row, code) for code in range(len(levels))]
 
 
 @record
