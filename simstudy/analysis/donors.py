@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from simstudy.core.data import Floats, Ints
 from simstudy.core.sorting import stable_order
-from simstudy.kernels.cholesky import factorise, solve
+from simstudy.kernels.cholesky import every, factorise, solve
 from simstudy.kernels.neighbours import nearest_windows
 
 
@@ -49,7 +49,7 @@ def matched_levels(
 
 def drawn_regression(y: Floats, x: Floats, rng: Generator) -> tuple[Floats, Floats, float]:
     """Regress y, centred: the fitted values, and coefficients and an SD from their posterior."""
-    lower = factorise(x @ x.T, np.ones(len(x), dtype=bool))
+    lower = factorise(x @ x.T, every(len(x)))
     coefficients = solve(lower, x @ (y - y.mean()))
     predicted = coefficients @ x
     spare_rows = max(len(y) - int(np.count_nonzero(lower.diagonal())), 1)

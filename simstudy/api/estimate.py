@@ -163,13 +163,14 @@ def _analysed(
         lambda view: datasets.setdefault(view, prepared(view)), requests, seed, conditions, mapper
     )
     of_trends, of_points = results[asked:][: len(trends)], results[asked:][len(trends) :]
+    found: CurveResults = list(zip(points, of_points, strict=True))
     later = partial(_curves, entries, records.data, datasets, seed, conditions)
     return Analysed(
         [samples[entry.request.view] for entry in entries],
         *(config, records.data, records.cohort, entries),
         *(results[:main], by_control(results[main:asked], controls)),
         dict(zip(trends, map(proportional_hazards_p, of_trends), strict=True)),
-        list(zip(points, of_points, strict=True)).copy if with_curves else later,
+        partial(list, found) if with_curves else later,
     )
 
 

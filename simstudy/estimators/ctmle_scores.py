@@ -10,7 +10,7 @@ from scipy.special import expit
 from simstudy.core.data import Data, Floats, read_only
 from simstudy.formula.design import Column, Design
 from simstudy.formula.terms import Formula, expand
-from simstudy.kernels.cholesky import factorise, solve
+from simstudy.kernels.cholesky import every, factorise, solve
 from simstudy.learners.level_matrix import matrix_of
 from simstudy.learners.likelihood import BINOMIAL, newton
 
@@ -33,7 +33,7 @@ class CandidateScore:
         It is (A - g) x' [sum g (1 - g) x x']^-1 sum(slope x).
         """
         matrix = matrix_of(self.columns, len(a))
-        lower = factorise(matrix.gram(self.g * (1 - self.g)), np.ones(matrix.width, dtype=bool))
+        lower = factorise(matrix.gram(self.g * (1 - self.g)), every(matrix.width))
         return (a - self.g) * matrix.times(solve(lower, matrix.transposed_times(slopes)))
 
 

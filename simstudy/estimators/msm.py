@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 
-from simstudy.core.data import Data, Floats, Ints, Table
+from simstudy.core.data import Data, Floats, Ints, Table, is_finite
 from simstudy.core.errors import FitError
 from simstudy.core.means import Means
 from simstudy.core.sampling import Sampling
@@ -169,7 +169,7 @@ def _as_records(
 def _values(expression: Expression, data: Histories) -> Floats:
     column = Factor(expression).column
     values = data[column] if column else expression.column(data)
-    if not np.isfinite(values).all():
+    if not is_finite(values):
         raise FitError(f"the term {expression.text} is not a finite number in every row")
     return values
 

@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
 
-from simstudy.core.data import Floats, Ints, Table, read_only
+from simstudy.core.data import Floats, Ints, Table, is_finite, read_only
 from simstudy.core.errors import FitError
 from simstudy.core.records import cached_property, record
 from simstudy.formula.splines import natural_spline, quantile_knots
@@ -230,7 +230,7 @@ def _values(factor: Factor, table: Table) -> Floats:
     if factor.column is not None and factor.column in table.columns and factor.kind != "spline":
         return table.columns[factor.column]
     values = factor.expression.column(table)
-    if not np.isfinite(values).all():
+    if not is_finite(values):
         raise FitError(
             f"a formula term in {', '.join(factor.expression.names)} is not a finite number in "
             "every row; look for a log, root or division of a value that is 0 or negative"

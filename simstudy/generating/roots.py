@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simstudy.core.data import Floats
+from simstudy.core.data import Floats, is_finite
 
 MOST_TRIES_A_SIDE = 40
 MOST_STEPS, MOST_HALVINGS, MOST_WIDENINGS = 30, 12, 8
@@ -90,10 +90,10 @@ def _newton(system: System, rough: System, values: Floats, ses: float) -> Floats
     """Newton's steps until the residuals are within so many SEs, and then one more."""
     residuals = system(values)
     for _ in range(MOST_STEPS):
-        if not np.isfinite(residuals.values).all():
+        if not is_finite(residuals.values):
             return None
         slopes = _slopes(rough, values)
-        if not np.isfinite(slopes).all() or np.linalg.matrix_rank(slopes) < len(values):
+        if not is_finite(slopes) or np.linalg.matrix_rank(slopes) < len(values):
             return None
         step = -np.linalg.solve(slopes, residuals.values)
         if residuals.within(ses):
@@ -118,7 +118,7 @@ def _slopes(system: System, values: Floats) -> Floats:
         width = 0.01 * max(abs(value), 1e-4)
         for _ in range(MOST_WIDENINGS):
             change = system(_with(values, index, value + width)).values - here.values
-            if not np.isfinite(change).all():
+            if not is_finite(change):
                 width = -width
                 change = system(_with(values, index, value + width)).values - here.values
             slope = change / width

@@ -7,7 +7,7 @@ from numpy.random import Generator
 from pydantic import model_validator
 from scipy import special
 
-from simstudy.core.data import Floats, Table
+from simstudy.core.data import Floats, Table, is_finite
 from simstudy.core.errors import SettingError
 from simstudy.core.settings import AnyCase
 from simstudy.generating.variable import (
@@ -59,7 +59,7 @@ class Survival(Variable):
     def arguments(self, table: Table) -> tuple[Floats, ...]:
         ratio = np.exp(checked(self.log_hazard_ratio, FINITE, table, "log_hazard_ratio"))
         rate = checked(self.rate, NOT_NEGATIVE, table, "rate") * ratio
-        if not np.isfinite(rate).all():
+        if not is_finite(rate):
             raise SettingError("this makes the hazard too large to hold.", "log_hazard_ratio")
         if self.shape is None:
             return rate, np.array(1.0)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from simstudy.core.data import Floats, Ints
+from simstudy.core.data import Floats, Ints, is_finite
 from simstudy.core.errors import FitError
 from simstudy.core.estimate import Estimate
 from simstudy.core.means import Means
@@ -88,7 +88,7 @@ class JointMeans:
     def estimate(self, estimand: Estimand) -> Estimate:
         """The estimand's contrast, with its SE by the delta method."""
         effects, gradients = estimand.contrast(self.values)
-        if estimand.is_ratio and not np.isfinite(effects).all():
+        if estimand.is_ratio and not is_finite(effects):
             risks = " and ".join(f"{value:.3g}" for value in self.values.flat)
             raise FitError(
                 f"the {estimand.label} is undefined: the arms' risks are estimated at {risks}"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, fdtrc
 
-from simstudy.core.data import Floats
+from simstudy.core.data import Floats, is_finite
 from simstudy.core.estimate import Estimate
 
 
@@ -32,7 +32,7 @@ def wald_test(by: str, estimates: Sequence[Estimate], influence: Floats | None) 
     np.fill_diagonal(covariance, [each.se**2 for each in estimates])
     contrasts = np.diff(np.eye(df + 1), axis=0)
     differences, spread = contrasts.dot(values), contrasts @ covariance @ contrasts.T
-    if not np.isfinite(spread).all() or np.linalg.matrix_rank(spread, hermitian=True) < df:
+    if not is_finite(spread) or np.linalg.matrix_rank(spread, hermitian=True) < df:
         return Interaction(by, math.nan, df, math.nan)
     statistic = float(differences.dot(np.linalg.solve(spread, differences)))
     spare = math.inf if influence is None else min(each.df for each in estimates)

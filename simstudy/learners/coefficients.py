@@ -12,7 +12,7 @@ from simstudy.core.means import SeForm
 from simstudy.formula.design import Design
 from simstudy.formula.expression import Expression
 from simstudy.formula.terms import Formula, Terms
-from simstudy.kernels.cholesky import factorise
+from simstudy.kernels.cholesky import every, factorise
 from simstudy.learners import hazard
 from simstudy.learners.base import Learner, Task
 from simstudy.learners.cox import Cox, Ties, solve_cox
@@ -141,7 +141,7 @@ def _column(design: Design, table: Table, term: Term) -> int:
 
 
 def _check_estimable(gram: Floats, column: int) -> None:
-    everything, others = np.ones(len(gram), bool), np.arange(len(gram)) != column
+    everything, others = every(len(gram)), np.arange(len(gram)) != column
     ranks = [np.count_nonzero(factorise(gram, kept).diagonal()) for kept in (everything, others)]
     if ranks[0] == ranks[1]:
         raise FitError("the term is constant, or cannot be told apart from the model's other terms")

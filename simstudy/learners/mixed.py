@@ -14,7 +14,7 @@ from simstudy.core.means import SeForm
 from simstudy.core.settings import Text
 from simstudy.formula.design import Design
 from simstudy.formula.terms import Formula, FormulaSetting, expand
-from simstudy.kernels.cholesky import factorise
+from simstudy.kernels.cholesky import every, factorise
 from simstudy.learners.base import Fit, Learner, Task
 from simstudy.learners.hazard import CentredDesign
 
@@ -102,7 +102,7 @@ class _Columns:
     def of(cls, design: Design, table: Table) -> "_Columns":
         terms = CentredDesign.fit(design, table)
         x = terms.x
-        kept = np.flatnonzero(factorise(x.dot(x.T), np.ones(len(x), bool)).diagonal())
+        kept = np.flatnonzero(factorise(x.dot(x.T), every(len(x))).diagonal())
         return cls(terms, kept, x[kept].std(axis=1))
 
     def at(self, table: Table) -> Floats:

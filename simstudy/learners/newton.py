@@ -10,7 +10,7 @@ import numpy as np
 
 from simstudy.core.data import Floats
 from simstudy.core.errors import FitError
-from simstudy.kernels.cholesky import factorise, solve
+from simstudy.kernels.cholesky import every, factorise, solve
 
 MOST_STEPS = 100
 LEVEL_MOVE, LEVEL_GAIN = 0.1, 1e-7
@@ -75,7 +75,7 @@ def newton_steps(
     `evaluate` takes the coefficients and their linear predictor. A step is cut to `longest_move`,
     and then halved until it gains, or is within the `sure_move` that is known to.
     """
-    coefficients, predictor, kept = start, predictor_of(start), np.ones(len(start), dtype=bool)
+    coefficients, predictor, kept = start, predictor_of(start), every(len(start))
     point = evaluate(coefficients, predictor)
     for _ in range(MOST_STEPS):
         lower = factorise(point.information, kept)

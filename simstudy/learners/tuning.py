@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from simstudy.core.data import Floats, Ints, is_binary
+from simstudy.core.data import Floats, Ints, is_binary, weighted
 from simstudy.learners.base import Fitter, Task, finite
 from simstudy.learners.encoding import Matrix
 from simstudy.learners.folds import splits
@@ -61,7 +61,7 @@ def folds_of(task: Task, folds: int | str) -> list[Split]:
 
 def squared_error(target: Floats, predictions: Floats, weights: Floats | None) -> float:
     squares = (target - finite(predictions)) ** 2
-    return float(np.sum(squares if weights is None else weights * squares))
+    return float(np.sum(weighted(squares, weights)))
 
 
 def cross_validated_brier(fitter: Fitter, task: Task, folds: int | str) -> float:

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from simstudy.config.model import TruthOptions
-from simstudy.core.data import TWO_ARMS, Data, Floats, Ints, is_binary
+from simstudy.core.data import TWO_ARMS, Data, Floats, Ints, is_binary, is_finite
 from simstudy.core.errors import SettingError
 from simstudy.estimands.base import Estimand
 from simstudy.estimands.outcome import Outcome
@@ -47,7 +47,7 @@ class PotentialOutcomes:
     weights: Floats | float = 1.0
 
     def __post_init__(self) -> None:
-        if not all(np.isfinite(values).all() for arm in self.by_arm for values in arm.values()):
+        if not all(is_finite(values) for arm in self.by_arm for values in arm.values()):
             raise SettingError(
                 "the outcome is missing or infinite in some rows, so has no true mean.", "outcome"
             )

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simstudy.config.model import TruthOptions
-from simstudy.core.data import TWO_ARMS, Data, Floats, Table, is_binary
+from simstudy.core.data import TWO_ARMS, Data, Floats, Table, is_binary, is_finite
 from simstudy.core.errors import FitError, SettingError
 from simstudy.core.estimate import Estimate
 from simstudy.core.memory import reuse_freed_arrays
@@ -400,6 +400,6 @@ def _combine(estimand: Estimand, parts: Sequence[_Part]) -> dict[str, Any]:
 def _constant_effect(parts: Sequence[_Part]) -> float | None:
     """The effect, without its rounding error, if every row has the same."""
     ranges, noise = np.array([p.within_rows for p in parts]), max(p.rounding for p in parts)
-    if not np.isfinite(ranges).all() or np.ptp(ranges) > noise:
+    if not is_finite(ranges) or np.ptp(ranges) > noise:
         return None
     return round(float(ranges.mean()), -math.ceil(math.log10(noise or 1))) + 0.0

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from simstudy.core.data import Floats, Table
+from simstudy.core.data import Floats, Table, is_finite
 from simstudy.core.errors import SettingError, located
 from simstudy.formula.expression import Expression
 
@@ -16,7 +16,7 @@ def effect_variation(expression: Expression, table: Table, baseline: Floats, g: 
     with located("variation"):
         expression.check_names(table.columns)
         values = np.broadcast_to(expression.evaluate(table), table.n)
-        if not np.isfinite(values).all():
+        if not is_finite(values):
             raise SettingError("this is infinite or undefined in some rows of the cohort.")
     return np.asarray(values - values.mean())
 
